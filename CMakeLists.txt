@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.22)
+# The host code is not hot, and -O3 only makes it slower to build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for release builds")
+project(cudaprobe VERSION 0.1.0 LANGUAGES CXX)
+
+option(CUDAPROBE_TESTS "Build the tests" ON)
+option(CUDAPROBE_BENCHMARKS "Build cudaprobe-bench" ON)
+option(CUDAPROBE_WERROR "Treat warnings as errors" OFF)
+# Most compile time goes to library headers, which a unity build reads once per layer.
+option(CMAKE_UNITY_BUILD "Compile each layer's files together" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+include(scripts/cmake/toolkit.cmake)
+include(scripts/cmake/layers.cmake)
+
+find_package(Threads REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+
+add_subdirectory(kernels)
+add_subdirectory(core)
+add_subdirectory(cmd)
+if(CUDAPROBE_BENCHMARKS)
+  add_subdirectory(bench)
+endif()
+if(CUDAPROBE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cudaprobe {
+
+// Reads a file or a pipe; "-" is standard input. Throws a bad_input error that names the file and the cause.
+std::string read_file(const std::filesystem::path& path, int64_t most_bytes);
+
+// For /proc and /sys: nothing when the file cannot be read.
+std::optional<std::string> read_system_file(const std::filesystem::path& path);
+
+// Throws a write_failed error unless write_file_atomically could create this file now.
+void check_writable(const std::filesystem::path& path);
+
+// Readers see the old content or the new, never a part. Follows links and keeps an existing file's permissions.
+void write_file_atomically(const std::filesystem::path& path, std::string_view content);
+
+// A private folder that is removed with its contents.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace cudaprobe

@@ -1,0 +1,31 @@
+// Facts about the machine and the process, read without CUDA.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+std::optional<std::string> environment_variable(const char* name);
+
+// Everything in an Environment but the command and the driver's part.
+Environment describe_host();
+
+// The rank that Slurm, Open MPI, MPICH, Intel MPI or torchrun gave this process, in the job or on this host.
+std::optional<int64_t> launcher_rank();
+std::optional<int64_t> launcher_local_rank();
+
+// The cores this process may run on.
+int usable_cores();
+
+// What can still be allocated without swapping or passing a control group's limit. `root` is for tests.
+std::optional<int64_t> available_host_bytes(const std::filesystem::path& root = "/");
+
+// Whether the PCI bus has an NVIDIA display or 3-D controller, with or without a driver.
+bool has_nvidia_hardware(const std::filesystem::path& root = "/");
+
+}  // namespace cudaprobe

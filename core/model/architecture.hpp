@@ -1,0 +1,33 @@
+// What each compute capability can do per SM, and the peaks that follow.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "model/device.hpp"
+
+namespace cudaprobe {
+
+struct Architecture {
+  int sm_version;
+  std::string_view name;
+  int fp32_lanes;
+  // Dense tensor FLOP per clock with fp32 accumulation. Zero is absent or not established.
+  int fp16_flops;
+  int tf32_flops;
+  int fp8_flops;
+  int max_threads;
+  int max_blocks;
+  int shared_kib;
+  int shared_per_block_kib;
+};
+
+std::optional<Architecture> find_architecture(int version);
+
+// One way, after line encoding.
+std::optional<double> pcie_gb_per_second(int64_t generation, int64_t width);
+
+// Fills the architecture, the core counts and the peaks from what the driver reported.
+void derive_peaks(DeviceInfo& device);
+
+}  // namespace cudaprobe

@@ -1,0 +1,55 @@
+// Lets a struct list its members once, for JSON and for views that show every field.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <tuple>
+
+// The member names are the JSON keys, and so part of the released format.
+#define CUDAPROBE_FIELDS(...)                                   \
+  static constexpr std::string_view field_names = #__VA_ARGS__; \
+  auto fields() { return std::tie(__VA_ARGS__); }               \
+  auto fields() const { return std::tie(__VA_ARGS__); }
+
+namespace cudaprobe {
+
+template <class T>
+concept Record = requires {
+  T::field_names;
+};
+
+// An optional group of fields that JSON shows in the enclosing object, and leaves out when absent.
+template <class T>
+struct Inline : std::optional<T> {
+  using std::optional<T>::optional;
+};
+
+// Calls visit(name, member) for each listed member, in order.
+template <class T, class Visit>
+void for_each_field(T& record, const Visit& visit) {
+  std::string_view names = T::field_names;
+  const auto next_name = [&names] {
+    names.remove_prefix(names.find_first_not_of(", "));
+    const std::string_view name = names.substr(0, names.find(','));
+    names.remove_prefix(name.size());
+    return name;
+  };
+  std::apply([&](auto&... member) { (visit(next_name(), member), ...); }, record.fields());
+}
+
+// Each enumeration that reaches JSON has an overload of enum_names, listing its names in order.
+template <class Enum>
+std::string_view name_of(Enum value) {
+  return enum_names(value).at(static_cast<size_t>(value));
+}
+
+template <class Enum>
+std::optional<Enum> enum_from_name(std::string_view name) {
+  const auto names = enum_names(Enum{});
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) return static_cast<Enum>(i);
+  }
+  return std::nullopt;
+}
+
+}  // namespace cudaprobe

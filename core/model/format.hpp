@@ -1,0 +1,32 @@
+// Figures as people read them.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/result.hpp"
+
+namespace cudaprobe {
+
+// Three significant digits, or every whole digit: "3102", "55.3", "0.812".
+std::string format_number(double value);
+
+// Reads back as the same size: "64 MiB", "1 GB" or "1000003 B".
+std::string format_exact_bytes(int64_t bytes);
+
+// Rounded, in binary units: "79.2 GiB".
+std::string format_bytes(double bytes);
+
+// "130 ms", "9.31 us"
+std::string format_seconds(double seconds);
+
+// "92.5%" for 0.925
+std::string format_percent(double share, int decimals = 1);
+
+// "55.3 GB/s", or the status of a result that has no value.
+std::string format_value(const Result& result);
+
+// "1 sample", "2 samples"
+std::string format_count(size_t count, std::string_view noun);
+
+}  // namespace cudaprobe

@@ -1,0 +1,97 @@
+// Everything one run found. Every output format is a pure function of this.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/device.hpp"
+#include "model/error.hpp"
+#include "model/fields.hpp"
+#include "model/result.hpp"
+
+namespace cudaprobe {
+
+inline constexpr int64_t current_schema_version = 1;
+
+std::string tool_version();
+
+struct Environment {
+  using Text = std::optional<std::string>;
+
+  Text tool_version;
+  Text command;
+  Text time;  // UTC, ISO 8601
+  Text hostname;
+  std::optional<int64_t> rank;  // under a cluster launcher
+  Text os;
+  Text cpu;
+  std::optional<int64_t> cpu_count;
+  Text driver_version;
+  Text driver_cuda_version;  // the newest CUDA that the driver supports
+  Text runtime_version;
+  Text module_loading;
+  std::map<std::string, std::string> variables;  // those that change what CUDA sees or how fast it runs
+  CUDAPROBE_FIELDS(tool_version, command, time, hostname, rank, os, cpu, cpu_count, driver_version, driver_cuda_version,
+                   runtime_version, module_loading, variables)
+};
+
+enum class Severity { info, warning, error };
+constexpr std::array<std::string_view, 3> enum_names(Severity /*tag*/) { return {"info", "warning", "error"}; }
+
+// A conclusion drawn from the results: advice, or a reason to doubt a figure.
+struct Finding {
+  std::string code;
+  Severity severity = Severity::info;
+  std::string message;
+  std::optional<std::string> advice;
+  std::optional<int64_t> device;
+  std::optional<std::string> subject;  // the id, or the start of the ids, that it is about
+  CUDAPROBE_FIELDS(code, severity, message, advice, device, subject)
+};
+
+struct KernelDescription {
+  std::string name;
+  std::string description;
+  CUDAPROBE_FIELDS(name, description)
+};
+
+// What `sweep --list` prints.
+struct KernelCatalogue {
+  std::vector<KernelDescription> kernels;
+  CUDAPROBE_FIELDS(kernels)
+};
+
+struct Report {
+  int64_t schema_version = current_schema_version;
+  Environment environment;
+  std::vector<DeviceInfo> devices;
+  std::vector<Result> results;
+  std::vector<Finding> findings;
+  Inline<KernelCatalogue> catalogue;
+  std::optional<ErrorInfo> error;
+  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, error)
+};
+
+const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);
+
+// The report with the other GPUs' entries left out.
+Report only_device(Report report, int64_t index);
+
+// The results that one table shows and one conclusion is about: a probe on a GPU, or for sweeps, a kernel on a GPU.
+struct ResultGroup {
+  std::optional<int64_t> device;
+  std::string probe;
+  std::string subject;  // "memcpy" or "sweep/triad"
+  std::vector<const Result*> results;
+
+  // The first measured result with this name, or null.
+  const Result* measured(std::string_view name) const;
+};
+
+// In order of first appearance. The groups point into `results`.
+std::vector<ResultGroup> group_results(const std::vector<Result>& results);
+
+}  // namespace cudaprobe

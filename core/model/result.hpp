@@ -1,0 +1,129 @@
+// The one record that every probe yields.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "model/shape.hpp"
+
+namespace cudaprobe {
+
+enum class Status { ok, skipped, failed, wrong_result, crashed, timed_out };
+constexpr std::array<std::string_view, 6> enum_names(Status /*tag*/) {
+  return {"ok", "skipped", "failed", "wrong_result", "crashed", "timed_out"};
+}
+
+enum class Better { higher, lower };
+constexpr std::array<std::string_view, 2> enum_names(Better /*tag*/) { return {"higher", "lower"}; }
+
+using ParamValue = std::variant<int64_t, double, std::string, Shape>;
+using Params = std::map<std::string, ParamValue>;
+
+namespace units {
+inline constexpr const char* gigabytes_per_second = "GB/s";
+inline constexpr const char* teraflops = "TFLOP/s";
+inline constexpr const char* microseconds = "us";
+inline constexpr const char* milliseconds = "ms";
+}  // namespace units
+
+// Where a workload's data stood when its clock started.
+namespace cache_state {
+inline constexpr const char* beyond_l2 = "beyond-l2";
+inline constexpr const char* flushed = "flushed";
+inline constexpr const char* cached = "cached";
+}  // namespace cache_state
+
+namespace stop_reason {
+inline constexpr const char* stable = "stable";
+inline constexpr const char* budget = "budget";
+}  // namespace stop_reason
+
+struct Method {
+  std::optional<std::string> clock;
+  std::optional<std::string> cache;
+  std::optional<int64_t> batch;  // operations in one sample
+  std::optional<std::string> stop;
+  std::optional<std::string> variant;  // which code ran, where a name stands for several
+  CUDAPROBE_FIELDS(clock, cache, batch, stop, variant)
+};
+
+// What one operation does.
+struct Work {
+  std::optional<double> bytes;
+  std::optional<double> flops;
+  CUDAPROBE_FIELDS(bytes, flops)
+};
+
+// What a sweep adds to a result.
+struct SweepFacts {
+  std::optional<int64_t> registers;
+  std::optional<int64_t> shared_bytes;  // static plus dynamic, per block
+  std::optional<int64_t> dynamic_shared_bytes;
+  std::optional<int64_t> local_bytes;  // stack frame per thread, spills included
+  std::optional<int64_t> spill_bytes;
+  std::optional<Shape> grid;
+  std::optional<double> occupancy;
+  std::optional<std::string> occupancy_limiter;
+  std::optional<int64_t> occupancy_api_threads;  // the block size CUDA's occupancy API suggests
+  std::optional<int64_t> rank;
+  CUDAPROBE_FIELDS(registers, shared_bytes, dynamic_shared_bytes, local_bytes, spill_bytes, grid, occupancy,
+                   occupancy_limiter, occupancy_api_threads, rank)
+};
+
+struct Result {
+  std::string id;
+  std::string probe;
+  std::string name;
+  Params params;
+  std::optional<int64_t> device;
+  Status status = Status::ok;
+  std::optional<std::string> reason;
+  std::optional<bool> verified;
+  std::optional<double> value;
+  std::string unit;
+  Better better = Better::higher;
+  std::optional<double> noise;
+  std::optional<double> peak;  // in `unit`
+  std::optional<double> share_of_peak;
+  std::optional<double> latency_seconds;  // one operation alone, from the call to its completion
+  Inline<SweepFacts> sweep;
+  Work work;
+  Method method;
+  std::vector<double> seconds;
+  CUDAPROBE_FIELDS(id, probe, name, params, device, status, reason, verified, value, unit, better, noise, peak,
+                   share_of_peak, latency_seconds, sweep, work, method, seconds)
+};
+
+// A result with its identity and nothing measured yet.
+Result make_result(std::string probe, std::string name, Params params, std::string unit);
+
+// Stores the samples and derives the value, the noise and the share of peak from them.
+void set_samples(Result& result, std::vector<double> seconds);
+
+// Marks the result as not ok, and drops every figure that could be mistaken for a measurement.
+void set_failure(Result& result, Status status, std::string reason);
+
+bool is_measured(const Result& result);
+bool is_failure(Status status);
+bool is_cached(const Result& result);
+
+// The median time of one operation, or nothing for a result without samples.
+std::optional<double> median_seconds(const Result& result);
+
+std::string format_param(const ParamValue& value);
+
+// A parameter of the given type, or nothing.
+template <class T>
+std::optional<T> find_param(const Params& params, const std::string& key) {
+  const auto found = params.find(key);
+  if (found == params.end() || !std::holds_alternative<T>(found->second)) return std::nullopt;
+  return std::get<T>(found->second);
+}
+
+}  // namespace cudaprobe

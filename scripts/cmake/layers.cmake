@@ -1,0 +1,32 @@
+# One target per layer. A layer sees only the headers of the layers it links, so a wrong include fails to build.
+
+add_library(cudaprobe_warnings INTERFACE)
+target_compile_options(cudaprobe_warnings INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion>"
+  # Designated initialisers leave members at their defaults on purpose.
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
+  # GCC 12 and 13 report these falsely inside std::string and std::optional when optimising.
+  "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
+if(CUDAPROBE_WERROR)
+  target_compile_options(cudaprobe_warnings INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
+endif()
+
+# Builds the sources under `directory` as cudaprobe_<name>, whose headers are included as "<name>/file.hpp".
+function(cudaprobe_layer name directory)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${directory}/*.cpp ${directory}/*.cu)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(cudaprobe_${name} STATIC ${sources})
+  set(include_root ${PROJECT_BINARY_DIR}/layers/${name})
+  file(MAKE_DIRECTORY ${include_root})
+  file(CREATE_LINK ${directory} ${include_root}/${name} SYMBOLIC)
+  target_include_directories(cudaprobe_${name} PUBLIC ${include_root})
+  target_link_libraries(cudaprobe_${name} PUBLIC ${ARGN} PRIVATE cudaprobe_warnings)
+endfunction()
+
+# Leaves libc and libm as an executable's only needs, so that it starts on any machine.
+function(cudaprobe_self_contained target)
+  target_link_libraries(${target} PRIVATE cudaprobe_warnings)
+  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+endfunction()
