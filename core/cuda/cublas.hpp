@@ -1,0 +1,30 @@
+// cuBLAS, opened on first use, as the yardstick for our own matmul.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cuda/handles.hpp"
+#include "kernels/matmul.hpp"
+
+struct cublasContext;
+
+namespace cudaprobe {
+
+class Cublas {
+ public:
+  // Throws a Refusal that skips the case when the library is missing.
+  explicit Cublas(cudaStream_t stream);
+
+  // "cuBLAS 13.1.0"
+  std::string version() const;
+
+  // In true fp32: TF32 is never allowed.
+  void multiply(const kernels::MatmulOperands& operands) const;
+
+ private:
+  Buffer workspace_;
+  std::shared_ptr<cublasContext> handle_;
+};
+
+}  // namespace cudaprobe

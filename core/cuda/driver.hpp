@@ -1,0 +1,20 @@
+// The driver API, called directly: it works where the runtime cannot start, and tells why.
+#pragma once
+
+#include "cuda/shared_library.hpp"
+#include "model/error.hpp"
+
+namespace cudaprobe {
+
+const SharedLibrary& driver_library();
+
+// The newest CUDA that the driver supports, as 13000 for 13.0, or 0.
+int driver_cuda_version();
+
+// Returns the number of GPUs, at least 1. Makes no context. Throws the diagnosis.
+int start_driver();
+
+// The cause and the advice for a CUDA error that was met while starting.
+Error diagnose_driver(int cuda_error);
+
+}  // namespace cudaprobe

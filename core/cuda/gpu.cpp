@@ -1,0 +1,52 @@
+#include "cuda/gpu.hpp"
+
+#include <fmt/format.h>
+
+#include "cuda/driver.hpp"
+#include "kernels/data.hpp"
+#include "kernels/tick.hpp"
+
+namespace cudaprobe {
+
+std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device) {
+  try {
+    CUDA_CHECK(cudaSetDevice(static_cast<int>(device.index)));
+    // A build with no code for this GPU should say so once, not in every case.
+    cudaFuncAttributes attributes{};
+    CUDA_CHECK(cudaFuncGetAttributes(&attributes, kernels::tick(nullptr).kernel));
+    return std::unique_ptr<Gpu>(new Gpu(device));
+  } catch (const CudaError& error) {
+    throw diagnose_driver(error.code());
+  }
+}
+
+void Gpu::copy(void* to, const void* from, size_t bytes) const {
+  CUDA_CHECK(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()));
+  synchronize();
+}
+
+Check Gpu::check(std::string_view items, const CheckKernel& kernel) const {
+  kernels::Mismatches found;
+  copy(mismatches_.data(), &found, sizeof(found));
+  enqueue(kernel(mismatches_.data<kernels::Mismatches>()));
+  copy(&found, mismatches_.data(), sizeof(found));
+  return check_from(found, items);
+}
+
+void Gpu::flush_l2() {
+  if (l2_filler_.bytes() == 0) {
+    const int64_t bytes = 2 * device_.l2_bytes.value();
+    require_device_memory(static_cast<double>(bytes));
+    l2_filler_ = Buffer::device(bytes);
+  }
+  // Writing leaves the cache dirty, as it is between real kernels. A clean one would absorb the timed kernel's own
+  // writes for free.
+  enqueue(kernels::fill_pattern(l2_filler_.data(), l2_filler_.bytes(), 0));
+}
+
+Check check_from(const kernels::Mismatches& found, std::string_view items) {
+  if (found.count == 0) return Check::passed();
+  return Check::failed(fmt::format("wrong {}: {}, the first at index {}", items, found.count, found.first));
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,78 @@
+#include "cuda/handles.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "cuda/check.hpp"
+#include "io/host.hpp"
+#include "model/format.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Left free for page tables, rounding and kernels that load later. It also keeps managed memory clear of eviction.
+constexpr double headroom_bytes = 64 << 20;
+
+void require_memory(const char* where, double needed, double free) {
+  if (needed + headroom_bytes <= free) return;
+  throw Refusal(
+      Status::failed,
+      fmt::format("does not fit in {} memory: needs {:.0f} bytes ({}){}, and {:.0f} bytes ({}) are free", where, needed,
+                  format_bytes(needed), needed <= free ? " plus 64 MiB of headroom" : "", free, format_bytes(free)));
+}
+
+void free_on_device(void* memory) { Destroyer<cudaFree>()(memory); }
+
+}  // namespace
+
+Stream make_stream() {
+  cudaStream_t stream = nullptr;
+  CUDA_CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  return Stream(stream);
+}
+
+Event make_event() {
+  cudaEvent_t event = nullptr;
+  CUDA_CHECK(cudaEventCreate(&event));
+  return Event(event);
+}
+
+Buffer Buffer::device(int64_t bytes) {
+  void* memory = nullptr;
+  CUDA_CHECK(cudaMalloc(&memory, bytes));
+  return {memory, free_on_device, bytes, false};
+}
+
+Buffer Buffer::pageable(int64_t bytes) {
+  void* const memory = std::malloc(bytes);
+  if (memory == nullptr) throw Refusal(Status::failed, fmt::format("cannot allocate {} bytes of host memory", bytes));
+  return {memory, [](void* held) { std::free(held); }, bytes, true};
+}
+
+Buffer Buffer::pinned(int64_t bytes) {
+  void* memory = nullptr;
+  CUDA_CHECK(cudaMallocHost(&memory, bytes));
+  return {memory, [](void* held) { Destroyer<cudaFreeHost>()(held); }, bytes, true};
+}
+
+Buffer Buffer::managed(int64_t bytes) {
+  // Checked here too, whatever the caller did: oversubscribed managed memory can hang a GPU.
+  require_device_memory(static_cast<double>(bytes));
+  void* memory = nullptr;
+  CUDA_CHECK(cudaMallocManaged(&memory, bytes));
+  return {memory, free_on_device, bytes, false};
+}
+
+void require_device_memory(double bytes) {
+  size_t free = 0;
+  size_t total = 0;
+  CUDA_CHECK(cudaMemGetInfo(&free, &total));
+  require_memory("GPU", bytes, static_cast<double>(free));
+}
+
+void require_host_memory(double bytes) {
+  if (const auto free = available_host_bytes()) require_memory("host", bytes, static_cast<double>(*free));
+}
+
+}  // namespace cudaprobe

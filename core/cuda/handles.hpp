@@ -1,0 +1,61 @@
+// Move-only owners of CUDA objects and memory.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+
+namespace cudaprobe {
+
+template <auto destroy>
+struct Destroyer {
+  // Destruction fails only after a fault, which the call that met it has already reported.
+  void operator()(auto* handle) const { static_cast<void>(destroy(handle)); }
+};
+
+template <class Handle, auto destroy>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer<destroy>>;
+
+using Stream = Owned<cudaStream_t, cudaStreamDestroy>;
+using Event = Owned<cudaEvent_t, cudaEventDestroy>;
+using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
+using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
+
+Stream make_stream();
+Event make_event();
+
+// Memory of one kind. Check that it fits first, with require_device_memory and require_host_memory.
+class Buffer {
+ public:
+  Buffer() = default;
+
+  static Buffer device(int64_t bytes);
+  static Buffer pageable(int64_t bytes);
+  static Buffer pinned(int64_t bytes);
+  static Buffer managed(int64_t bytes);
+
+  template <class T = std::byte>
+  T* data() const {
+    return static_cast<T*>(memory_.get());
+  }
+  int64_t bytes() const { return bytes_; }
+  // Pageable or pinned.
+  bool on_host() const { return on_host_; }
+
+ private:
+  using Release = void (*)(void*);
+  Buffer(void* memory, Release release, int64_t bytes, bool on_host)
+      : memory_(memory, release), bytes_(bytes), on_host_(on_host) {}
+
+  std::unique_ptr<void, Release> memory_{nullptr, nullptr};
+  int64_t bytes_ = 0;
+  bool on_host_ = false;
+};
+
+// Each throws a Refusal that gives the needed and the free bytes. The need is a double so that it cannot overflow.
+void require_device_memory(double bytes);
+void require_host_memory(double bytes);
+
+}  // namespace cudaprobe

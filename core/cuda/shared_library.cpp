@@ -1,0 +1,52 @@
+#include "cuda/shared_library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+#include <link.h>
+
+#include "io/host.hpp"
+#include "run/case.hpp"
+
+namespace cudaprobe {
+
+SharedLibrary::SharedLibrary(const std::string& name, const std::vector<std::filesystem::path>& folders)
+    : name_(name), handle_(::dlopen(name.c_str(), RTLD_LAZY)) {
+  if (handle_ == nullptr) load_error_ = ::dlerror();
+  for (const auto& folder : folders) {
+    if (handle_ == nullptr) handle_ = ::dlopen((folder / name).c_str(), RTLD_LAZY);
+  }
+}
+
+std::optional<std::string> SharedLibrary::path() const {
+  link_map* entry = nullptr;
+  if (handle_ == nullptr || ::dlinfo(handle_, RTLD_DI_LINKMAP, &entry) != 0) return std::nullopt;
+  return entry->l_name;
+}
+
+void* SharedLibrary::address_of(const char* symbol, bool required) const {
+  void* const address = handle_ == nullptr ? nullptr : ::dlsym(handle_, symbol);
+  if (address != nullptr || !required) return address;
+  throw Refusal(Status::skipped, handle_ == nullptr ? fmt::format("{} is not available ({})", name_, load_error_)
+                                                    : fmt::format("{} is too old: it has no {}", name_, symbol));
+}
+
+std::vector<std::filesystem::path> toolkit_roots() {
+  std::vector<std::filesystem::path> roots;
+  const auto add_variable = [&](const char* name) {
+    if (const std::string value = environment_variable(name).value_or(""); !value.empty()) roots.emplace_back(value);
+  };
+  add_variable("CUDA_HOME");
+  add_variable("CUDA_PATH");
+  roots.push_back(std::filesystem::path(CUDAPROBE_TOOLKIT_BIN).parent_path());
+  add_variable("CONDA_PREFIX");
+  roots.emplace_back("/usr/local/cuda");
+  return roots;
+}
+
+std::vector<std::filesystem::path> toolkit_library_folders() {
+  std::vector<std::filesystem::path> folders;
+  for (const auto& root : toolkit_roots()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
+  return folders;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,50 @@
+// NVIDIA's libraries are opened on first use, so that the program starts on a machine without them.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Takes the type from the real header, and the symbol from what the header's macro expands to (cublasCreate_v2).
+#define CUDAPROBE_STRINGIFY(text) #text
+#define CUDAPROBE_FIND(library, function) (library).find<decltype(function)>(CUDAPROBE_STRINGIFY(function))
+#define CUDAPROBE_REQUIRE(library, function) (library).require<decltype(function)>(CUDAPROBE_STRINGIFY(function))
+
+namespace cudaprobe {
+
+// Stays loaded until the process ends: these libraries do not survive being unloaded.
+class SharedLibrary {
+ public:
+  // Tries the loader's own search first, and then these folders.
+  explicit SharedLibrary(const std::string& name, const std::vector<std::filesystem::path>& folders = {});
+
+  bool is_loaded() const { return handle_ != nullptr; }
+  const std::string& load_error() const { return load_error_; }
+  std::optional<std::string> path() const;
+
+  // Null when the library or the symbol is missing.
+  template <class Function>
+  Function* find(const char* symbol) const {
+    return reinterpret_cast<Function*>(address_of(symbol, false));
+  }
+
+  // Throws a Refusal that skips the case instead.
+  template <class Function>
+  Function* require(const char* symbol) const {
+    return reinterpret_cast<Function*>(address_of(symbol, true));
+  }
+
+ private:
+  void* address_of(const char* symbol, bool required) const;
+
+  std::string name_;
+  void* handle_ = nullptr;
+  std::string load_error_;
+};
+
+// Where a CUDA Toolkit may be: $CUDA_HOME, $CUDA_PATH, the one this was built with, $CONDA_PREFIX, /usr/local/cuda.
+std::vector<std::filesystem::path> toolkit_roots();
+std::vector<std::filesystem::path> toolkit_library_folders();
+
+}  // namespace cudaprobe

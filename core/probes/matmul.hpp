@@ -1,0 +1,29 @@
+// How near its arithmetic peak the GPU gets, from the plainest kernel up to cuBLAS.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cuda/gpu_workload.hpp"
+#include "run/case.hpp"
+
+namespace cudaprobe {
+
+std::vector<std::string> matmul_kernels();
+std::vector<std::string> matmul_dtypes();
+
+// M, N and K from "N" or "MxNxK". Throws a usage error for two extents.
+Shape matmul_extents(const Shape& size);
+
+struct MatmulOptions {
+  std::vector<Shape> sizes{{4096, 4096, 4096}};
+  std::vector<std::string> dtypes{"fp32"};
+  std::vector<std::string> kernels = matmul_kernels();
+};
+
+Plan plan_matmul(const MatmulOptions& options, const DeviceInfo& device);
+
+std::unique_ptr<GpuWorkload> make_matmul_workload(Gpu& gpu, const Result& planned);
+
+}  // namespace cudaprobe

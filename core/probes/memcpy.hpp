@@ -1,0 +1,32 @@
+// Transfer rates by direction, kind of memory and size.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cuda/gpu_workload.hpp"
+#include "run/case.hpp"
+
+namespace cudaprobe {
+
+std::vector<std::string> memcpy_memory_kinds();
+std::vector<std::string> memcpy_directions();
+
+// 4 KiB to 256 MiB, in steps of four.
+std::vector<int64_t> memcpy_default_sizes();
+
+struct MemcpyOptions {
+  std::vector<std::string> memories;    // empty for all
+  std::vector<std::string> directions;  // empty for all that suit the memories
+  std::vector<int64_t> sizes = memcpy_default_sizes();
+};
+
+// Throws a usage error when the options leave nothing to measure.
+void check_memcpy_options(const MemcpyOptions& options);
+
+Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device);
+
+std::unique_ptr<GpuWorkload> make_memcpy_workload(Gpu& gpu, const Result& planned);
+
+}  // namespace cudaprobe

@@ -1,0 +1,87 @@
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "probes/memcpy.hpp"
+
+namespace cudaprobe {
+namespace {
+
+struct Route {
+  std::string direction;
+  std::string memory;
+};
+
+std::vector<Route> chosen_routes(const MemcpyOptions& options) {
+  const auto memories = options.memories.empty() ? memcpy_memory_kinds() : options.memories;
+  const bool wants_device = std::find(memories.begin(), memories.end(), "device") != memories.end();
+  std::vector<Route> routes;
+  for (const std::string& direction : options.directions.empty() ? memcpy_directions() : options.directions) {
+    // A copy within the device has only one kind of memory, so asking for the direction is enough.
+    if (direction == "d2d" && (wants_device || !options.directions.empty())) routes.push_back({direction, "device"});
+    for (const std::string& memory : memories) {
+      if (direction != "d2d" && memory != "device") routes.push_back({direction, memory});
+    }
+  }
+  return routes;
+}
+
+std::optional<std::string> why_unsupported(const Route& route, const DeviceInfo& device) {
+  if (!route.memory.starts_with("managed")) return std::nullopt;
+  if (device.managed_memory != true) return "this GPU has no managed memory";
+  if (device.concurrent_managed_access != true) {
+    return "this platform has no concurrent managed access, so it can neither fault nor prefetch pages";
+  }
+  if (device.integrated == true) return "the GPU shares the host's memory, so managed pages do not move";
+  if (route.memory == "managed" &&
+      (device.host_reads_managed_in_place == true || device.uses_host_page_tables == true)) {
+    return "this platform reads managed pages where they are, so touching them moves nothing";
+  }
+  return std::nullopt;
+}
+
+Case plan_transfer(const Route& route, int64_t bytes, const DeviceInfo& device) {
+  Result result =
+      make_result("memcpy", route.direction, {{"memory", route.memory}, {"bytes", bytes}}, units::gigabytes_per_second);
+  const bool within_device = route.direction == "d2d";
+  // Device memory's peak counts reads and writes alike, so a copy within it counts both.
+  result.work.bytes = static_cast<double>(bytes) * (within_device ? 2 : 1);
+  result.method.cache = cache_state_for(device, *result.work.bytes);
+  if (!within_device) {
+    result.peak = device.peaks.pcie_gb_per_second;
+  } else if (!is_cached(result)) {
+    result.peak = device.peaks.memory_gb_per_second;
+  }
+  if (auto reason = why_unsupported(route, device)) set_failure(result, Status::skipped, std::move(*reason));
+
+  // The largest sizes give the figures that people quote and gate on, so they get the most time.
+  const bool large = bytes >= (int64_t{128} << 20);
+  return {result, {.min_seconds = large ? 0.08 : 0.005, .max_seconds = large ? 0.25 : 0.025}};
+}
+
+}  // namespace
+
+std::vector<std::string> memcpy_memory_kinds() {
+  return {"pageable", "pinned", "managed", "managed-prefetch", "device"};
+}
+
+std::vector<std::string> memcpy_directions() { return {"h2d", "d2h", "d2d"}; }
+
+std::vector<int64_t> memcpy_default_sizes() {
+  std::vector<int64_t> sizes;
+  for (int64_t bytes = 4 << 10; bytes <= 256 << 20; bytes *= 4) sizes.push_back(bytes);
+  return sizes;
+}
+
+void check_memcpy_options(const MemcpyOptions& options) {
+  if (chosen_routes(options).empty()) throw usage_error("--memory device goes only with --direction d2d");
+}
+
+Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device) {
+  Plan plan;
+  for (const Route& route : chosen_routes(options)) {
+    for (const int64_t bytes : options.sizes) plan.push_back({plan_transfer(route, bytes, device)});
+  }
+  return plan;
+}
+
+}  // namespace cudaprobe

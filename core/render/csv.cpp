@@ -1,0 +1,94 @@
+#include "render/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/json.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+std::string csv_field(const Json& value) {
+  if (value.is_null()) return "";
+  if (value.is_array()) return format_shape(from_json<Shape>(value));
+  if (value.is_number_float()) return fmt::format("{}", value.get<double>());
+  if (!value.is_string()) return compact_json(value);
+  std::string text = printable(value.get<std::string>());
+  // A spreadsheet would run these as formulas.
+  const std::string start = trim(text).substr(0, 1);
+  if (start.find_first_of("=+-@") == 0) text.insert(0, "'");
+  return text.find_first_of(",\";") == std::string::npos ? text : '"' + replace_all(text, "\"", "\"\"") + '"';
+}
+
+Json result_record(const Report& report, const Result& result) {
+  const DeviceInfo* const device = find_device(report, result.device);
+  const SweepFacts sweep = result.sweep.value_or(SweepFacts{});
+  std::vector<std::string> params;
+  for (const auto& [key, value] : result.params) params.push_back(key + "=" + format_param(value));
+  return {{"id", result.id},
+          {"probe", result.probe},
+          {"name", result.name},
+          {"params", join(params, " ")},
+          {"host", to_json(report.environment.hostname)},
+          {"device", to_json(result.device)},
+          {"gpu", device == nullptr ? Json() : to_json(device->name)},
+          {"uuid", device == nullptr ? Json() : to_json(device->uuid)},
+          {"status", to_json(result.status)},
+          {"verified", to_json(result.verified)},
+          {"value", to_json(result.value)},
+          {"unit", result.unit},
+          {"noise", to_json(result.noise)},
+          {"share_of_peak", to_json(result.share_of_peak)},
+          {"median_seconds", to_json(median_seconds(result))},
+          {"latency_seconds", to_json(result.latency_seconds)},
+          {"samples", result.seconds.size()},
+          {"stop", to_json(result.method.stop)},
+          {"cache", to_json(result.method.cache)},
+          {"registers", to_json(sweep.registers)},
+          {"occupancy", to_json(sweep.occupancy)},
+          {"rank", to_json(sweep.rank)},
+          {"reason", to_json(result.reason)}};
+}
+
+Json device_record(const Report& report, const DeviceInfo& device) {
+  Json record{{"host", to_json(report.environment.hostname)},
+              {"driver_version", to_json(report.environment.driver_version)}};
+  record.update(to_json(device));
+  record.erase("peaks");
+  record.update(to_json(device.peaks));
+  if (device.peer_access) record["peer_access"] = replace_all(format_shape(*device.peer_access), "x", " ");
+  return record;
+}
+
+std::string csv_table(const Json& model, const std::vector<Json>& records) {
+  std::vector<std::string> fields;
+  for (const auto& item : model.items()) fields.push_back(item.key());
+  std::string text = join(fields, ",") + "\n";
+  for (const Json& record : records) {
+    std::transform(record.begin(), record.end(), fields.begin(), csv_field);
+    text += join(fields, ",") + "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string render_csv(const std::vector<Report>& reports) {
+  std::vector<Json> results;
+  std::vector<Json> others;
+  for (const Report& report : reports) {
+    for (const Result& result : report.results) results.push_back(result_record(report, result));
+  }
+  if (const auto& catalogue = reports.front().catalogue; catalogue && reports.size() == 1) {
+    for (const KernelDescription& kernel : catalogue->kernels) others.push_back(to_json(kernel));
+  } else if (results.empty()) {
+    for (const Report& report : reports) {
+      for (const DeviceInfo& device : report.devices) others.push_back(device_record(report, device));
+    }
+  }
+  return others.empty() ? csv_table(result_record({}, {}), results) : csv_table(others.front(), others);
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,72 @@
+#include "render/formats.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/report_json.hpp"
+#include "model/text.hpp"
+#include "render/csv.hpp"
+#include "render/layout.hpp"
+#include "render/markdown.hpp"
+
+namespace cudaprobe {
+namespace {
+
+using Reports = std::vector<Report>;
+
+Document lay_out_all(const Reports& reports, bool all) {
+  Document document;
+  for (const Report& report : reports) {
+    for (Section& section : lay_out(report, all)) document.push_back(std::move(section));
+  }
+  return document;
+}
+
+const std::vector<Format>& format_table() {
+  static const std::vector<Format> table{
+      {"table",
+       {".txt"},
+       [](const Reports& reports, const RenderOptions& options) {
+         return render_text(lay_out_all(reports, options.all), options.style);
+       }},
+      {"json", {".json"}, [](const Reports& reports, const RenderOptions&) { return write_report_json(reports); }},
+      {"csv", {".csv"}, [](const Reports& reports, const RenderOptions&) { return render_csv(reports); }},
+      {"md",
+       {".md"},
+       [](const Reports& reports, const RenderOptions& options) {
+         return render_markdown(lay_out_all(reports, options.all));
+       }},
+  };
+  return table;
+}
+
+}  // namespace
+
+std::vector<std::string> format_names() {
+  std::vector<std::string> names;
+  for (const Format& format : format_table()) names.push_back(format.name);
+  return names;
+}
+
+const Format& format_named(const std::string& name) {
+  for (const Format& format : format_table()) {
+    if (format.name == to_lower(name)) return format;
+  }
+  throw usage_error(fmt::format("'{}' is not a format", name),
+                    fmt::format("Choose {}.", join_words(format_names(), "or")));
+}
+
+const Format& format_for_file(const std::filesystem::path& path) {
+  std::vector<std::string> known;
+  for (const Format& format : format_table()) {
+    for (const std::string& extension : format.extensions) {
+      if (extension == to_lower(path.extension().string())) return format;
+      known.push_back(extension);
+    }
+  }
+  throw usage_error(fmt::format("the extension of '{}' names no format", path.string()),
+                    fmt::format("End it in {}.", join_words(known, "or")));
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,106 @@
+#include "render/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "model/text.hpp"
+#include "render/cells.hpp"
+#include "render/sections.hpp"
+
+namespace cudaprobe {
+namespace {
+
+template <class T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+// Says where and when, so that a saved run cannot pass for a live one.
+Section run_heading(const Report& report, const DeviceInfo* device) {
+  const Environment& environment = report.environment;
+  std::vector<std::string> facts;
+  if (environment.hostname) facts.push_back(*environment.hostname);
+  if (environment.time) facts.push_back(*environment.time);
+  if (environment.driver_version) facts.push_back("driver " + *environment.driver_version);
+  if (environment.tool_version) facts.push_back("cudaprobe " + *environment.tool_version);
+  return {device == nullptr ? "" : fmt::format("GPU {}: {}", device->index, device->name.value_or("unknown")),
+          {{join(facts, ", "), Tone::quiet}}};
+}
+
+std::vector<Section> group_sections(const Report& report, const ResultGroup& group, bool all) {
+  std::vector<Section> sections;
+  if (group.probe == "init-cost") sections = {init_cost_section(group, report)};
+  if (group.probe == "memcpy") sections = memcpy_sections(group);
+  if (group.probe == "launch") sections = {launch_section(group)};
+  if (group.probe == "matmul") sections = matmul_sections(group);
+  if (group.probe == "sweep") sections = {sweep_section(group, all)};
+  if (all || sections.empty()) sections.push_back(detail_section(group));
+  return sections;
+}
+
+Section catalogue_section(const KernelCatalogue& catalogue) {
+  Table table{{{"", Align::left}, {"", Align::left}}, {}};
+  for (const KernelDescription& kernel : catalogue.kernels) table.rows.push_back({{kernel.name}, {kernel.description}});
+  return {"Built-in kernels", {}, {table}, {}};
+}
+
+// Hands out each finding once: advice goes under the table that it is about, and the rest comes last.
+class FindingPlacer {
+ public:
+  explicit FindingPlacer(const Report& report) : report_(&report) {}
+
+  std::vector<Note> about(const ResultGroup& group) {
+    return take(false, [&](const Finding& finding) {
+      return finding.severity == Severity::info && finding.device == group.device && finding.subject == group.subject;
+    });
+  }
+  std::vector<Note> rest() {
+    return take(report_->devices.size() > 1, [](const Finding&) { return true; });
+  }
+
+ private:
+  std::vector<Note> take(bool name_device, const std::function<bool(const Finding&)>& wanted) {
+    std::vector<Note> notes;
+    for (const Finding& finding : report_->findings) {
+      if (!wanted(finding) || !placed_.insert(&finding).second) continue;
+      Finding shown = finding;
+      if (name_device && finding.device) shown.message = fmt::format("GPU {}: {}", *finding.device, finding.message);
+      append(notes, finding_notes(shown));
+    }
+    return notes;
+  }
+
+  const Report* report_;
+  std::set<const Finding*> placed_;
+};
+
+}  // namespace
+
+Document lay_out(const Report& report, bool all) {
+  Document document;
+  if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
+  if (report.results.empty() && !report.error) {
+    for (const DeviceInfo& device : report.devices) document.push_back(device_section(device, report.environment, all));
+  }
+
+  FindingPlacer findings(report);
+  std::map<std::optional<int64_t>, std::set<std::string>> probes_by_device;
+  const auto groups = group_results(report.results);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    const ResultGroup& group = groups[i];
+    if (i == 0 || group.device != groups[i - 1].device) {
+      document.push_back(run_heading(report, find_device(report, group.device)));
+    }
+    append(document, group_sections(report, group, all));
+    if (auto notes = findings.about(group); !notes.empty()) document.push_back({.notes = std::move(notes)});
+    probes_by_device[group.device].insert(group.probe);
+  }
+  for (const DeviceInfo& device : report.devices) {
+    if (probes_by_device[device.index].size() > 2) document.push_back(summary_section(report, device));
+  }
+  if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
+  return document;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,118 @@
+#include "run/process.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <thread>
+
+#include "io/descriptor.hpp"
+#include "model/error.hpp"
+#include "run/interrupt.hpp"
+#include "run/sampler.hpp"
+
+namespace cudaprobe {
+namespace {
+
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!variables.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+  }
+  for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
+
+std::vector<char*> c_strings(std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string& text : strings) pointers.push_back(text.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+}  // namespace
+
+Process::Process(const ProcessSetup& setup) {
+  // Everything is prepared first: between fork and exec, a threaded process may not allocate.
+  std::vector<std::string> arguments = setup.arguments;
+  std::vector<std::string> environment = environment_with(setup.variables);
+  const std::vector<char*> argv = c_strings(arguments);
+  const std::vector<char*> envp = c_strings(environment);
+  const Descriptor nowhere(::open("/dev/null", O_RDWR | O_CLOEXEC));
+  std::map<int, int> wanted = setup.descriptors;
+  wanted.insert({{STDIN_FILENO, nowhere.get()}, {STDOUT_FILENO, nowhere.get()}});
+  // Copies above every target, so that placing one descriptor cannot close another.
+  std::map<int, Descriptor> sources;
+  for (const auto& [target, source] : wanted) {
+    sources[target] = Descriptor(::fcntl(source, F_DUPFD_CLOEXEC, wanted.rbegin()->first + 2));
+  }
+
+  const pid_t parent = ::getpid();
+  id_ = ::fork();
+  if (id_ < 0) throw Error(error_code::measurement_failed, "cannot start a process: " + last_system_error());
+  if (id_ > 0) {
+    ::setpgid(id_, id_);
+    return;
+  }
+  ::setpgid(0, 0);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Outside the terminal's foreground group, a write to stderr could otherwise stop the child.
+  static_cast<void>(std::signal(SIGTTOU, SIG_IGN));
+  for (const auto& [target, source] : sources) ::dup2(source.get(), target);
+  if (::getppid() == parent) ::execve(argv[0], argv.data(), envp.data());
+  ::_exit(127);
+}
+
+Process::~Process() {
+  if (status_) return;
+  ::kill(-id_, SIGKILL);
+  // Bounded, because a process stuck inside the driver may never be reaped.
+  constexpr double patience_seconds = 5;
+  wait(patience_seconds);
+}
+
+std::optional<int> Process::wait(double timeout_seconds) {
+  const double deadline = seconds_now() + timeout_seconds;
+  while (!status_) {
+    if (int status = 0; ::waitpid(id_, &status, WNOHANG) == id_) {
+      status_ = status;
+    } else if (seconds_now() >= deadline) {
+      break;
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(500));
+    }
+  }
+  return status_;
+}
+
+std::string describe_exit(int wait_status) {
+  if (!WIFSIGNALED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
+  return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), ::strsignal(WTERMSIG(wait_status)));
+}
+
+std::optional<std::string> read_before(int descriptor, double deadline) {
+  // A signal may reach another thread, so the wait is cut into short pieces.
+  constexpr double longest_wait_seconds = 0.05;
+  while (true) {
+    throw_if_interrupted();
+    const double left = std::clamp(deadline - seconds_now(), 0.0, longest_wait_seconds);
+    pollfd watched{descriptor, POLLIN, 0};
+    const int ready = ::poll(&watched, 1, static_cast<int>(std::ceil(left * 1e3)));
+    if (ready > 0) break;
+    if (ready == 0 && left == 0) return std::nullopt;
+  }
+  std::string chunk(size_t{1} << 16, '\0');
+  chunk.resize(static_cast<size_t>(std::max<ssize_t>(0, ::read(descriptor, chunk.data(), chunk.size()))));
+  return chunk;
+}
+
+}  // namespace cudaprobe

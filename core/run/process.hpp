@@ -1,0 +1,46 @@
+// A child process that cannot outlive its owner.
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cudaprobe {
+
+struct ProcessSetup {
+  std::vector<std::string> arguments;            // the first is the program's path; no shell is involved
+  std::map<std::string, std::string> variables;  // added to this process's environment
+  std::map<int, int> descriptors;                // the child's number -> ours; stdin and stdout default to /dev/null
+};
+
+class Process {
+ public:
+  // The child leads a process group of its own, so the terminal's Ctrl-C reaches only us. It dies with the thread
+  // that made it.
+  explicit Process(const ProcessSetup& setup);
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+  // Kills the child and whatever it started.
+  ~Process();
+
+  pid_t id() const { return id_; }
+
+  // The wait status, or nothing if the child is still running after this long.
+  std::optional<int> wait(double timeout_seconds);
+
+ private:
+  pid_t id_ = -1;
+  std::optional<int> status_;
+};
+
+// "exited with status 1", "was killed by signal 11 (Segmentation fault)"
+std::string describe_exit(int wait_status);
+
+// Reads what is there, waiting for it until `deadline` on seconds_now()'s clock. Gives nothing on a time-out and ""
+// at the end of the stream. Throws when interrupted.
+std::optional<std::string> read_before(int descriptor, double deadline);
+
+}  // namespace cudaprobe

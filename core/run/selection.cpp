@@ -1,0 +1,73 @@
+#include "run/selection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/error.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+bool looks_like_uuid(const std::string& item) {
+  constexpr size_t prefix = 4;
+  return (item.starts_with("gpu-") || item.starts_with("mig-")) && item.size() > prefix &&
+         item.find_first_not_of("0123456789abcdef-", prefix) == std::string::npos;
+}
+
+Error no_such_device(std::string message, const std::vector<DeviceInfo>& visible) {
+  std::vector<std::string> choices;
+  choices.reserve(visible.size());
+  for (const DeviceInfo& device : visible) {
+    choices.push_back(fmt::format("{} ({})", device.index, device.uuid.value_or("no UUID")));
+  }
+  return {"no_device", std::move(message), fmt::format("Choose from {}.", join_words(choices))};
+}
+
+const DeviceInfo& find_named(const std::string& item, const std::vector<DeviceInfo>& visible) {
+  const auto matches = [&](const DeviceInfo& device) {
+    // A UUID may be cut short, as in CUDA_VISIBLE_DEVICES.
+    return to_integer(item) == device.index || to_lower(device.uuid.value_or("")).starts_with(item);
+  };
+  const auto count = std::count_if(visible.begin(), visible.end(), matches);
+  if (count == 0) throw no_such_device(fmt::format("there is no GPU {} among those visible", item), visible);
+  if (count > 1) throw no_such_device(fmt::format("{} matches {} GPUs", item, count), visible);
+  return *std::find_if(visible.begin(), visible.end(), matches);
+}
+
+const DeviceInfo& find_local(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank) {
+  // Launchers that bind GPUs show each rank only its own.
+  if (visible.size() == 1) return visible.front();
+  if (!local_rank) throw no_such_device("--device local needs a launcher, and none has set a local rank", visible);
+  if (*local_rank >= std::ssize(visible)) {
+    throw no_such_device(fmt::format("local rank {} has no GPU: {} are visible", *local_rank, visible.size()), visible);
+  }
+  return visible[static_cast<size_t>(*local_rank)];
+}
+
+}  // namespace
+
+DeviceSelection::DeviceSelection(std::string_view text) : items_(split(to_lower(text), ",")) {
+  for (const std::string& item : items_) {
+    const bool keyword = items_.size() == 1 && (item == "all" || item == "local");
+    if (!keyword && to_integer(item).value_or(-1) < 0 && !looks_like_uuid(item)) {
+      throw usage_error(fmt::format("'{}' does not name a GPU", text), "Give 0, 0,2, all, local or a UUID.");
+    }
+  }
+}
+
+std::vector<DeviceInfo> DeviceSelection::choose(const std::vector<DeviceInfo>& visible,
+                                                std::optional<int64_t> local_rank) const {
+  if (items_.front() == "all") return visible;
+  if (items_.front() == "local") return {find_local(visible, local_rank)};
+  std::vector<DeviceInfo> chosen;
+  for (const std::string& item : items_) {
+    const DeviceInfo& device = find_named(item, visible);
+    const auto same = [&](const DeviceInfo& other) { return other.index == device.index; };
+    if (std::none_of(chosen.begin(), chosen.end(), same)) chosen.push_back(device);
+  }
+  return chosen;
+}
+
+}  // namespace cudaprobe

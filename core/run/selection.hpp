@@ -1,0 +1,25 @@
+// Which GPUs --device means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/device.hpp"
+
+namespace cudaprobe {
+
+class DeviceSelection {
+ public:
+  // "all", "local", or indices and UUIDs separated by commas. Throws a usage error.
+  explicit DeviceSelection(std::string_view text);
+
+  // Throws a no_device error that lists what there is.
+  std::vector<DeviceInfo> choose(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank) const;
+
+ private:
+  std::vector<std::string> items_;
+};
+
+}  // namespace cudaprobe

@@ -1,0 +1,62 @@
+// Runs plans on workers and collects the results in a report. A worker that faults or misses its deadline costs one
+// case; a new worker takes the rest.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "io/terminal.hpp"
+#include "model/report.hpp"
+#include "run/case.hpp"
+#include "run/worker.hpp"
+
+namespace cudaprobe {
+
+class Supervisor {
+ public:
+  // `timeout_seconds` is the user's deadline for one case.
+  Supervisor(Report& report, std::optional<double> timeout_seconds);
+
+  // Every visible GPU. Also records the driver in the report. Throws the diagnosis when there is none.
+  std::vector<DeviceInfo> discover();
+
+  // Adds each case's result to the report as it finishes.
+  void run(const DeviceInfo& device, const Plan& plan);
+
+  // The results of one group, which are not recorded.
+  std::vector<Result> measure(const DeviceInfo& device, const CaseGroup& group);
+
+  // Adds the result to the report, in place of an earlier one with its id and device.
+  void record(Result result);
+
+  // A worker with a context on this GPU: the last one if it is still sound, or else a new one.
+  Worker& worker_on(const DeviceInfo& device);
+
+  // Ends the worker, so that nothing of ours holds a GPU open.
+  void release_gpu();
+
+  double case_timeout_seconds() const;
+  // For starting the driver or a context, which a short --timeout must not cut off.
+  double startup_timeout_seconds() const;
+
+  Report& report() { return *report_; }
+  ProgressBar& progress() { return progress_; }
+
+ private:
+  template <class Request>
+  typename Request::Reply start_up(const Request& request, const char* step);
+
+  Report* report_;
+  std::optional<double> timeout_seconds_;
+  ProgressBar progress_;
+  std::unique_ptr<Worker> worker_;
+  std::optional<int64_t> open_device_;
+};
+
+// A measurement with its options chosen, ready to run on each selected GPU.
+using Probe = std::function<void(Supervisor&, const DeviceInfo&)>;
+
+}  // namespace cudaprobe

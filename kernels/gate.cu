@@ -1,0 +1,32 @@
+#include "kernels/gate.hpp"
+
+#include "kernels/common.cuh"
+
+namespace cudaprobe::kernels {
+namespace {
+
+__device__ uint64_t nanoseconds_now() {
+  uint64_t now;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+// One thread polls the host's flag. The time-out matters: where launches block, the host never reaches the flag.
+__global__ void gate_kernel(volatile GateFlags* flags, uint64_t timeout_ns) {
+  const uint64_t start = nanoseconds_now();
+  while (flags->opened == 0) {
+    if (nanoseconds_now() - start > timeout_ns) {
+      flags->expired = 1;
+      __threadfence_system();
+      return;
+    }
+  }
+}
+
+}  // namespace
+
+Launch wait_at_gate(volatile GateFlags* flags, uint64_t timeout_ns) {
+  return bind_kernel(gate_kernel, {1, 1, 1}, {1, 1, 1}, 0, flags, timeout_ns);
+}
+
+}  // namespace cudaprobe::kernels

@@ -1,0 +1,209 @@
+// The register-tiled fp32 kernel. Shared memory cannot feed one multiply-add per value read, so each thread keeps a
+// patch of C in registers and updates all of it from one short column of A and one short row of B.
+#include "kernels/common.cuh"
+#include "kernels/matmul.hpp"
+
+namespace cudaprobe::kernels {
+namespace {
+
+template <int BlockRows, int BlockColumns, int Depth, int ThreadRows, int ThreadColumns, int BlocksPerSm,
+          int LanesAcross>
+struct Tiling {
+  static constexpr int rows = BlockRows;
+  static constexpr int columns = BlockColumns;
+  static constexpr int depth = Depth;  // the part of K in shared memory at a time
+  static constexpr int thread_rows = ThreadRows;
+  static constexpr int thread_columns = ThreadColumns;
+  static constexpr int blocks_per_sm = BlocksPerSm;
+
+  // A warp's lanes form a grid of 4 x 4 patches, repeated to make up each thread's share. So a warp's 16-byte reads
+  // of shared memory are contiguous.
+  static constexpr int lanes_across = LanesAcross;
+  static constexpr int lanes_down = 32 / lanes_across;
+  static constexpr int warps_across = columns / (lanes_across * thread_columns);
+  static constexpr int threads = rows / thread_rows * (columns / thread_columns);
+
+  // 16-byte loads per thread and slice.
+  static constexpr int a_loads = rows * depth / 4 / threads;
+  static constexpr int b_loads = columns * depth / 4 / threads;
+
+  struct Slice {
+    float a[depth][rows + 4];  // transposed; the padding spreads the transposing stores over all banks
+    float b[depth][columns];
+  };
+
+  static_assert(rows % (lanes_down * thread_rows) == 0 && columns % (lanes_across * thread_columns) == 0);
+  static_assert(thread_rows % 4 == 0 && thread_columns % 4 == 0 && depth % 8 == 0);
+  static_assert(a_loads * threads * 4 == rows * depth && b_loads * threads * 4 == columns * depth);
+};
+
+// Four elements along a row, of which only the first `inside` exist.
+template <bool whole_tiles>
+__device__ float4 load_four(const float* from, int64_t inside) {
+  if (whole_tiles) return __ldg(reinterpret_cast<const float4*>(from));
+  return {inside > 0 ? __ldg(from) : 0.0F, inside > 1 ? __ldg(from + 1) : 0.0F, inside > 2 ? __ldg(from + 2) : 0.0F,
+          inside > 3 ? __ldg(from + 3) : 0.0F};
+}
+
+// Carries a thread's part of the next slice from device memory to shared memory, through registers, so that the loads
+// are in flight while the current slice is multiplied.
+template <class T, bool whole_tiles>
+class SliceLoader {
+ public:
+  __device__ SliceLoader(const MatmulOperands& p, int64_t top, int64_t left)
+      : a_(p.a + (top + a_row(0)) * p.k + a_step(0)),
+        b_(p.b + b_step(0) * p.n + left + b_column()),
+        n_(p.n),
+        k_(p.k),
+        rows_left_(p.m - top),
+        columns_left_(p.n - left),
+        steps_left_(p.k) {}
+
+  __device__ void load() {
+#pragma unroll
+    for (int i = 0; i < T::a_loads; ++i) {
+      const float* from = a_ + a_row_offset(i) * k_ + a_step_offset(i);
+      a_held_[i] = load_four<whole_tiles>(from, a_row(i) < rows_left_ ? steps_left_ - a_step(i) : 0);
+    }
+#pragma unroll
+    for (int i = 0; i < T::b_loads; ++i) {
+      const float* from = b_ + i * b_steps_per_load * n_;
+      b_held_[i] = load_four<whole_tiles>(from, b_step(i) < steps_left_ ? columns_left_ - b_column() : 0);
+    }
+    a_ += T::depth;
+    b_ += T::depth * n_;
+    steps_left_ -= T::depth;
+  }
+
+  __device__ void store(typename T::Slice& slice) const {
+#pragma unroll
+    for (int i = 0; i < T::a_loads; ++i) {
+      slice.a[a_step(i) + 0][a_row(i)] = a_held_[i].x;
+      slice.a[a_step(i) + 1][a_row(i)] = a_held_[i].y;
+      slice.a[a_step(i) + 2][a_row(i)] = a_held_[i].z;
+      slice.a[a_step(i) + 3][a_row(i)] = a_held_[i].w;
+    }
+#pragma unroll
+    for (int i = 0; i < T::b_loads; ++i) *reinterpret_cast<float4*>(&slice.b[b_step(i)][b_column()]) = b_held_[i];
+  }
+
+ private:
+  // Two threads cover 32 bytes of a row of A, which is one memory sector.
+  static constexpr int a_rows_per_load = T::threads / 2;
+  static constexpr int b_steps_per_load = T::threads * 4 / T::columns;
+  static_assert(T::rows % a_rows_per_load == 0 && T::threads * 4 % T::columns == 0);
+
+  __device__ static int a_row_offset(int i) { return i * a_rows_per_load % T::rows; }
+  __device__ static int a_step_offset(int i) { return i * a_rows_per_load / T::rows * 8; }
+  __device__ static int a_row(int i) { return threadIdx.x / 2 + a_row_offset(i); }
+  __device__ static int a_step(int i) { return threadIdx.x % 2 * 4 + a_step_offset(i); }
+  __device__ static int b_step(int i) { return threadIdx.x * 4 / T::columns + i * b_steps_per_load; }
+  __device__ static int b_column() { return threadIdx.x * 4 % T::columns; }
+
+  const float* a_;
+  const float* b_;
+  int64_t n_, k_, rows_left_, columns_left_, steps_left_;
+  float4 a_held_[T::a_loads];
+  float4 b_held_[T::b_loads];
+};
+
+// Reads runs of four values that lie `gap` apart.
+template <int count>
+__device__ void read_runs(float (&values)[count], const float* from, int gap) {
+#pragma unroll
+  for (int i = 0; i < count; i += 4) {
+    const float4 run = *reinterpret_cast<const float4*>(from + i / 4 * gap);
+    values[i] = run.x, values[i + 1] = run.y, values[i + 2] = run.z, values[i + 3] = run.w;
+  }
+}
+
+// A thread computes thread_rows x thread_columns elements of C. `whole_tiles` drops every bounds check, and requires
+// M, N and K to be multiples of the tiling.
+template <class T, bool whole_tiles>
+__global__ void __launch_bounds__(T::threads, T::blocks_per_sm) tuned_kernel(MatmulOperands p) {
+  extern __shared__ float4 shared_memory[];
+  auto* const slices = reinterpret_cast<typename T::Slice*>(shared_memory);
+
+  const unsigned blocks_across = blocks_for(p.n, T::columns);
+  const int64_t top = int64_t{blockIdx.x / blocks_across} * T::rows;
+  const int64_t left = int64_t{blockIdx.x % blocks_across} * T::columns;
+  const int warp = threadIdx.x / 32;
+  const int lane = threadIdx.x % 32;
+  constexpr int row_gap = T::lanes_down * 4;
+  constexpr int column_gap = T::lanes_across * 4;
+  // Pairs of neighbouring lanes share a column, which lets the hardware merge their shared-memory reads.
+  const int lane_row = lane / (2 * T::lanes_across) * 2 + lane % 2;
+  const int lane_column = lane / 2 % T::lanes_across;
+  const int first_row = warp / T::warps_across * T::lanes_down * T::thread_rows + lane_row * 4;
+  const int first_column = warp % T::warps_across * T::lanes_across * T::thread_columns + lane_column * 4;
+
+  float sums[T::thread_rows][T::thread_columns] = {};
+  float a[2][T::thread_rows];
+  float b[2][T::thread_columns];
+  const auto read_step = [&](int slice, int step) {
+    read_runs(a[step % 2], &slices[slice].a[step][first_row], row_gap);
+    read_runs(b[step % 2], &slices[slice].b[step][first_column], column_gap);
+  };
+
+  SliceLoader<T, whole_tiles> loader(p, top, left);
+  loader.load();
+  loader.store(slices[0]);
+  __syncthreads();
+  read_step(0, 0);
+
+  int current = 0;
+  for (int remaining = blocks_for(p.k, T::depth) - 1; remaining >= 0; --remaining) {
+    if (remaining > 0) loader.load();
+#pragma unroll
+    for (int step = 0; step < T::depth; ++step) {
+      // The last step's values are already in registers, so its arithmetic covers the change of slice.
+      if (step == T::depth - 1) {
+        current ^= 1;
+        loader.store(slices[current]);
+        __syncthreads();
+      }
+      read_step(current, (step + 1) % T::depth);
+#pragma unroll
+      for (int row = 0; row < T::thread_rows; ++row) {
+#pragma unroll
+        for (int i = 0; i < T::thread_columns; ++i) {
+          // Going back and forth lets each multiply-add reuse an operand of the one before.
+          const int column = row % 2 == 0 ? i : T::thread_columns - 1 - i;
+          sums[row][column] += a[step % 2][row] * b[step % 2][column];
+        }
+      }
+    }
+  }
+
+#pragma unroll
+  for (int r = 0; r < T::thread_rows; ++r) {
+    const int64_t row = top + first_row + r / 4 * row_gap + r % 4;
+#pragma unroll
+    for (int c = 0; c < T::thread_columns; c += 4) {
+      const int64_t column = left + first_column + c / 4 * column_gap;
+      float* const to = p.c + row * p.n + column;
+      if (whole_tiles) {
+        *reinterpret_cast<float4*>(to) = {sums[r][c], sums[r][c + 1], sums[r][c + 2], sums[r][c + 3]};
+      } else if (row < p.m) {
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+          if (column + i < p.n) to[i] = sums[r][c + i];
+        }
+      }
+    }
+  }
+}
+
+template <class T>
+Launch bind_tuned(const MatmulOperands& p) {
+  const bool whole_tiles = p.m % T::rows == 0 && p.n % T::columns == 0 && p.k % T::depth == 0;
+  return bind_kernel(whole_tiles ? tuned_kernel<T, true> : tuned_kernel<T, false>,
+                     {blocks_for(p.m, T::rows) * blocks_for(p.n, T::columns), 1, 1}, {T::threads, 1, 1},
+                     2 * sizeof(typename T::Slice), p);
+}
+
+}  // namespace
+
+Launch matmul_tuned(const MatmulOperands& operands) { return bind_tuned<Tiling<128, 128, 8, 8, 16, 2, 4>>(operands); }
+
+}  // namespace cudaprobe::kernels
