@@ -1,0 +1,5 @@
+cudaprobe_layer(cmd ${CMAKE_CURRENT_SOURCE_DIR} cudaprobe_probes cudaprobe_render CLI11::CLI11)
+
+add_executable(cudaprobe main.cpp)
+target_link_libraries(cudaprobe PRIVATE cudaprobe_cmd)
+cudaprobe_self_contained(cudaprobe)

@@ -1,0 +1,49 @@
+// What main and the subcommands share.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+#include "run/selection.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace cudaprobe {
+
+struct OutputFlags {
+  std::string format = "table";
+  std::vector<std::string> files;
+  bool all = false;
+  bool exit_zero = false;
+};
+
+struct RunFlags {
+  std::optional<DeviceSelection> devices;
+  std::optional<double> timeout_seconds;
+};
+
+// One run of the program: the shared flags going in, and what to print coming out.
+struct Invocation {
+  OutputFlags output;
+  RunFlags run;
+  // Set by the subcommand that the command line names, and called once all of it has been read.
+  std::function<void()> action;
+
+  Report report;
+  // Saved reports to print in place of `report`. Their failures are history, and do not fail this run.
+  std::vector<Report> saved;
+  // A regression, a missed limit, a failed health check or an outlier.
+  bool verdict_against = false;
+};
+
+// Each adds its subcommands.
+void add_devices_command(CLI::App& app, Invocation& invocation);
+void add_probe_commands(CLI::App& app, Invocation& invocation);
+void add_report_command(CLI::App& app, Invocation& invocation);
+
+}  // namespace cudaprobe

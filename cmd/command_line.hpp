@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cmd/command.hpp"
+
+namespace cudaprobe {
+
+// Fills in the invocation, or returns the help or version text that was asked for. Throws a usage error.
+std::optional<std::string> read_command_line(std::vector<std::string> arguments, Invocation& invocation);
+
+// Whether JSON was asked for. It holds for a command line that does not parse, too.
+bool asks_for_json(const std::vector<std::string>& arguments);
+
+}  // namespace cudaprobe

@@ -1,0 +1,17 @@
+#include "probes/init_cost.hpp"
+
+#include "cmd/probes.hpp"
+
+namespace cudaprobe {
+
+ProbeCommand init_cost_command() {
+  return {"init-cost", "Where CUDA's start-up time goes",
+          [](CLI::App& /*command*/, Invocation& invocation) -> std::function<void()> {
+            return [&invocation] { run_probes(invocation, {init_cost_probe({})}); };
+          },
+          [](bool shortened) {
+            return init_cost_probe(shortened ? InitCostOptions{.budget_seconds = 2} : InitCostOptions{});
+          }};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,94 @@
+// The only place that picks an exit status.
+#include <string>
+#include <vector>
+
+#include "cmd/command_line.hpp"
+#include "cmd/outcome.hpp"
+#include "cmd/output.hpp"
+#include "io/descriptor.hpp"
+#include "io/host.hpp"
+#include "probes/worker_main.hpp"
+#include "run/interrupt.hpp"
+#include "run/worker.hpp"
+
+namespace cudaprobe {
+namespace {
+
+enum ExitStatus { done = 0, verdict = 1, bad_usage = 2, no_gpu = 3, not_measured = 4, signal_base = 128 };
+
+bool is_users_mistake(const std::optional<ErrorInfo>& error) {
+  return error && (error->code == error_code::usage || error->code == error_code::bad_input);
+}
+
+int exit_status(const Invocation& invocation) {
+  const std::optional<ErrorInfo>& error = invocation.report.error;
+  if (interrupt_signal() != 0) return signal_base + interrupt_signal();
+  if (is_users_mistake(error)) return bad_usage;
+  if (error && error->code == error_code::write_failed) return not_measured;
+  if (invocation.output.exit_zero) return done;
+  if (error)
+    return error->code == error_code::measurement_failed || error->code == error_code::internal ? not_measured : no_gpu;
+  if (invocation.verdict_against) return verdict;
+  return measurements_succeeded(invocation.report) ? done : not_measured;
+}
+
+// Runs a step. Its error is told on stderr and kept in the report.
+bool attempt(Invocation& invocation, const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const Error& error) {
+    invocation.report.error = error.info();
+  } catch (const std::exception& error) {
+    invocation.report.error = {error_code::internal, error.what(), "This is a bug in cudaprobe. Please report it."};
+  }
+  print_error(*invocation.report.error);
+  return false;
+}
+
+std::vector<Report> reports_to_show(const Invocation& invocation) {
+  return invocation.saved.empty() || invocation.report.error ? std::vector{invocation.report} : invocation.saved;
+}
+
+int run_command(const std::vector<std::string>& arguments) {
+  Invocation invocation;
+  invocation.report.environment = describe_host();
+  std::optional<std::string> help;
+  const bool ready = attempt(invocation, [&] {
+    help = read_command_line(arguments, invocation);
+    if (!help) check_output_files(invocation.output, invocation.report.environment);
+  });
+  if (asks_for_json(arguments)) invocation.output.format = "json";
+  const bool json = invocation.output.format == "json";
+
+  if (help && json) {
+    // Stdout stays one JSON document.
+    write_all(STDERR_FILENO, *help);
+  } else if (help) {
+    attempt(invocation, [&] { print_text(*help); });
+    return exit_status(invocation);
+  } else if (ready) {
+    attempt(invocation, invocation.action);
+    // A run that failed on the GPU is worth saving. A mistyped one must not replace a good file.
+    if (!is_users_mistake(invocation.report.error)) {
+      attempt(invocation, [&] { save_reports(invocation.output, reports_to_show(invocation)); });
+    }
+  }
+  if (json || !invocation.report.error || !invocation.report.results.empty() || !invocation.report.findings.empty()) {
+    attempt(invocation, [&] { print_reports(invocation.output, reports_to_show(invocation)); });
+  }
+  return exit_status(invocation);
+}
+
+}  // namespace
+}  // namespace cudaprobe
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() == 1 && arguments[0] == cudaprobe::worker_argument) {
+    cudaprobe::run_as_worker();
+    return 0;
+  }
+  cudaprobe::catch_interrupts();
+  return cudaprobe::run_command(arguments);
+}

@@ -1,0 +1,44 @@
+#include "probes/matmul.hpp"
+
+#include <algorithm>
+
+#include "cmd/flags.hpp"
+#include "cmd/probes.hpp"
+#include "model/parse.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+Probe matmul_probe(const MatmulOptions& options) {
+  return planned_probe([options](const DeviceInfo& device) { return plan_matmul(options, device); });
+}
+
+std::vector<Shape> parse_matmul_sizes(const std::string& text) {
+  std::vector<Shape> sizes;
+  for (const std::string& item : parse_list(text)) {
+    const Shape size = matmul_extents(parse_shape(item));
+    if (std::find(sizes.begin(), sizes.end(), size) == sizes.end()) sizes.push_back(size);
+  }
+  return sizes;
+}
+
+std::function<void()> add_matmul_flags(CLI::App& command, Invocation& invocation) {
+  const auto options = std::make_shared<MatmulOptions>();
+  add_list(command, "--size", "N or MxNxK (default 4096)",
+           [options](const std::string& text) { options->sizes = parse_matmul_sizes(text); });
+  add_list(command, "--dtype", join(matmul_dtypes(), ", ") + " (default fp32)",
+           [options](const std::string& text) { options->dtypes = parse_choices(text, matmul_dtypes()); });
+  add_list(command, "--kernel", join(matmul_kernels(), ", ") + " (default all)",
+           [options](const std::string& text) { options->kernels = parse_choices(text, matmul_kernels()); });
+  return [options, &invocation] { run_probes(invocation, {matmul_probe(*options)}); };
+}
+
+}  // namespace
+
+ProbeCommand matmul_command() {
+  return {"matmul", "How near its arithmetic peak the GPU gets", add_matmul_flags,
+          [](bool /*shortened*/) { return matmul_probe({}); }};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,111 @@
+#include "cmd/output.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "io/descriptor.hpp"
+#include "io/files.hpp"
+#include "io/terminal.hpp"
+#include "model/text.hpp"
+#include "render/formats.hpp"
+
+namespace cudaprobe {
+namespace {
+
+std::filesystem::path expand_path(const std::string& pattern, const Environment& environment, const std::string& gpu) {
+  // The host's name may come from a saved report, so it must not be able to leave the folder.
+  std::string host = environment.hostname.value_or("");
+  std::replace_if(
+      host.begin(), host.end(), [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+  if (host.find_first_not_of('.') == std::string::npos) host = "unknown";
+  std::string path = replace_all(pattern, "{host}", host);
+  path = replace_all(path, "{rank}", std::to_string(environment.rank.value_or(0)));
+  return replace_all(path, "{gpu}", gpu);
+}
+
+// A pattern is written by many ranks at once, none of which can count on another to make the folder.
+void make_folder_for(const std::string& pattern, const std::filesystem::path& path) {
+  std::error_code checked_on_writing;
+  if (path != pattern) std::filesystem::create_directories(path.parent_path(), checked_on_writing);
+}
+
+// With {gpu} in the pattern, each GPU gets a file of its own.
+std::map<std::filesystem::path, std::vector<Report>> split_by_file(const std::string& pattern,
+                                                                   const std::vector<Report>& reports) {
+  std::map<std::filesystem::path, std::vector<Report>> files;
+  for (const Report& report : reports) {
+    if (pattern.find("{gpu}") == std::string::npos || report.devices.empty()) {
+      files[expand_path(pattern, report.environment, "none")].push_back(report);
+      continue;
+    }
+    for (const DeviceInfo& device : report.devices) {
+      files[expand_path(pattern, report.environment, std::to_string(device.index))].push_back(
+          only_device(report, device.index));
+    }
+  }
+  return files;
+}
+
+TextStyle style_of(int descriptor) {
+  return {shows_colour(descriptor), shows_unicode(descriptor), terminal_columns(descriptor)};
+}
+
+}  // namespace
+
+void check_output_files(const OutputFlags& flags, const Environment& environment) {
+  for (const std::string& pattern : flags.files) {
+    format_for_file(pattern);
+    const std::string rest = expand_path(pattern, environment, "0");
+    if (const size_t open = rest.find('{'); open != std::string::npos && rest.find('}', open) != std::string::npos) {
+      throw usage_error(fmt::format("'{}' has an unknown placeholder", pattern), "Use {host}, {gpu} or {rank}.");
+    }
+  }
+  for (const std::string& pattern : flags.files) {
+    // Which GPUs there are is not known yet.
+    if (std::filesystem::path(pattern).parent_path().string().find("{gpu}") != std::string::npos) continue;
+    const auto path = expand_path(pattern, environment, "0");
+    make_folder_for(pattern, path);
+    check_writable(path);
+  }
+}
+
+void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
+  std::optional<ErrorInfo> first_failure;
+  for (const std::string& pattern : flags.files) {
+    for (const auto& [path, contents] : split_by_file(pattern, reports)) {
+      try {
+        make_folder_for(pattern, path);
+        write_file_atomically(path, format_for_file(path).render(contents, {flags.all, {}}));
+      } catch (const Error& error) {
+        if (!first_failure) first_failure = error.info();
+      }
+    }
+  }
+  if (first_failure) throw Error(*first_failure);
+}
+
+void print_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
+  print_text(format_named(flags.format).render(reports, {flags.all, style_of(STDOUT_FILENO)}));
+}
+
+void print_text(const std::string& text) {
+  // A reader such as `head` may leave early, which is its choice and no failure of ours.
+  if (write_all(STDOUT_FILENO, text) || errno == EPIPE) return;
+  throw Error(error_code::write_failed, "cannot write to stdout: " + last_system_error());
+}
+
+void print_error(const ErrorInfo& error) {
+  // One line each, unwrapped, so that paths and compiler messages can be searched for and pasted.
+  const bool colour = shows_colour(STDERR_FILENO);
+  std::string text = colour ? "cudaprobe: \x1b[1;31merror:\x1b[0m " : "cudaprobe: error: ";
+  for (std::string_view rest = error.message; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    text += printable(replace_all(std::string(line), "\t", " ")) + "\n";
+    rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+  }
+  if (error.advice) text += printable(*error.advice) + "\n";
+  write_all(STDERR_FILENO, text);
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include "cmd/flags.hpp"
+#include "cmd/probes.hpp"
+#include "model/parse.hpp"
+#include "model/text.hpp"
+#include "probes/sweep/builtin.hpp"
+
+namespace cudaprobe {
+namespace {
+
+struct SweepFlags {
+  std::string kernel;
+  bool list = false;
+  SweepOptions options;
+};
+
+Probe builtin_sweep_probe(const std::string& kernel, const SweepOptions& options) {
+  return [=](Supervisor& supervisor, const DeviceInfo& device) {
+    run_sweep(supervisor, device, plan_builtin_sweep(kernel, options, device));
+  };
+}
+
+std::string kernel_advice() {
+  std::vector<std::string> names;
+  for (const KernelDescription& kernel : builtin_kernels()) names.push_back(kernel.name);
+  return fmt::format("Choose {}.", join_words(names, "or"));
+}
+
+void run_sweep_command(const SweepFlags& flags, Invocation& invocation) {
+  if (flags.list) {
+    invocation.report.catalogue = KernelCatalogue{builtin_kernels()};
+    return;
+  }
+  if (flags.kernel.empty()) throw usage_error("sweep needs a kernel", kernel_advice());
+  if (!is_builtin_kernel(flags.kernel)) {
+    throw usage_error(fmt::format("'{}' is not a built-in kernel", flags.kernel), kernel_advice());
+  }
+  check_builtin_options(flags.kernel, flags.options);
+  run_probes(invocation, {builtin_sweep_probe(flags.kernel, flags.options)});
+}
+
+std::function<void()> add_sweep_flags(CLI::App& command, Invocation& invocation) {
+  const auto flags = std::make_shared<SweepFlags>();
+  command.add_option("KERNEL", flags->kernel, "The name of a built-in kernel");
+  command.add_flag("--list", flags->list, "Describe the built-in kernels");
+  add_value(command, "--size", "SIZE", "Elements, as N, WxH or WxHxD",
+            [flags](const std::string& text) { flags->options.size = parse_shape(text); });
+  add_list(command, "--block", "Blocks such as 64,128 or 32..1024 or 16x16,32x8",
+           [flags](const std::string& text) { flags->options.blocks = parse_block_list(text); });
+  add_value(command, "--cache", "STATE", "cold or warm: L2 at the start of each run (default cold)",
+            [flags](const std::string& text) {
+              if (text != "cold" && text != "warm") throw usage_error(fmt::format("'{}' is not cold or warm", text));
+              flags->options.warm_cache = text == "warm";
+            });
+  return [flags, &invocation] { run_sweep_command(*flags, invocation); };
+}
+
+Probe sweep_for_bench(bool shortened) {
+  return builtin_sweep_probe("triad",
+                             {.blocks = shortened ? parse_block_list("64,128,256,512,1024") : std::vector<Dim3>{}});
+}
+
+}  // namespace
+
+ProbeCommand sweep_command() {
+  return {"sweep", "Which block size a kernel should use", add_sweep_flags, sweep_for_bench};
+}
+
+}  // namespace cudaprobe
