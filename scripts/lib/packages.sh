@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Installs packages, and says so first.
+
+say() { printf 'cudaprobe: %s\n' "$*" >&2; }
+
+fail() {
+  say "error: $*"
+  exit 1
+}
+
+# Without a terminal, sudo must not ask for a password.
+can_use_apt() {
+  command -v apt-get >/dev/null || return 1
+  ((EUID == 0)) || { command -v sudo >/dev/null && { sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v; }; }; }
+}
+
+apt_install() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  say "installing with apt-get: $*"
+  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# conda_install PREFIX PACKAGE...
+conda_install() {
+  local tool verb=create
+  for tool in micromamba mamba conda; do
+    command -v "$tool" >/dev/null || continue
+    [[ ! -d $1/conda-meta ]] || verb=install
+    say "installing from conda-forge into $1: ${*:2}"
+    "$tool" "$verb" --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+    return
+  done
+  say "none of micromamba, mamba and conda is on PATH"
+  return 1
+}

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Checks formatting, runs clang-tidy on all C++ and shellcheck on the scripts. Run `scripts/setup.sh --lint` first.
+set -euo pipefail
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+PATH=$PWD/.deps/env/bin:$PATH
+
+files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
+
+# The sample kernels stand for users' files, and keep their own style.
+files '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!examples' ':!tests/data' | xargs -0 clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+
+# The build's own translation units, which between them include every C++ file. clang-tidy cannot parse CUDA 13, so
+# nvcc's warnings cover the .cu files.
+sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\{0,1\}$/\1/p' build/compile_commands.json |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build --quiet --config-file=.clang-tidy \
+    --header-filter="^$PWD/(bench|build/layers|cmd|core|kernels|tests)/" --extra-arg=-Wno-unknown-warning-option 2>&1 |
+  sed '/ warnings\{0,1\} generated\.$/d'
+echo "lint passed"

@@ -1,0 +1,104 @@
+// Every way in which CUDA can be absent, through the real binary. These pass with or without a GPU in the machine.
+#include <csignal>
+
+#include "model/text.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+void expect_every_command_says(const Variables& variables, const std::string& code, const std::string& evidence) {
+  for (Words command : std::vector<Words>{{"devices"},
+                                          {"init-cost"},
+                                          {"memcpy"},
+                                          {"launch"},
+                                          {"matmul"},
+                                          {"sweep", "triad"},
+                                          {"bench"},
+                                          {"bench", "memcpy", "--size", "1MiB"}}) {
+    SCOPED_TRACE(join(command, " "));
+    const Finished plain = run_cudaprobe(command, variables);
+    EXPECT_EQ(plain.status, 3);
+    EXPECT_EQ(plain.out, "");
+    EXPECT_THAT(plain.err, HasSubstr(evidence));
+
+    command.emplace_back("--json");
+    const Report report = run_cudaprobe(command, variables).report();
+    EXPECT_EQ(report.error.value().code, code);
+    EXPECT_THAT(plain.err, HasSubstr(report.error->advice.value()));
+    EXPECT_THAT(report.results, IsEmpty());
+  }
+}
+
+TEST(NoGpu, NoDriver) {
+  // A library that cannot load also hides a real driver.
+  const Scratch scratch;
+  scratch.write("libcuda.so.1", "");
+  expect_every_command_says({{"LD_LIBRARY_PATH", scratch.path()}}, "no_driver", "libcuda.so.1");
+}
+
+TEST(NoGpu, TheToolkitsStub) {
+  if (!std::filesystem::exists(stub_driver_path())) GTEST_SKIP() << "this toolkit has no stub driver";
+  const Scratch scratch;
+  std::filesystem::create_symlink(stub_driver_path(), scratch.path("libcuda.so.1"));
+  expect_every_command_says({{"LD_LIBRARY_PATH", scratch.path()}}, "stub_driver", scratch.path("libcuda.so.1"));
+}
+
+TEST(NoGpu, AnOldDriver) {
+  expect_every_command_says(with_failing_driver({{"STANDIN_VERSION", "11040"}}), "driver_too_old", "CUDA 11.4");
+}
+
+TEST(NoGpu, HiddenDevices) {
+  expect_every_command_says(with_failing_driver({{"CUDA_VISIBLE_DEVICES", ""}}), "no_device", "CUDA_VISIBLE_DEVICES");
+}
+
+TEST(NoGpu, NoFabricManager) {
+  expect_every_command_says(with_failing_driver({{"STANDIN_ERROR", "802"}}), "fabric_manager", "802");
+}
+
+TEST(NoGpu, MismatchedDriver) {
+  expect_every_command_says(with_failing_driver({{"STANDIN_ERROR", "803"}}), "driver_mismatch", "803");
+}
+
+TEST(NoGpu, ADriverThatCrashes) {
+  expect_every_command_says(with_failing_driver({{"STANDIN_ABORT", "1"}}), "driver_error", "signal 6");
+}
+
+TEST(NoGpu, ADriverThatHangs) {
+  const Finished run =
+      run_cudaprobe({"devices", "--json", "--timeout", "1"}, with_failing_driver({{"STANDIN_HANG_SECONDS", "100"}}));
+  EXPECT_EQ(run.status, 3);
+  EXPECT_EQ(run.error().code, "driver_hang");
+}
+
+TEST(NoGpu, ExitZeroLeavesTheReportForTheRank) {
+  const Scratch scratch;
+  const Finished run =
+      run_cudaprobe({"bench", "--exit-zero", "-d", "local", "-o", scratch.path("out/{rank}-{gpu}.json")},
+                    with_failing_driver({{"OMPI_COMM_WORLD_RANK", "12"}}));
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(Json::parse(contents_of(scratch.path("out/12-none.json")))["error"]["code"], "no_device");
+}
+
+TEST(Signals, EndTheRunAndItsWorker) {
+  for (const auto& [signal, status] : {std::pair{SIGINT, 130}, {SIGTERM, 143}, {SIGKILL, -SIGKILL}}) {
+    const Scratch scratch;
+    const std::string pid_file = scratch.write("pid", "");
+    Running running(cudaprobe_command({"bench", "--json"}),
+                    with_failing_driver({{"STANDIN_HANG_SECONDS", "200"}, {"STANDIN_PID_FILE", pid_file}}));
+    ASSERT_TRUE(eventually([&] { return contents_of(pid_file).ends_with('\n'); }));
+    const int64_t worker = to_integer(trim(contents_of(pid_file))).value();
+    ASSERT_TRUE(is_running(worker));
+    running.send(signal);
+    const Finished run = running.finish();
+    EXPECT_EQ(run.status, status);
+    if (signal != SIGKILL) {
+      EXPECT_EQ(run.error().code, "interrupted");
+    }
+    EXPECT_TRUE(eventually([&] { return !is_running(worker); }));
+  }
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,114 @@
+#include <fcntl.h>
+#include <pty.h>
+
+#include "io/descriptor.hpp"
+#include "model/text.hpp"
+#include "run/sampler.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+// Later releases may add fields, but must keep every one that was saved.
+void expect_kept(const Json& saved, const Json& now, const std::string& path) {
+  if (saved.is_primitive() || saved.empty()) {
+    EXPECT_EQ(saved, now) << path;
+    return;
+  }
+  if (saved.is_array()) {
+    ASSERT_EQ(saved.size(), now.size()) << path;
+  }
+  size_t index = 0;
+  for (const auto& item : saved.items()) {
+    ASSERT_TRUE(saved.is_array() || now.contains(item.key())) << path << "/" << item.key();
+    expect_kept(item.value(), saved.is_array() ? now[index++] : now[item.key()], path + "/" + item.key());
+  }
+}
+
+TEST(Report, OpensEveryReleasedReportWhole) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/data/schema-1"))) {
+    const Finished run = run_cudaprobe({"report", "--json", entry.path()});
+    ASSERT_EQ(run.status, 0) << run.err;
+    expect_kept(Json::parse(contents_of(entry.path())), run.json(), entry.path().filename());
+    ++count;
+  }
+  EXPECT_GT(count, 0);
+}
+
+TEST(Report, ShowsTheExampleAsRecordedInPlainEightyColumnText) {
+  const Finished run = run_cudaprobe({"report", source_path("examples/h100.json")});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.err, HasSubstr("was recorded on"));
+  EXPECT_THAT(run.out,
+              AllOf(HasSubstr("H100"), HasSubstr("Host to device, GB/s (link peak 63.0)"), HasSubstr("Use block")));
+  EXPECT_TRUE(std::all_of(run.out.begin(), run.out.end(), [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
+  for (const std::string& line : split(replace_all(run.out, " ", "_"), "\n")) EXPECT_LE(line.size(), 80U) << line;
+  EXPECT_LE(split(split(run.out, "Summary of").at(1), "\n").size(), 24U);
+}
+
+std::string on_a_terminal(const Variables& variables) {
+  int ours = -1;
+  int theirs = -1;
+  if (::openpty(&ours, &theirs, nullptr, nullptr, nullptr) != 0) throw std::runtime_error("no terminal");
+  const Descriptor screen(ours);
+  Running running(cudaprobe_command({"report", recorded_bench_path()}), variables, theirs);
+  ::close(theirs);
+  std::string shown;
+  for (std::string more = "start"; !more.empty(); shown += more) more = read_before(ours, seconds_now() + 60).value();
+  return shown;
+}
+
+TEST(Report, DecoratesOnlyATerminalThatWantsIt) {
+  EXPECT_THAT(on_a_terminal({{"TERM", "xterm"}, {"NO_COLOR", ""}, {"LC_ALL", "C.UTF-8"}}),
+              AllOf(HasSubstr("\x1b[1m"), HasSubstr("\u2588")));
+  EXPECT_THAT(on_a_terminal({{"TERM", "xterm"}, {"NO_COLOR", "1"}, {"LC_ALL", "C"}}),
+              AllOf(Not(HasSubstr("\x1b")), HasSubstr("###")));
+}
+
+TEST(Report, SavesEachFormatByItsExtension) {
+  const Scratch scratch;
+  const Finished run = run_cudaprobe({"report", recorded_bench_path(), "-o", scratch.path("a.txt"), "-o",
+                                      scratch.path("gpu{gpu}.CSV"), "--output=" + scratch.path("a.md")});
+  EXPECT_EQ(contents_of(scratch.path("a.txt")), run.out);
+  EXPECT_EQ(split(trim(contents_of(scratch.path("gpu0.CSV"))), "\n").size(), recorded_bench().results.size() + 1);
+  EXPECT_THAT(contents_of(scratch.path("a.md")), HasSubstr("| Kernel | TFLOP/s |"));
+}
+
+TEST(Report, OfSeveralFilesIsOneDocumentThatReadsBack) {
+  const Scratch scratch;
+  const Finished both = run_cudaprobe({"report", recorded_bench_path(), recorded_bench_path(), "--json"});
+  EXPECT_EQ(both.json().at("reports").size(), 2U);
+  EXPECT_EQ(run_cudaprobe({"report", "--json", scratch.write("both.json", both.out)}).out, both.out);
+}
+
+TEST(Report, NamesABadFileAndTheCause) {
+  const Scratch scratch;
+  const std::string good = contents_of(recorded_bench_path());
+  const std::vector<std::pair<std::string, std::string>> files{
+      {"", "empty"},
+      {good.substr(0, good.size() / 2), "truncated"},
+      {"id,value\n", "not valid JSON"},
+      {R"({"benchmarks": []})", "not a cudaprobe report"},
+      {R"({"schema_version": 99, "results": []})", "newer"},
+      {std::string(100000, '['), "nested"},
+      {replace_all(good, R"("status": "ok")", R"("status": "fine")"), "results[0].status"},
+      {replace_all(good, R"("status": "ok",)", ""), "results[0] has no status"}};
+  for (const auto& [content, cause] : files) {
+    const Finished run = run_cudaprobe({"report", "--json", scratch.write("bad.json", content)});
+    EXPECT_EQ(run.status, 2);
+    EXPECT_EQ(run.error().code, "bad_input");
+    EXPECT_THAT(run.error().message, AllOf(HasSubstr("bad.json"), HasSubstr(cause)));
+  }
+}
+
+TEST(Report, ToAFullDiskIsExit4) {
+  const Descriptor full(::open("/dev/full", O_WRONLY | O_CLOEXEC));
+  const Finished run = Running(cudaprobe_command({"report", recorded_bench_path()}), {}, full.get()).finish();
+  EXPECT_EQ(run.status, 4);
+  EXPECT_THAT(run.err, HasSubstr("No space left"));
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,110 @@
+#include "model/text.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+Words listed_commands() {
+  Words names;
+  const std::string list = split(split(run_cudaprobe({"--help"}).out, "Commands\n").at(1), "\n\n").at(0);
+  for (const std::string& entry : split(replace_all("\n  " + list, "\n   ", " "), "\n")) {
+    if (!entry.empty()) names.push_back(split(entry, " ").at(0));
+  }
+  return names;
+}
+
+TEST(Help, ListsTheReleasedCommands) {
+  EXPECT_THAT(listed_commands(), ::testing::IsSupersetOf({"devices", "init-cost", "memcpy", "launch", "matmul", "sweep",
+                                                          "bench", "report"}));
+}
+
+TEST(Help, FitsEightyColumnsForEveryCommand) {
+  for (const std::string& command : listed_commands()) {
+    const Finished run = run_cudaprobe({command, "--help"});
+    EXPECT_EQ(run.status, 0) << command;
+    EXPECT_THAT(run.out, AllOf(HasSubstr("Usage: cudaprobe " + command), HasSubstr("--json")));
+    for (const std::string& line : split(replace_all(run.out, " ", "_"), "\n")) EXPECT_LE(line.size(), 80U) << line;
+  }
+}
+
+TEST(Help, ForOneProbeUnderBenchIsThatProbes) {
+  EXPECT_EQ(run_cudaprobe({"bench", "memcpy", "--help"}).out, run_cudaprobe({"memcpy", "--help"}).out);
+  EXPECT_EQ(run_cudaprobe({"bench", "sweep", "matmul", "--help"}).out, run_cudaprobe({"sweep", "--help"}).out);
+  EXPECT_EQ(run_cudaprobe({"bench", "launch", "matmul", "--help"}).out, run_cudaprobe({"bench", "--help"}).out);
+}
+
+TEST(Help, LeavesStdoutToJson) {
+  EXPECT_EQ(run_cudaprobe({"--version"}).out, "cudaprobe " + tool_version() + "\n");
+  EXPECT_EQ(run_cudaprobe({"--version", "--json"}).report().environment.tool_version, tool_version());
+  const Finished run = run_cudaprobe({"memcpy", "--help", "--json"});
+  EXPECT_FALSE(run.report().error);
+  EXPECT_THAT(run.err, HasSubstr("Usage:"));
+}
+
+TEST(Usage, MistakesAreNamedBeforeTheGpuIsTouched) {
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{}, "no command"},
+      {{"memcopy"}, "'memcopy' is not a command"},
+      {{"-d", "0", "launch"}, "-d must come after"},
+      {{"launch", "--frobnicate"}, "--frobnicate"},
+      {{"launch", "-d", "first"}, "'first' does not name a GPU"},
+      {{"launch", "--timeout", "0"}, "--timeout: '0' is not above zero"},
+      {{"launch", "--timeout", "1", "--timeout", "2"}, "more than once"},
+      {{"launch", "-o", "run.xyz"}, "names no format"},
+      {{"launch", "-o", "{node}.json"}, "unknown placeholder"},
+      {{"launch", "--format", "yaml"}, "'yaml' is not a format"},
+      {{"memcpy", "--size", "64QiB"}, "--size: '64QiB' has the unknown unit"},
+      {{"memcpy", "--size", "1,000,000"}, "thousands separator"},
+      {{"memcpy", "--size", "\xff\xfe"}, "is not a size"},
+      {{"memcpy", "--memory", "pined"}, "'pined' is not known"},
+      {{"memcpy", "--memory", "device", "--direction", "h2d"}, "only with --direction d2d"},
+      {{"bench", "memcpy", "--direction", "up"}, "--direction: 'up'"},
+      {{"bench", "everything"}, "'everything' is not known"},
+      {{"matmul", "--size", "64x64"}, "two dimensions"},
+      {{"matmul", "--dtype", "int3"}, "'int3' is not known"},
+      {{"sweep"}, "needs a kernel"},
+      {{"sweep", "saxpi"}, "'saxpi'"},
+      {{"sweep", "triad", "--size", "8x8"}, "does not suit triad"},
+      {{"sweep", "triad", "--block", "1024..32"}, "ends before it starts"},
+      {{"report"}, "FILE"}};
+  for (auto [arguments, cause] : mistakes) {
+    SCOPED_TRACE(join(arguments, " "));
+    const Finished plain = run_cudaprobe(arguments, with_failing_driver());
+    EXPECT_EQ(plain.status, 2);
+    EXPECT_EQ(plain.out, "");
+    EXPECT_THAT(plain.err, HasSubstr(cause));
+
+    arguments.emplace_back("--json");
+    const Finished json = run_cudaprobe(arguments, with_failing_driver());
+    EXPECT_EQ(json.status, 2);
+    EXPECT_EQ(json.error().code, "usage");
+  }
+}
+
+TEST(Usage, AMistakeNeitherReplacesTheOutputFileNorHidesBehindExitZero) {
+  const Scratch scratch;
+  const std::string file = scratch.write("baseline.json", "precious");
+  EXPECT_EQ(run_cudaprobe({"sweep", "saxpi", "-o", file, "--exit-zero"}).status, 2);
+  EXPECT_EQ(contents_of(file), "precious");
+}
+
+TEST(Usage, AnUnwritableFileIsFoundBeforeMeasuring) {
+  const Scratch scratch;
+  const Finished run =
+      run_cudaprobe({"bench", "--json", "-o", scratch.path("missing/run.json")}, with_failing_driver());
+  EXPECT_EQ(run.status, 4);
+  EXPECT_THAT(run.error().message, HasSubstr("folder does not exist"));
+}
+
+TEST(SweepList, NeedsNoGpu) {
+  const Finished run = run_cudaprobe({"sweep", "--list"}, with_failing_driver());
+  EXPECT_EQ(run.status, 0);
+  for (const char* name : {"vecadd", "grid-stride", "triad", "matadd", "transpose", "reduce", "fma", "matmul"}) {
+    EXPECT_THAT(run.out, HasSubstr(name));
+  }
+  EXPECT_EQ(run_cudaprobe({"sweep", "--list", "--json"}).json()["kernels"][0]["name"], "vecadd");
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,27 @@
+// Stands in for libcuda.so.1 to reach the failure paths. It never reports a GPU.
+#include <cuda.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+
+namespace {
+
+int setting(const char* name, int otherwise) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? otherwise : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+}  // namespace
+
+CUresult cuDriverGetVersion(int* driverVersion) {  // NOLINT(readability-identifier-naming): as in cuda.h
+  *driverVersion = setting("STANDIN_VERSION", CUDA_VERSION);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned /*flags*/) {
+  if (const char* const path = std::getenv("STANDIN_PID_FILE")) std::ofstream(path) << ::getpid() << '\n';
+  ::sleep(setting("STANDIN_HANG_SECONDS", 0));
+  if (setting("STANDIN_ABORT", 0) != 0) std::abort();
+  return static_cast<CUresult>(setting("STANDIN_ERROR", CUDA_ERROR_NO_DEVICE));
+}

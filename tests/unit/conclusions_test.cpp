@@ -1,0 +1,91 @@
+#include "analysis/conclusions.hpp"
+
+#include "analysis/diagnosis.hpp"
+#include "analysis/transfer_curve.hpp"
+#include "support/expectations.hpp"
+#include "support/paths.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+Result block_taking(int64_t threads, const std::vector<double>& seconds) {
+  Result result = make_result("sweep", "kernel", {{"block", Shape{threads, 1, 1}}}, units::microseconds);
+  result.verified = true;
+  result.sweep = SweepFacts{.occupancy_api_threads = 1024};
+  set_samples(result, seconds);
+  return result;
+}
+
+TEST(Ranking, SharesFirstPlaceWithinNoiseAndNeverRanksAFailure) {
+  Report report;
+  report.results = {block_taking(32, {1e-6}),
+                    block_taking(64, {100.5e-6}),
+                    block_taking(128, {100e-6}),
+                    block_taking(256, {120e-6}),
+                    block_taking(512, {97e-6, 103e-6, 109e-6}),
+                    block_taking(1024, {102e-6})};
+  set_failure(report.results[0], Status::wrong_result, "wrote nothing");
+  draw_conclusions(report);
+  std::vector<std::optional<int64_t>> ranks;
+  for (const Result& result : report.results) ranks.push_back(result.sweep->rank);
+  EXPECT_THAT(ranks, ElementsAre(std::nullopt, 1, 1, 5, 1, 4));
+  EXPECT_EQ(report.findings.at(0).message,
+            "Use block 128 (100 us). Tied with it: 64 and 512. It is 20.0% faster than 256 threads. "
+            "The occupancy API would pick 1024 threads, which takes 2.0% longer.");
+}
+
+TEST(Ranking, AdmitsToUncheckedOutput) {
+  Report report;
+  report.results = {block_taking(64, {1e-6})};
+  report.results[0].verified.reset();
+  draw_conclusions(report);
+  EXPECT_THAT(report.findings.at(0).message, AllOf(HasSubstr("The only block measured"), HasSubstr("unchecked")));
+}
+
+TEST(Conclusions, FlagOnlyAResultAboveItsPeak) {
+  Report report = recorded_bench();
+  report.findings.clear();
+  for (Result& result : report.results) {
+    // The false 1424 GB/s that managed pages give when they are not moved back.
+    if (result.id == "memcpy/h2d/bytes=268435456/memory=managed") set_samples(result, {188.5e-6});
+  }
+  draw_conclusions(report);
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::info; });
+  ASSERT_EQ(report.findings.size(), 1U);
+  EXPECT_THAT(report.findings[0].message, HasSubstr("memory=managed reads 1424 GB/s, above the physical peak of 63.0"));
+}
+
+TEST(TransferCurve, FindsTheSizeOfHalfTheRate) {
+  // With 10 us of latency at 50 GB/s, it is the 500 kB that take as long as the latency.
+  std::vector<Result> results;
+  for (int64_t bytes = 4 << 10; bytes <= int64_t{4} << 30; bytes *= 4) {
+    results.push_back(make_result("memcpy", "h2d", {{"bytes", bytes}}, units::gigabytes_per_second));
+    results.back().work.bytes = bytes;
+    set_samples(results.back(), {10e-6 + static_cast<double>(bytes) / 50e9});
+  }
+  TransferCurve curve = transfer_curves(group_results(results).at(0)).at(0);
+  EXPECT_NEAR(curve.half_rate_bytes().value(), 500e3, 500);
+  curve.points.erase(curve.points.begin(), curve.points.begin() + 5);
+  EXPECT_FALSE(curve.half_rate_bytes());
+}
+
+TEST(Diagnosis, GivesEachErrorItsOwnCause) {
+  const std::map<int, std::string> codes{
+      {34, "stub_driver"},         {35, "driver_too_old"},        {46, "device_busy"},     {100, "no_device"},
+      {209, "no_kernel_image"},    {222, "ptx_too_new"},          {802, "fabric_manager"}, {803, "driver_mismatch"},
+      {804, "compat_unsupported"}, {999, "driver_unknown_error"}, {304, "driver_error"}};
+  std::set<std::string> advice;
+  for (const auto& [number, code] : codes) {
+    const ErrorInfo error = diagnose({.cuda_error = number, .library_path = "/lib/libcuda.so.1"});
+    EXPECT_EQ(error.code, code);
+    EXPECT_TRUE(advice.insert(error.advice.value()).second) << number;
+  }
+}
+
+TEST(Diagnosis, TellsAMissingDriverFromAMissingGpu) {
+  EXPECT_THAT(diagnose({.cuda_error = 35, .has_nvidia_hardware = true}).advice.value(), HasSubstr("Install"));
+  EXPECT_THAT(diagnose({.cuda_error = 35}).message, HasSubstr("no NVIDIA GPU"));
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
