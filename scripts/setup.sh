@@ -31,7 +31,11 @@ has_header() {
 #endif"
 }
 
-has_recent_compiler() { "${CXX:-g++}" -std=c++20 -fsyntax-only -x c++ - <<<'static_assert(__GNUC__ >= 11 || __clang_major__ >= 14);'; }
+has_recent_compiler() {
+  "${CXX:-g++}" -std=c++20 -fsyntax-only -x c++ - <<<"#if __GNUC__ < 11 && __clang_major__ < 14
+#error
+#endif"
+}
 
 has_recent_cmake() {
   local version
@@ -84,6 +88,14 @@ has_nvml_header() {
     "${CUDACXX:-nvcc}" -E -x c++ - <<<'#include <nvml.h>' >/dev/null 2>&1
 }
 
+install_from_conda() {
+  ((${#conda_missing[@]} > 0)) || return 0
+  conda_install "$prefix" "${conda_missing[@]}" ||
+    fail "could not install ${conda_missing[*]}. Install them yourself, or put micromamba or conda on PATH."
+  PATH=$prefix/bin:$PATH
+  hash -r
+}
+
 install_missing() {
   find_missing
   if ((${#apt_missing[@]} > 0)) && can_use_apt; then
@@ -93,12 +105,10 @@ install_missing() {
   if ! has_usable_nvcc; then
     conda_missing+=("cuda-version=$(toolkit_version)" cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvrtc-dev libcublas-dev 'gxx=12')
   fi
-  if ((${#conda_missing[@]} > 0)); then
-    conda_install "$prefix" "${conda_missing[@]}" ||
-      fail "could not install ${conda_missing[*]}. Install them yourself, or put micromamba or conda on PATH."
-    PATH=$prefix/bin:$PATH
-    hash -r
-  fi
+  install_from_conda
+  # A compiler from conda-forge does not see the distribution's libraries, so they may be missing only now.
+  find_missing
+  install_from_conda
   if ! has_nvml_header; then
     conda_install "$root/.deps/nvml" --no-deps cuda-nvml-dev ||
       say "warning: going on without nvml.h, so the PCIe link and the GPU's health will be unknown"
