@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+
+#include "render/cells.hpp"
+#include "render/sections.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// A row for each named step, with what it means.
+Section explained_section(std::string title, const ResultGroup& group,
+                          const std::map<std::string, std::string>& meanings) {
+  Table table{{{"", Align::left}, {group.results.front()->unit}, {"Noise"}, {"", Align::left}}, {}};
+  for (const Result* result : group.results) {
+    const auto meaning = meanings.find(result->name);
+    table.rows.push_back({{short_id(*result)},
+                          value_cell(*result),
+                          percent_cell(result->noise),
+                          {meaning == meanings.end() ? "" : meaning->second, Tone::quiet}});
+  }
+  return {std::move(title), {}, {table}, footnotes(group.results, short_id)};
+}
+
+}  // namespace
+
+Section init_cost_section(const ResultGroup& group, const Report& report) {
+  Section section = explained_section("Start-up, a fresh process for each sample", group,
+                                      {{"driver", "load and start the driver"},
+                                       {"context", "create the context"},
+                                       {"first-malloc", "the first cudaMalloc after that"},
+                                       {"first-launch", "load a kernel, launch it and wait"},
+                                       {"warm-launch", "launch it again and wait"},
+                                       {"reset", "destroy the context"},
+                                       {"context-again", "create it again"},
+                                       {"implicit-first-call", "cudaMalloc as the first CUDA call"},
+                                       {"implicit-second-call", "the cudaMalloc after it"}});
+  const DeviceInfo* const device = find_device(report, group.device);
+  const auto persistence = device == nullptr ? std::nullopt : device->persistence_mode;
+  section.lead.push_back({fmt::format("Module loading is {}; persistence mode is {}.",
+                                      report.environment.module_loading.value_or("unknown"),
+                                      persistence ? (*persistence ? "on" : "off") : "unknown"),
+                          Tone::quiet});
+  return section;
+}
+
+Section launch_section(const ResultGroup& group) {
+  return explained_section("Launch cost, per kernel", group,
+                           {{"enqueue", "host time in the launch call"},
+                            {"round-trip", "launch, then wait for the stream"},
+                            {"back-to-back", "a chain of launches with one wait"},
+                            {"graph-node", "the same chain as a CUDA graph"}});
+}
+
+}  // namespace cudaprobe
