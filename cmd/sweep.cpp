@@ -1,7 +1,10 @@
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include "cmd/flags.hpp"
 #include "cmd/probes.hpp"
+#include "cmd/sweep_file.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "probes/sweep/builtin.hpp"
@@ -24,17 +27,23 @@ Probe builtin_sweep_probe(const std::string& kernel, const SweepOptions& options
 std::string kernel_advice() {
   std::vector<std::string> names;
   for (const KernelDescription& kernel : builtin_kernels()) names.push_back(kernel.name);
-  return fmt::format("Choose {}.", join_words(names, "or"));
+  return fmt::format("Give a .cu, .ptx or .cubin file, or choose {}.", join_words(names, "or"));
 }
 
-void run_sweep_command(const SweepFlags& flags, Invocation& invocation) {
+void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, Invocation& invocation) {
   if (flags.list) {
     invocation.report.catalogue = KernelCatalogue{builtin_kernels()};
     return;
   }
   if (flags.kernel.empty()) throw usage_error("sweep needs a kernel", kernel_advice());
   if (!is_builtin_kernel(flags.kernel)) {
-    throw usage_error(fmt::format("'{}' is not a built-in kernel", flags.kernel), kernel_advice());
+    std::error_code ignored;
+    const bool is_path = flags.kernel.find_first_of("./") != std::string::npos || flags.kernel == "-";
+    if (is_path || std::filesystem::exists(flags.kernel, ignored)) return file.run(flags.kernel, flags.options);
+    throw usage_error(fmt::format("'{}' is not a built-in kernel or a file", flags.kernel), kernel_advice());
+  }
+  if (const auto flag = file.flag_given()) {
+    throw usage_error(fmt::format("{} applies to a file, and {} is a built-in kernel", *flag, flags.kernel));
   }
   check_builtin_options(flags.kernel, flags.options);
   run_probes(invocation, {builtin_sweep_probe(flags.kernel, flags.options)});
@@ -42,7 +51,7 @@ void run_sweep_command(const SweepFlags& flags, Invocation& invocation) {
 
 std::function<void()> add_sweep_flags(CLI::App& command, Invocation& invocation) {
   const auto flags = std::make_shared<SweepFlags>();
-  command.add_option("KERNEL", flags->kernel, "The name of a built-in kernel");
+  command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, or a built-in kernel's name");
   command.add_flag("--list", flags->list, "Describe the built-in kernels");
   add_value(command, "--size", "SIZE", "Elements, as N, WxH or WxHxD",
             [flags](const std::string& text) { flags->options.size = parse_shape(text); });
@@ -53,7 +62,9 @@ std::function<void()> add_sweep_flags(CLI::App& command, Invocation& invocation)
               if (text != "cold" && text != "warm") throw usage_error(fmt::format("'{}' is not cold or warm", text));
               flags->options.warm_cache = text == "warm";
             });
-  return [flags, &invocation] { run_sweep_command(*flags, invocation); };
+  return [flags, file = add_file_sweep_flags(command, invocation), &invocation] {
+    run_sweep_command(*flags, file, invocation);
+  };
 }
 
 Probe sweep_for_bench(bool shortened) {

@@ -19,4 +19,5 @@ if(CUDAPROBE_NVML_INCLUDE_DIR)
   target_include_directories(cudaprobe_cuda SYSTEM PRIVATE ${CUDAPROBE_NVML_INCLUDE_DIR})
 endif()
 
-cudaprobe_layer(probes ${core}/probes cudaprobe_cuda)
+cudaprobe_layer(source ${core}/source cudaprobe_cuda)
+cudaprobe_layer(probes ${core}/probes cudaprobe_source)

@@ -32,3 +32,9 @@ endfunction()
 cudaprobe_test_suite(unit LINKS cudaprobe_probes cudaprobe_render)
 cudaprobe_test_suite(cli LINKS util)
 cudaprobe_test_suite(gpu LINKS cudaprobe_probes PROPERTIES RESOURCE_LOCK gpu)
+
+# A ready-made cubin for `sweep FILE`.
+add_custom_command(OUTPUT increment.cubin DEPENDS data/increment.ptx VERBATIM
+  COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=sm_90 ${CMAKE_CURRENT_SOURCE_DIR}/data/increment.ptx -o increment.cubin)
+add_custom_target(increment_cubin DEPENDS increment.cubin)
+add_dependencies(cudaprobe_support increment_cubin)

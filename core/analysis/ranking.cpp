@@ -109,7 +109,8 @@ std::optional<Finding> recommend_block(const ResultGroup& sweep) {
   const char* const doubt = best.verified == true ? "" : ", output unchecked";
   return Finding{"best_block", Severity::info,
                  fmt::format("{} {} ({}{}{}).", lead, configuration_label(best), format_value(best), share, doubt) +
-                     name_ties(ranked) + compare_with_customary(ranked) + compare_with_occupancy_api(ranked)};
+                     name_ties(ranked) + compare_with_customary(ranked) + compare_with_occupancy_api(ranked),
+                 best.sweep ? best.sweep->launch : std::nullopt};
 }
 
 }  // namespace cudaprobe

@@ -10,6 +10,7 @@
 #include <random>
 
 #include "io/descriptor.hpp"
+#include "io/host.hpp"
 #include "model/error.hpp"
 #include "model/format.hpp"
 
@@ -102,9 +103,10 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
   }
 }
 
-TemporaryFolder::TemporaryFolder() {
-  const char* const chosen = std::getenv("TMPDIR");
-  std::string pattern = fs::absolute(chosen != nullptr && *chosen != 0 ? chosen : "/tmp") / "cudaprobe-XXXXXX";
+TemporaryFolder::TemporaryFolder() : TemporaryFolder(environment_variable("TMPDIR").value_or("")) {}
+
+TemporaryFolder::TemporaryFolder(const fs::path& parent) {
+  std::string pattern = fs::absolute(parent.empty() ? "/tmp" : parent) / "cudaprobe-XXXXXX";
   if (::mkdtemp(pattern.data()) == nullptr) throw cannot_write(pattern, last_system_error());
   path_ = pattern;
 }

@@ -23,7 +23,9 @@ void write_file_atomically(const std::filesystem::path& path, std::string_view c
 // A private folder that is removed with its contents.
 class TemporaryFolder {
  public:
+  // In $TMPDIR or /tmp.
   TemporaryFolder();
+  explicit TemporaryFolder(const std::filesystem::path& parent);
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();

@@ -6,9 +6,9 @@
 #include <tuple>
 
 // The member names are the JSON keys, and so part of the released format.
-#define CUDAPROBE_FIELDS(...)                                   \
-  static constexpr std::string_view field_names = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }               \
+#define CUDAPROBE_FIELDS(...)                              \
+  static constexpr const char* field_names = #__VA_ARGS__; \
+  auto fields() { return std::tie(__VA_ARGS__); }          \
   auto fields() const { return std::tie(__VA_ARGS__); }
 
 namespace cudaprobe {

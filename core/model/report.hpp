@@ -11,6 +11,7 @@
 #include "model/error.hpp"
 #include "model/fields.hpp"
 #include "model/result.hpp"
+#include "model/swept_file.hpp"
 
 namespace cudaprobe {
 
@@ -68,11 +69,12 @@ struct Report {
   int64_t schema_version = current_schema_version;
   Environment environment;
   std::vector<DeviceInfo> devices;
+  Inline<SweptFileField> swept;
   std::vector<Result> results;
   std::vector<Finding> findings;
   Inline<KernelCatalogue> catalogue;
   std::optional<ErrorInfo> error;
-  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, catalogue, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

@@ -72,8 +72,9 @@ struct SweepFacts {
   std::optional<std::string> occupancy_limiter;
   std::optional<int64_t> occupancy_api_threads;  // the block size CUDA's occupancy API suggests
   std::optional<int64_t> rank;
+  std::optional<std::string> launch;  // as CUDA C++, for the user's own kernel
   CUDAPROBE_FIELDS(registers, shared_bytes, dynamic_shared_bytes, local_bytes, spill_bytes, grid, occupancy,
-                   occupancy_limiter, occupancy_api_threads, rank)
+                   occupancy_limiter, occupancy_api_threads, rank, launch)
 };
 
 struct Result {

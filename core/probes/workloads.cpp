@@ -21,7 +21,7 @@ std::unique_ptr<GpuWorkload> make_workload(Gpu& gpu, const Result& planned) {
   return factories.at(planned.probe)(gpu, planned);
 }
 
-std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
+std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group, const WorkloadFactory& make) {
   std::vector<Result> results;
   for (const Case& planned : group) results.push_back(planned.result);
   std::vector<std::unique_ptr<GpuWorkload>> workloads;
@@ -29,7 +29,7 @@ std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
   for (Result& result : results) {
     if (result.status != Status::ok) continue;
     try {
-      workloads.push_back(make_workload(gpu, result));
+      workloads.push_back(make(gpu, result));
       subjects.push_back({workloads.back().get(), &result});
     } catch (const Refusal& refusal) {
       set_failure(result, refusal.status(), refusal.what());

@@ -35,6 +35,8 @@ std::vector<Section> group_sections(const Report& report, const ResultGroup& gro
   if (group.probe == "launch") sections = {launch_section(group)};
   if (group.probe == "matmul") sections = matmul_sections(group);
   if (group.probe == "sweep") sections = {sweep_section(group, all)};
+  if (group.probe == "sweep" && report.swept)
+    sections.insert(sections.begin(), swept_file_section(report.swept->swept_file));
   if (all || sections.empty()) sections.push_back(detail_section(group));
   return sections;
 }

@@ -13,6 +13,7 @@ std::vector<Section> memcpy_sections(const ResultGroup& group);
 Section launch_section(const ResultGroup& group);
 std::vector<Section> matmul_sections(const ResultGroup& group);
 Section sweep_section(const ResultGroup& group, bool all);
+Section swept_file_section(const SweptFile& file);
 
 // One row per result, with its method. It suits any probe.
 Section detail_section(const ResultGroup& group);

@@ -53,8 +53,16 @@ Worker& Supervisor::worker_on(const DeviceInfo& device) {
   if (!open_device_) {
     start_up(OpenRequest{device}, "creating a CUDA context");
     open_device_ = device.index;
+    is_prepared_ = false;
   }
+  if (prepare_ && !is_prepared_) prepare_(*worker_);
+  is_prepared_ = true;
   return *worker_;
+}
+
+void Supervisor::prepare_workers(std::function<void(Worker&)> prepare) {
+  prepare_ = std::move(prepare);
+  is_prepared_ = false;
 }
 
 void Supervisor::release_gpu() {

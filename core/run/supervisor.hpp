@@ -35,6 +35,9 @@ class Supervisor {
   // A worker with a context on this GPU: the last one if it is still sound, or else a new one.
   Worker& worker_on(const DeviceInfo& device);
 
+  // From now on, `prepare` runs before a worker's next request, and again on each worker that replaces it.
+  void prepare_workers(std::function<void(Worker&)> prepare);
+
   // Ends the worker, so that nothing of ours holds a GPU open.
   void release_gpu();
 
@@ -52,6 +55,8 @@ class Supervisor {
   Report* report_;
   std::optional<double> timeout_seconds_;
   ProgressBar progress_;
+  std::function<void(Worker&)> prepare_;
+  bool is_prepared_ = false;
   std::unique_ptr<Worker> worker_;
   std::optional<int64_t> open_device_;
 };

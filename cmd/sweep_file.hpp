@@ -1,0 +1,17 @@
+// The flags that only `sweep FILE` takes.
+#pragma once
+
+#include "cmd/flags.hpp"
+#include "probes/sweep/sweep.hpp"
+
+namespace cudaprobe {
+
+struct FileSweepCommand {
+  // The first of these flags that the command line holds.
+  std::function<std::optional<std::string>()> flag_given;
+  std::function<void(const std::string& path, const SweepOptions& options)> run;
+};
+
+FileSweepCommand add_file_sweep_flags(CLI::App& command, Invocation& invocation);
+
+}  // namespace cudaprobe

@@ -1,0 +1,40 @@
+// What a sweep of the user's own kernel compiled and assumed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace cudaprobe {
+
+// A parameter, or a variable that was set.
+struct InputDescription {
+  std::optional<int64_t> position;  // none for a variable
+  std::optional<std::string> name;
+  std::string type;
+  std::string value;
+  bool assumed = false;
+  CUDAPROBE_FIELDS(position, name, type, value, assumed)
+};
+
+struct SweptFile {
+  std::string path;
+  std::string kernel;
+  std::optional<std::string> compiler;  // none for a cubin
+  std::string architecture;
+  std::string grid;  // how it follows from the block
+  std::vector<InputDescription> inputs;
+  bool dry_run = false;
+  CUDAPROBE_FIELDS(path, kernel, compiler, architecture, grid, inputs, dry_run)
+};
+
+// Keeps the key out of every other report.
+struct SweptFileField {
+  SweptFile swept_file;
+  CUDAPROBE_FIELDS(swept_file)
+};
+
+}  // namespace cudaprobe

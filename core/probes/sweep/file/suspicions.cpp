@@ -1,0 +1,77 @@
+#include "probes/sweep/file/suspicions.hpp"
+
+#include <fmt/format.h>
+
+#include "analysis/ranking.hpp"
+#include "model/format.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Whether builds that differ only in this macro ever differ in their code. Nothing when there are no such builds.
+std::optional<bool> changes_the_code(const KernelBuilds& builds, const std::string& macro) {
+  std::map<Macros, std::pair<size_t, int64_t>> first_seen;
+  std::optional<bool> changes;
+  for (const auto& [macros, build] : builds.builds()) {
+    if (!build.answers.kernel) return true;
+    Macros others = macros;
+    others.erase(macro);
+    const std::pair code{build.answers.kernel->code_hash, build.answers.kernel->resources.static_shared_bytes};
+    const auto [seen, is_new] = first_seen.emplace(others, code);
+    if (!is_new) changes = changes.value_or(false) || seen->second != code;
+  }
+  return changes;
+}
+
+}  // namespace
+
+std::vector<Finding> find_suspicions(const KernelBuilds& builds, const KernelInputs& inputs,
+                                     const FileSweepOptions& options, const SearchSpace& space) {
+  std::vector<Finding> findings;
+  const auto warn = [&](const char* code, std::string message, std::string advice) {
+    findings.push_back({code, Severity::warning, std::move(message), std::move(advice)});
+  };
+  if (space.size_is_assumed) {
+    findings.push_back(
+        {"size_assumed", Severity::info, fmt::format("No --size was given, so it is {}.", format_shape(space.size))});
+  }
+  const KernelInterface& kernel = builds.interface();
+  std::vector<std::string> unset;
+  for (size_t i = 0; i < kernel.variables.size(); ++i) {
+    const Variable& variable = kernel.variables[i];
+    if (variable.stored.starts_at_zero && !inputs.variables[i].contents) unset.push_back(variable.name);
+  }
+  if (!unset.empty()) {
+    warn(
+        "symbol_is_zero", fmt::format("{} {} left at zero.", join_words(unset), unset.size() == 1 ? "is" : "are"),
+        fmt::format("Give --symbol {0}=VALUE if the host would set it, or --symbol {0}=0 if zero is right.", unset[0]));
+  }
+  if (kernel.uses_dynamic_shared && options.shared_bytes == 0 && options.shared_bytes_per_thread == 0) {
+    warn("no_dynamic_shared", kernel.name + " declares extern __shared__ memory, and is given none.",
+         "Give --shared BYTES or --shared-per-thread BYTES.");
+  }
+  for (const std::string& macro : builds.first().answers.overridden_macros) {
+    warn("macro_overridden", fmt::format("The file's own #define {0} replaces -D {0}.", macro),
+         fmt::format("Put that #define between #ifndef {} and #endif.", macro));
+  }
+  for (const std::string& macro : space.swept_macros) {
+    if (changes_the_code(builds, macro).value_or(true)) continue;
+    warn("macro_has_no_effect", fmt::format("Every value of {} gives the same machine code.", macro),
+         "Check its spelling, and that the kernel uses it.");
+  }
+  return findings;
+}
+
+std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& results) {
+  // An empty kernel reads about half of this.
+  constexpr double shortest_seconds = 10e-6;
+  const auto ranked = fastest_first(results);
+  if (ranked.empty() || median_seconds(*ranked.front()) >= shortest_seconds) return std::nullopt;
+  return Finding{"short_kernel", Severity::warning,
+                 fmt::format("The fastest run takes {}, much of which any launch costs.",
+                             format_seconds(*median_seconds(*ranked.front()))),
+                 "If the real problem is larger, sweep a larger --size."};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,40 @@
+// The worker's side of a sweep of the user's kernel: its buffers, its builds, and the output that runs are held to.
+#pragma once
+
+#include <set>
+
+#include "probes/sweep/file/loaded_cubin.hpp"
+#include "probes/sweep/file/reference_output.hpp"
+#include "probes/sweep/sweep.hpp"
+
+namespace cudaprobe {
+
+class UserKernel {
+ public:
+  // Throws a Refusal when the buffers do not fit.
+  UserKernel(Gpu& gpu, PrepareKernelRequest setup);
+
+  void choose_reference(const std::optional<std::string>& id);
+  TrialOutcome run_trial(const std::string& id);
+  std::unique_ptr<GpuWorkload> make_workload(const Result& planned);
+
+ private:
+  class Run;
+
+  void fill_buffers();
+  void make_reference();
+  std::shared_ptr<LoadedCubin> load(const LaunchOrder& order);
+
+  Gpu* gpu_;
+  PrepareKernelRequest setup_;
+  std::vector<TrackedArray> buffers_;
+  std::vector<void*> addresses_;
+  std::vector<std::string> argument_bytes_;
+  std::vector<void*> arguments_;
+  std::optional<ReferenceOutput> reference_;
+  // Only the latest build stays loaded, since each has its own copy of the file's variables.
+  std::string loaded_path_;
+  std::shared_ptr<LoadedCubin> loaded_;
+};
+
+}  // namespace cudaprobe

@@ -1,0 +1,152 @@
+#include "probes/sweep/file/verification.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "analysis/election.hpp"
+#include "model/format.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+class Screening {
+ public:
+  Screening(Supervisor& supervisor, const DeviceInfo& device, PrepareKernelRequest setup, std::vector<Case>& cases)
+      : supervisor_(&supervisor), device_(&device), setup_(std::move(setup)), cases_(&cases) {}
+
+  // Runs each once, and sorts those that survive into voters and idlers.
+  void try_all() {
+    prepare(std::nullopt);
+    for (size_t i = 0; i < cases_->size(); ++i) {
+      const auto outcome = attempt(i);
+      if (!outcome) continue;
+      (outcome->changed_something ? voters_ : idlers_).push_back(i);
+      not_finite_.insert(outcome->not_finite.begin(), outcome->not_finite.end());
+    }
+    if (voters_.empty()) return;
+    for (const size_t i : idlers_) set_failure(result(i), Status::wrong_result, "changed no buffer, though others did");
+  }
+
+  std::vector<Finding> warnings() const {
+    std::vector<Finding> findings;
+    if (voters_.empty() && !idlers_.empty()) {
+      findings.push_back({"no_output", Severity::warning, "No configuration changed any buffer or variable.",
+                          "The kernel may return early with these arguments. Check them, and set them with --arg."});
+    }
+    if (!not_finite_.empty()) {
+      findings.push_back({"output_not_finite", Severity::warning,
+                          fmt::format("The kernel wrote NaN or infinity to {}, where a wrong answer cannot show.",
+                                      join_words({not_finite_.begin(), not_finite_.end()})),
+                          "Give it inputs in its range with --arg."});
+    }
+    return findings;
+  }
+
+  std::optional<Finding> vote() {
+    if (voters_.empty()) return std::nullopt;
+    const auto winners =
+        largest_agreement(voters_, [this](size_t one, const auto& others) { return poll(one, others); });
+    prepare(winners ? std::optional(winners->front()) : std::nullopt);
+    if (voters_.size() == 1) {
+      return Finding{"single_voter", Severity::info, "Only one configuration gave an output, so it is unchecked.",
+                     "Sweep more blocks, or give the right output with --expect."};
+    }
+    if (!winners) {
+      return Finding{
+          "no_agreement", Severity::warning,
+          "The configurations give different outputs, and no group is the largest. Any of them may be wrong.",
+          "Give the right output with --expect. If it rightly depends on the block size, use --no-verify."};
+    }
+    Finding finding{"verified_by_agreement", Severity::info,
+                    fmt::format("{} of {} outputs agree. Agreement is not proof: a fault that they share goes unseen "
+                                "without --expect.",
+                                winners->size(), voters_.size())};
+    if (winners->size() < voters_.size()) {
+      finding.advice =
+          "If the output rightly depends on the block size, --no-verify ranks them all as unchecked. "
+          "If only the rounding differs, raise --rtol.";
+    }
+    return finding;
+  }
+
+ private:
+  Result& result(size_t i) const { return (*cases_)[i].result; }
+
+  void prepare(std::optional<size_t> reference) {
+    setup_.reference = reference ? std::optional(result(*reference).id) : std::nullopt;
+    const double seconds = supervisor_->startup_timeout_seconds() + supervisor_->case_timeout_seconds();
+    supervisor_->prepare_workers([setup = setup_, seconds](Worker& worker) {
+      try {
+        worker.ask(setup, seconds);
+      } catch (const CaseFailure& failure) {
+        // No configuration is to blame, and none would fare better.
+        const bool no_room = failure.status() == Status::failed;
+        throw Error(error_code::measurement_failed,
+                    fmt::format("{}: {}",
+                                setup.reference ? "running " + *setup.reference + " again as the reference"
+                                                : "the kernel's data",
+                                failure.what()),
+                    no_room ? "Each buffer is held twice, and each output once more. Use a smaller --size."
+                            : "A kernel that fails only sometimes may have a race: try compute-sanitizer.");
+      }
+    });
+  }
+
+  // Nothing if the case is, or now becomes, a failure.
+  std::optional<TrialOutcome> attempt(size_t i) {
+    if (result(i).status != Status::ok) return std::nullopt;
+    supervisor_->progress().show(i, cases_->size(), "checking " + result(i).id);
+    try {
+      auto outcome =
+          supervisor_->worker_on(*device_).ask(TrialRequest{result(i).id}, supervisor_->case_timeout_seconds());
+      if (!outcome.overrun) return outcome;
+      set_failure(result(i), Status::wrong_result, *outcome.overrun);
+    } catch (const CaseFailure& failure) {
+      set_failure(result(i), failure.status(), failure.what());
+    }
+    return std::nullopt;
+  }
+
+  std::vector<size_t> poll(size_t candidate, const std::vector<size_t>& others) {
+    std::vector<size_t> agreeing;
+    if (result(candidate).status != Status::ok) return agreeing;
+    prepare(candidate);
+    for (const size_t other : others) {
+      if (const auto outcome = attempt(other); outcome && !outcome->mismatch) agreeing.push_back(other);
+    }
+    return agreeing;
+  }
+
+  Supervisor* supervisor_;
+  const DeviceInfo* device_;
+  PrepareKernelRequest setup_;
+  std::vector<Case>* cases_;
+  std::vector<size_t> voters_;
+  std::vector<size_t> idlers_;
+  std::set<std::string> not_finite_;
+};
+
+}  // namespace
+
+std::vector<Finding> screen_configurations(Supervisor& supervisor, const DeviceInfo& device, PrepareKernelRequest setup,
+                                           bool verify, std::vector<Case>& cases) {
+  std::vector<std::string> expected;
+  for (const BufferInput& buffer : setup.inputs.buffers) {
+    if (buffer.expected_path)
+      expected.push_back(fmt::format("{} with {}", buffer.contents.label, *buffer.expected_path));
+  }
+  Screening screening(supervisor, device, std::move(setup), cases);
+  screening.try_all();
+  std::vector<Finding> findings = screening.warnings();
+  if (!expected.empty()) {
+    findings.push_back(
+        {"verified_by_file", Severity::info, fmt::format("Each run compared {}.", join_words(expected))});
+  } else if (const auto outcome = verify ? screening.vote() : std::nullopt) {
+    findings.push_back(*outcome);
+  }
+  return findings;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,18 @@
+// Which of a file's kernels the user means.
+#pragma once
+
+#include "source/declarations.hpp"
+#include "source/wrapper.hpp"
+
+namespace cudaprobe {
+
+// A name to try before anything is compiled: the one given, or else the only one that the text declares.
+std::optional<FunctionName> guess_kernel(const std::optional<std::string>& given,
+                                         const std::vector<KernelDeclaration>& declared);
+
+// `given` may lack namespaces, template arguments or parameters, or be a mangled name. Throws an error that lists the
+// kernels unless exactly one fits.
+CubinKernel choose_kernel(const std::string& path, const std::optional<std::string>& given, const Cubin& cubin,
+                          const std::vector<KernelDeclaration>& declared);
+
+}  // namespace cudaprobe

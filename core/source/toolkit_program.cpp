@@ -1,0 +1,64 @@
+#include "source/toolkit_program.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "cuda/shared_library.hpp"
+#include "io/descriptor.hpp"
+#include "io/host.hpp"
+#include "model/text.hpp"
+#include "run/case.hpp"
+#include "run/process.hpp"
+#include "run/sampler.hpp"
+
+namespace cudaprobe {
+namespace {
+
+std::filesystem::path find_toolkit_program(const std::string& name) {
+  std::vector<std::filesystem::path> folders;
+  for (const auto& root : toolkit_roots()) folders.push_back(root / "bin");
+  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ":")) folders.emplace_back(folder);
+  for (const auto& folder : folders) {
+    if (!folder.empty() && ::access((folder / name).c_str(), X_OK) == 0) return folder / name;
+  }
+  throw Refusal(Status::skipped, name + " was not found");
+}
+
+CompilerOutput capture_output(ProcessSetup setup, double timeout_seconds) {
+  constexpr size_t longest_log = 16 << 20;
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw CaseFailure(Status::failed, "no pipe: " + last_system_error());
+  const Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  setup.descriptors = {{STDOUT_FILENO, ends[1]}, {STDERR_FILENO, ends[1]}};
+  Process process(setup);
+  writing = {};
+  CompilerOutput output;
+  const double deadline = seconds_now() + timeout_seconds;
+  std::optional<std::string> chunk;
+  while (seconds_now() < deadline && (chunk = read_before(reading.get(), deadline)) && !chunk->empty()) {
+    if (output.log.size() < longest_log) output.log += *chunk;
+  }
+  const auto status = process.wait(deadline - seconds_now());
+  if (!status) throw CaseFailure(Status::timed_out, fmt::format("did not finish within {:g} s", timeout_seconds));
+  output.succeeded = *status == 0;
+  if (!output.succeeded && output.log.empty()) output.log = setup.arguments[0] + " " + describe_exit(*status);
+  return output;
+}
+
+}  // namespace
+
+CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
+                                   const std::filesystem::path& scratch, double timeout_seconds) {
+  const std::filesystem::path program = find_toolkit_program(name);
+  // A toolkit from conda keeps its host compiler beside nvcc.
+  const std::string path =
+      program.parent_path().string() + ":" + environment_variable("PATH").value_or("/usr/bin:/bin");
+  arguments.insert(arguments.begin(), program);
+  CompilerOutput output = capture_output({arguments, {{"TMPDIR", scratch}, {"PATH", path}}}, timeout_seconds);
+  const auto release = split(capture_output({{program, "--version"}}, timeout_seconds).log, "release");
+  output.compiler = release.size() > 1 ? name + " " + split(release[1], ",")[0] : name;
+  return output;
+}
+
+}  // namespace cudaprobe
