@@ -16,6 +16,7 @@ struct FileFlags {
   FileSweepOptions options;
   bool dry_run = false;
   bool no_verify = false;
+  std::optional<std::string> last_given;
 };
 
 int64_t parse_bytes_or_zero(const std::string& text) { return trim(text) == "0" ? 0 : parse_size(text); }
@@ -128,19 +129,15 @@ void run_file_sweep(const FileFlags& flags, Invocation& invocation) {
 
 FileSweepCommand add_file_sweep_flags(CLI::App& command, Invocation& invocation) {
   const auto flags = std::make_shared<FileFlags>();
-  std::vector<CLI::Option*> added;
   const auto add_group = [&](const char* title, const std::vector<CLI::Option*>& options) {
-    for (CLI::Option* option : options) added.push_back(option->group(title));
+    for (CLI::Option* option : options) {
+      option->group(title)->each([flags, name = option->get_name()](const std::string&) { flags->last_given = name; });
+    }
   };
   add_group("Compiling a file", add_compiler_flags(command, *flags));
   add_group("Launching its kernel", add_launch_flags(command, flags->options));
   add_group("Judging it", add_judging_flags(command, *flags));
-  const auto flag_given = [added]() -> std::optional<std::string> {
-    for (const CLI::Option* option : added) {
-      if (option->count() > 0) return option->get_name();
-    }
-    return std::nullopt;
-  };
+  const auto flag_given = [flags] { return flags->last_given; };
   return {flag_given, [flags, &invocation](const std::string& path, const SweepOptions& options) {
             flags->options.path = path;
             flags->options.sweep = options;

@@ -7,7 +7,7 @@
 namespace cudaprobe {
 
 struct FileSweepCommand {
-  // The first of these flags that the command line holds.
+  // One of these flags that the command line holds.
   std::function<std::optional<std::string>()> flag_given;
   std::function<void(const std::string& path, const SweepOptions& options)> run;
 };
