@@ -57,7 +57,7 @@ find_missing() {
   need libgmock-dev gmock has_header gmock/gmock.h
   if [[ $lint == yes ]]; then
     need clang-format 'clang-format=14' command -v clang-format
-    need clang-tidy 'clang-tools=14' command -v clang-tidy
+    need clang-tidy-22 'clang-tools=22' command -v clang-tidy-22
     need shellcheck shellcheck command -v shellcheck
   fi
 }
