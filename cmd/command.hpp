@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "analysis/gate.hpp"
 #include "model/report.hpp"
 #include "run/selection.hpp"
 
@@ -27,10 +28,19 @@ struct RunFlags {
   std::optional<double> timeout_seconds;
 };
 
+struct GateFlags {
+  std::optional<std::string> baseline_file;
+  std::optional<std::string> config_file;
+  Rules rules;
+};
+
 // One run of the program: the shared flags going in, and what to print coming out.
 struct Invocation {
   OutputFlags output;
   RunFlags run;
+  GateFlags gate_flags;
+  // What those flags ask of a probe's results, loaded before the probe starts.
+  std::optional<Gate> gate;
   // Set by the subcommand that the command line names, and called once all of it has been read.
   std::function<void()> action;
 
@@ -45,5 +55,7 @@ struct Invocation {
 void add_devices_command(CLI::App& app, Invocation& invocation);
 void add_probe_commands(CLI::App& app, Invocation& invocation);
 void add_report_command(CLI::App& app, Invocation& invocation);
+void add_compare_command(CLI::App& app, Invocation& invocation);
+void add_fleet_command(CLI::App& app, Invocation& invocation);
 
 }  // namespace cudaprobe

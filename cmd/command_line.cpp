@@ -57,6 +57,8 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   add_devices_command(app, invocation);
   add_probe_commands(app, invocation);
   add_report_command(app, invocation);
+  add_compare_command(app, invocation);
+  add_fleet_command(app, invocation);
   app.require_subcommand(0, 1);
 
   unwrap_single_probe(arguments);

@@ -69,8 +69,8 @@ int run_command(const std::vector<std::string>& arguments) {
     return exit_status(invocation);
   } else if (ready) {
     attempt(invocation, invocation.action);
-    // A run that failed on the GPU is worth saving. A mistyped one must not replace a good file.
-    if (!is_users_mistake(invocation.report.error)) {
+    // A run that reached the GPU is worth saving. A mistyped one must not replace a good file.
+    if (!is_users_mistake(invocation.report.error) || !invocation.report.results.empty()) {
       attempt(invocation, [&] { save_reports(invocation.output, reports_to_show(invocation)); });
     }
   }

@@ -1,11 +1,69 @@
 #include "cmd/probes.hpp"
 
+#include <fmt/format.h>
+
 #include "analysis/conclusions.hpp"
 #include "cmd/bench.hpp"
 #include "cmd/flags.hpp"
+#include "cmd/gate_flags.hpp"
 #include "io/host.hpp"
+#include "io/log.hpp"
+#include "model/format.hpp"
 
 namespace cudaprobe {
+namespace {
+
+// One probe on one GPU, and the positions in the report of the results that it gave.
+struct ProbeRun {
+  const Probe* probe;
+  const DeviceInfo* device;
+  size_t first;
+  size_t end;
+};
+
+std::vector<ProbeRun> measure_once(Invocation& invocation, const std::vector<Probe>& probes) {
+  Report& report = invocation.report;
+  Supervisor supervisor(report, invocation.run.timeout_seconds);
+  select_devices(supervisor, invocation, "0");
+  std::vector<ProbeRun> runs;
+  for (const DeviceInfo& device : report.devices) {
+    for (const Probe& probe : probes) {
+      const size_t first = report.results.size();
+      probe(supervisor, device);
+      runs.push_back({&probe, &device, first, report.results.size()});
+    }
+  }
+  return runs;
+}
+
+std::vector<Result> measure_again(const Invocation& invocation, const std::vector<ProbeRun>& runs,
+                                  const std::vector<size_t>& positions) {
+  log::note(fmt::format("measuring {} again in a fresh worker", format_count(positions.size(), "suspect case")));
+  Report scratch{.environment = invocation.report.environment, .devices = invocation.report.devices};
+  Supervisor supervisor(scratch, invocation.run.timeout_seconds);
+  for (const ProbeRun& run : runs) {
+    std::set<std::string> ids;
+    for (const size_t position : positions) {
+      if (position >= run.first && position < run.end) ids.insert(invocation.report.results[position].id);
+    }
+    if (ids.empty()) continue;
+    supervisor.run_only(std::move(ids));
+    (*run.probe)(supervisor, *run.device);
+  }
+  return std::move(scratch.results);
+}
+
+void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
+  invocation.gate = load_gate(invocation.gate_flags);
+  if (invocation.gate) check_gate(*invocation.gate, find_probe_command(command) == nullptr ? "" : command);
+  action();
+  // A dry run never reaches run_probes, and must not slip past the gate for that.
+  if (invocation.gate && !invocation.report.comparison) {
+    deliver_comparison(compare_live_run(*invocation.gate, invocation.report, nullptr), invocation);
+  }
+}
+
+}  // namespace
 
 const std::vector<ProbeCommand>& probe_commands() {
   // init-cost comes first, while the GPU is as cold as the user left it.
@@ -26,9 +84,10 @@ void add_probe_commands(CLI::App& app, Invocation& invocation) {
   commands.push_back(bench_command());
   for (const ProbeCommand& probe : commands) {
     const auto action = std::make_shared<std::function<void()>>();
-    CLI::App& command = add_command(app, invocation, probe.name, probe.summary, [action] { (*action)(); });
+    CLI::App& command = add_command(app, invocation, probe.name, probe.summary, [name = probe.name, action, &invocation] { run_gated(name, *action, invocation); });
     *action = probe.add_flags(command, invocation);
     add_gpu_flags(command, invocation, "0");
+    add_gate_flags(command, invocation);
     add_output_flags(command, invocation);
   }
 }
@@ -47,10 +106,10 @@ void select_devices(Supervisor& supervisor, Invocation& invocation, const std::s
 void run_probes(Invocation& invocation, const std::vector<Probe>& probes) {
   Report& report = invocation.report;
   try {
-    Supervisor supervisor(report, invocation.run.timeout_seconds);
-    select_devices(supervisor, invocation, "0");
-    for (const DeviceInfo& device : report.devices) {
-      for (const Probe& probe : probes) probe(supervisor, device);
+    const std::vector<ProbeRun> runs = measure_once(invocation, probes);
+    if (invocation.gate) {
+      const auto remeasure = [&](const std::vector<size_t>& at) { return measure_again(invocation, runs, at); };
+      deliver_comparison(compare_live_run(*invocation.gate, report, remeasure), invocation);
     }
   } catch (const Error&) {
     draw_conclusions(report);

@@ -36,6 +36,7 @@ Probe planned_probe(std::function<Plan(const DeviceInfo&)> plan);
 void select_devices(Supervisor& supervisor, Invocation& invocation, const std::string& default_device);
 
 // Runs the probes on each selected GPU. The report keeps what finished, with its conclusions, even if this throws.
+// Under a gate, a probe with a suspect result is called again with a fresh supervisor.
 void run_probes(Invocation& invocation, const std::vector<Probe>& probes);
 
 }  // namespace cudaprobe

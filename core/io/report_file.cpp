@@ -2,11 +2,53 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "model/report_json.hpp"
+#include "model/text.hpp"
 
 namespace cudaprobe {
+namespace {
+
+void search_folder(const std::filesystem::path& folder, ReportFiles& found) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
+    const std::filesystem::path& path = entry->path();
+    std::error_code shows_on_reading;
+    if (path.filename().string().starts_with('.')) continue;
+    if (entry->is_directory(shows_on_reading)) {
+      // A link could lead back up.
+      if (!entry->is_symlink(shows_on_reading)) search_folder(path, found);
+    } else if (to_lower(path.extension().string()) != ".json") {
+      continue;
+    } else if (entry->is_other(shows_on_reading)) {
+      // Opening a pipe could wait for ever.
+      found.unreadable.push_back({path, fmt::format("cannot read {}: it is not a regular file", path.string())});
+    } else {
+      found.files.push_back(path.lexically_normal());
+    }
+  }
+  if (error) found.unreadable.push_back({folder, fmt::format("cannot read {}: {}", folder.string(), error.message())});
+}
+
+}  // namespace
+
+ReportFiles find_report_files(const std::vector<std::string>& paths) {
+  ReportFiles found;
+  for (const std::string& path : paths) {
+    std::error_code shows_on_reading;
+    if (std::filesystem::is_directory(path, shows_on_reading)) {
+      search_folder(path, found);
+    } else {
+      found.files.push_back(std::filesystem::path(path).lexically_normal());
+    }
+  }
+  std::sort(found.files.begin(), found.files.end());
+  found.files.erase(std::unique(found.files.begin(), found.files.end()), found.files.end());
+  return found;
+}
 
 std::vector<Report> load_reports(const std::filesystem::path& path) {
   constexpr int64_t largest_report_bytes = 64 << 20;

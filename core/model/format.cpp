@@ -49,6 +49,13 @@ std::string format_seconds(double seconds) {
 
 std::string format_percent(double share, int decimals) { return fmt::format("{:.{}f}%", share * 100, decimals); }
 
+std::string format_change(double share) {
+  const std::string text = fmt::format("{:+.1f}%", share * 100);
+  return text.substr(1) == "0.0%" ? "0.0%" : text;
+}
+
+std::string format_tolerance(double share) { return fmt::format("{:g}%", share * 100); }
+
 std::string format_value(const Result& result) {
   if (!is_measured(result)) return std::string(name_of(result.status));
   return format_number(*result.value) + " " + result.unit;

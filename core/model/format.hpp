@@ -23,6 +23,12 @@ std::string format_seconds(double seconds);
 // "92.5%" for 0.925
 std::string format_percent(double share, int decimals = 1);
 
+// "+2.5%" for 0.025
+std::string format_change(double share);
+
+// A share that someone chose, with the digits they gave: "5%", "2.5%"
+std::string format_tolerance(double share);
+
 // "55.3 GB/s", or the status of a result that has no value.
 std::string format_value(const Result& result);
 

@@ -18,6 +18,11 @@ Report only_device(Report report, int64_t index) {
   std::erase_if(report.devices, [index](const DeviceInfo& device) { return device.index != index; });
   std::erase_if(report.results, of_another_device);
   std::erase_if(report.findings, of_another_device);
+  if (report.comparison) {
+    auto& rows = report.comparison->rows;
+    std::erase_if(rows, of_another_device);
+    report.comparison->passed = std::all_of(rows.begin(), rows.end(), [](const auto& row) { return row.passed; });
+  }
   return report;
 }
 

@@ -7,9 +7,11 @@
 #include <string>
 #include <vector>
 
+#include "model/comparison.hpp"
 #include "model/device.hpp"
 #include "model/error.hpp"
 #include "model/fields.hpp"
+#include "model/fleet.hpp"
 #include "model/result.hpp"
 
 namespace cudaprobe {
@@ -72,7 +74,9 @@ struct Report {
   std::vector<Finding> findings;
   Inline<KernelCatalogue> catalogue;
   std::optional<ErrorInfo> error;
-  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, error)
+  std::optional<Comparison> comparison;
+  std::optional<Fleet> fleet;
+  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, comparison, fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

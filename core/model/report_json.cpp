@@ -2,46 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "model/json.hpp"
-#include "model/text.hpp"
+#include <set>
+
+#include "model/json_reader.hpp"
 
 namespace cudaprobe {
 namespace {
-
-constexpr int deepest_nesting = 32;
-
-// A scan of its own, because building and freeing a deep document is what costs time and stack.
-void check_nesting(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (in_string) {
-      if (letter == '\\') ++i;
-      in_string = letter != '"';
-    } else if (letter == '"') {
-      in_string = true;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    } else if ((letter == '[' || letter == '{') && ++depth > deepest_nesting) {
-      throw input_error(fmt::format("it is nested more than {} levels deep", deepest_nesting));
-    }
-  }
-}
-
-Json parse_document(std::string_view text) {
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) throw input_error("it is empty");
-  check_nesting(text);
-  try {
-    return Json::parse(text);
-  } catch (const Json::parse_error& error) {
-    if (error.byte > text.size()) throw input_error("it is truncated: the JSON ends before it is complete");
-    const auto line = std::count(text.begin(), text.begin() + static_cast<ptrdiff_t>(error.byte) - 1, '\n') + 1;
-    throw input_error(fmt::format("it is not valid JSON (line {})", line), "Reports are saved with -o FILE.json.");
-  } catch (const Json::out_of_range&) {
-    throw input_error("it holds a number that is too large");
-  }
-}
 
 void check_version(const Json& document) {
   if (!document.is_object() || !document.contains("schema_version")) {
@@ -56,21 +22,37 @@ void check_version(const Json& document) {
   if (version < 1) throw input_error(fmt::format("it has the unknown schema version {}", version));
 }
 
+// A default for any of these could pass for a real value.
+void check_required_fields(const Json& result, size_t index) {
+  for (const char* key : {"id", "probe", "name", "status"}) {
+    if (!result.contains(key)) throw input_error(fmt::format("results[{}] has no {}", index, key));
+  }
+  if (!result.contains("value") || result["value"].is_null()) return;
+  for (const char* key : {"unit", "better"}) {
+    if (!result.contains(key)) throw input_error(fmt::format("results[{}] has a value but no {}", index, key));
+  }
+}
+
+// With two of anything, whichever a reader took would be a guess.
+void check_unambiguous(const Report& report) {
+  std::set<int64_t> indices;
+  for (const DeviceInfo& device : report.devices) {
+    if (!indices.insert(device.index).second) throw input_error(fmt::format("it lists GPU {} twice", device.index));
+  }
+  std::set<std::pair<std::optional<int64_t>, std::string_view>> seen;
+  for (const Result& result : report.results) {
+    if (!seen.emplace(result.device, result.id).second) {
+      throw input_error(fmt::format("it has {} twice for one GPU", result.id));
+    }
+  }
+}
+
 Report read_one_report(const Json& document) {
   check_version(document);
   if (!document.contains("results")) throw input_error("it is not a cudaprobe report: it has no results");
   auto report = from_json<Report>(document);
-  for (size_t i = 0; i < report.results.size(); ++i) {
-    // A default for any of these could pass for a real value.
-    for (const char* key : {"id", "probe", "name", "status"}) {
-      if (!document["results"][i].contains(key)) throw input_error(fmt::format("results[{}] has no {}", i, key));
-    }
-    for (const char* key : {"unit", "better"}) {
-      if (report.results[i].value && !document["results"][i].contains(key)) {
-        throw input_error(fmt::format("results[{}] has a value but no {}", i, key));
-      }
-    }
-  }
+  for (size_t i = 0; i < report.results.size(); ++i) check_required_fields(document["results"][i], i);
+  check_unambiguous(report);
   return report;
 }
 
@@ -82,7 +64,7 @@ std::string write_report_json(const std::vector<Report>& reports) {
 }
 
 std::vector<Report> read_report_json(std::string_view text) {
-  const Json document = parse_document(text);
+  const Json document = read_json(text);
   try {
     check_version(document);
     const auto several = document.find("reports");

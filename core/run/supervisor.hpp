@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ class Supervisor {
 
   // Adds each case's result to the report as it finishes.
   void run(const DeviceInfo& device, const Plan& plan);
+
+  // From now on, `run` passes over groups that have none of these ids. A group runs whole or not at all, so that its
+  // cases are measured as they were the first time.
+  void run_only(std::set<std::string> ids) { wanted_ids_ = std::move(ids); }
 
   // The results of one group, which are not recorded.
   std::vector<Result> measure(const DeviceInfo& device, const CaseGroup& group);
@@ -54,6 +59,7 @@ class Supervisor {
   ProgressBar progress_;
   std::unique_ptr<Worker> worker_;
   std::optional<int64_t> open_device_;
+  std::optional<std::set<std::string>> wanted_ids_;
 };
 
 // A measurement with its options chosen, ready to run on each selected GPU.

@@ -1,0 +1,36 @@
+#include <fmt/format.h>
+
+#include "cmd/flags.hpp"
+#include "cmd/gate_flags.hpp"
+#include "io/log.hpp"
+
+namespace cudaprobe {
+namespace {
+
+void compare_files(const std::string& current_file, Invocation& invocation) {
+  const Gate gate = load_gate(invocation.gate_flags).value();
+  const Report current = load_one_report(current_file);
+  Comparison comparison = compare_saved_run(gate, current);
+  comparison.current.file = current_file;
+  for (const auto& [file, error] : {std::pair{gate.baseline_file, gate.baseline->error}, {current_file, current.error}}) {
+    if (error) log::warn(fmt::format("the run in {} ended with {}: {}", file, error->code, error->message));
+  }
+  deliver_comparison(std::move(comparison), invocation);
+}
+
+}  // namespace
+
+void add_compare_command(CLI::App& app, Invocation& invocation) {
+  const auto files = std::make_shared<std::array<std::string, 2>>();
+  CLI::App& command = add_command(app, invocation, "compare", "Whether anything got worse", [files, &invocation] {
+    invocation.gate_flags.baseline_file = files->front();
+    compare_files(files->back(), invocation);
+  });
+  command.add_option("BASELINE", files->front(), "A report saved as JSON")->required();
+  command.add_option("CURRENT", files->back(), "The report to judge; - is standard input")->required();
+  add_rule_flags(command, invocation);
+  add_strict_flag(command, invocation);
+  add_output_flags(command, invocation);
+}
+
+}  // namespace cudaprobe

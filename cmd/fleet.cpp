@@ -1,0 +1,98 @@
+#include <fmt/format.h>
+
+#include <atomic>
+#include <thread>
+
+#include "analysis/outliers.hpp"
+#include "cmd/flags.hpp"
+#include "cmd/gate_flags.hpp"
+#include "io/host.hpp"
+#include "io/report_file.hpp"
+#include "model/text.hpp"
+#include "run/interrupt.hpp"
+
+namespace cudaprobe {
+namespace {
+
+struct FleetFlags {
+  std::vector<std::string> paths;
+  std::optional<int64_t> expected_count;
+};
+
+FleetInput read_fleet_file(const std::string& file) {
+  FleetInput input;
+  try {
+    for (const Report& report : load_reports(file)) {
+      std::vector<GpuDigest> digests = digest_report(report, file);
+      if (!digests.empty()) ++input.reports;
+      std::move(digests.begin(), digests.end(), std::back_inserter(input.digests));
+    }
+  } catch (const std::exception& error) {
+    input.unreadable.push_back({file, error.what()});
+  }
+  return input;
+}
+
+FleetInput read_fleet(const std::vector<std::string>& paths) {
+  ReportFiles found = find_report_files(paths);
+  std::vector<FleetInput> parts(found.files.size());
+  std::atomic<size_t> next = 0;
+  const auto read_some = [&] {
+    for (size_t i = next++; i < parts.size() && interrupt_signal() == 0; i = next++) {
+      parts[i] = read_fleet_file(found.files[i]);
+    }
+  };
+  // More would gain little, on a login node that others share.
+  constexpr int most_threads = 8;
+  std::vector<std::thread> threads;
+  try {
+    while (std::ssize(threads) + 1 < std::min(usable_cores(), most_threads)) threads.emplace_back(read_some);
+  } catch (const std::system_error&) {
+    // Under a limit on processes, the threads that did start read everything.
+  }
+  read_some();
+  for (std::thread& thread : threads) thread.join();
+  throw_if_interrupted();
+
+  FleetInput input{.unreadable = std::move(found.unreadable)};
+  for (FleetInput& part : parts) {
+    input.reports += part.reports;
+    std::move(part.digests.begin(), part.digests.end(), std::back_inserter(input.digests));
+    std::move(part.unreadable.begin(), part.unreadable.end(), std::back_inserter(input.unreadable));
+  }
+  return input;
+}
+
+Error nothing_readable(const FleetFlags& flags, const std::vector<UnreadableFile>& unreadable) {
+  constexpr size_t most_named = 10;
+  std::string message = fmt::format("there is no readable report in {}",
+                                    flags.paths.size() == 1 ? flags.paths.front() : "any of the paths given");
+  for (size_t i = 0; i < std::min(unreadable.size(), most_named); ++i) message += "\n" + unreadable[i].message;
+  if (unreadable.size() > most_named) message += fmt::format("\nand {} more", unreadable.size() - most_named);
+  return input_error(message, "Save one for each rank with -o 'out/{host}-{rank}.json'.");
+}
+
+void run_fleet_command(const FleetFlags& flags, Invocation& invocation) {
+  const Rules rules = load_rules(invocation.gate_flags);
+  const FleetInput input = read_fleet(flags.paths);
+  if (input.reports == 0) throw nothing_readable(flags, input.unreadable);
+  invocation.report.fleet = survey_fleet(input, rules, flags.expected_count);
+  invocation.verdict_against = !invocation.report.fleet->passed;
+}
+
+}  // namespace
+
+void add_fleet_command(CLI::App& app, Invocation& invocation) {
+  const auto flags = std::make_shared<FleetFlags>();
+  CLI::App& command = add_command(app, invocation, "fleet", "Which of many GPUs is the slow one",
+                                  [flags, &invocation] { run_fleet_command(*flags, invocation); });
+  command.add_option("PATH", flags->paths, "Reports, or folders to search for .json files")->required();
+  add_value(command, "--expect-count", "N", "How many GPUs should have reported", [flags](const std::string& text) {
+    flags->expected_count = to_integer(trim(text));
+    if (flags->expected_count < 1) throw usage_error(fmt::format("'{}' is not a whole number above zero", text));
+  });
+  add_rule_flags(command, invocation);
+  add_output_flags(command, invocation);
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,28 @@
+// The flags that hold results to a baseline, to tolerances and to limits.
+#pragma once
+
+#include <string>
+
+#include "cmd/command.hpp"
+
+namespace cudaprobe {
+
+// --tolerance, --min, --max and --config.
+void add_rule_flags(CLI::App& command, Invocation& invocation);
+void add_strict_flag(CLI::App& command, Invocation& invocation);
+// All of those, and --baseline.
+void add_gate_flags(CLI::App& command, Invocation& invocation);
+
+// The config file's rules, and then the flags'.
+Rules load_rules(const GateFlags& flags);
+
+// Throws unless the file holds exactly one report.
+Report load_one_report(const std::string& file);
+
+// Nothing when the flags ask for no gate. Throws whatever is wrong with them or with their files.
+std::optional<Gate> load_gate(const GateFlags& flags);
+
+// Puts the comparison in the report, and tells the user and the exit status about it.
+void deliver_comparison(Comparison comparison, Invocation& invocation);
+
+}  // namespace cudaprobe

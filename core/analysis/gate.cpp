@@ -1,0 +1,189 @@
+#include "analysis/gate.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/verdict.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+using DeviceIndex = std::optional<int64_t>;
+
+std::optional<std::string> uuid_of(const Report& report, DeviceIndex index) {
+  const DeviceInfo* const device = find_device(report, index);
+  return device == nullptr ? std::nullopt : device->uuid;
+}
+
+std::set<DeviceIndex> devices_with_results(const Report& report) {
+  std::set<DeviceIndex> indices;
+  for (const Result& result : report.results) indices.insert(result.device);
+  return indices;
+}
+
+// Each current GPU's counterpart: itself under any index, or else the one with its index, or else the next one left.
+std::map<DeviceIndex, DeviceIndex> pair_devices(const Report& baseline, const Report& current) {
+  std::map<DeviceIndex, DeviceIndex> partners;
+  std::set<DeviceIndex> left = devices_with_results(baseline);
+  const auto pair_where = [&](const std::function<bool(DeviceIndex before, DeviceIndex now)>& belong_together) {
+    for (const DeviceIndex& now : devices_with_results(current)) {
+      const auto found =
+          std::find_if(left.begin(), left.end(), [&](DeviceIndex before) { return belong_together(before, now); });
+      if (found != left.end() && partners.emplace(now, *found).second) left.erase(found);
+    }
+  };
+  pair_where([&](DeviceIndex before, DeviceIndex now) {
+    return uuid_of(current, now) && uuid_of(baseline, before) == uuid_of(current, now);
+  });
+  pair_where(std::equal_to<>());
+  pair_where([](DeviceIndex, DeviceIndex) { return true; });
+  return partners;
+}
+
+// The current results in their order, and then what worked in the baseline and has no counterpart.
+std::vector<ResultPair> pair_results(const Report& baseline, const Report& current) {
+  std::map<std::pair<DeviceIndex, std::string>, const Result*> unpaired;
+  for (const Result& result : baseline.results) unpaired[{result.device, result.id}] = &result;
+  const auto partners = pair_devices(baseline, current);
+  std::vector<ResultPair> pairs;
+  for (const Result& result : current.results) {
+    const auto partner = partners.find(result.device);
+    const auto found = partner == partners.end() ? unpaired.end() : unpaired.find({partner->second, result.id});
+    pairs.push_back({found == unpaired.end() ? nullptr : found->second, &result});
+    if (found != unpaired.end()) unpaired.erase(found);
+  }
+  for (const Result& result : baseline.results) {
+    if (result.status == Status::ok && unpaired.contains({result.device, result.id})) pairs.push_back({&result, nullptr});
+  }
+  return pairs;
+}
+
+bool is_same_gpu(const Report& baseline, const Report& current, const ResultPair& pair) {
+  if (pair.baseline == nullptr || pair.current == nullptr) return false;
+  const auto uuid = uuid_of(current, pair.current->device);
+  if (uuid_of(baseline, pair.baseline->device) != uuid) return false;
+  return uuid || baseline.environment.hostname == current.environment.hostname;
+}
+
+ComparedRun describe_run(const Report& report) {
+  ComparedRun run{std::nullopt, report.environment.hostname, report.environment.time, {}};
+  for (const DeviceInfo& device : report.devices) run.gpus.push_back(device.name.value_or("unknown GPU"));
+  return run;
+}
+
+std::vector<MetricName> metrics_in(const Report& report) {
+  std::vector<MetricName> names;
+  names.reserve(report.results.size());
+  for (const Result& result : report.results) names.push_back({result.id, result.unit});
+  return names;
+}
+
+std::string describe_contents(const Report& report) {
+  for (const Result& result : report.results) {
+    if (result.status == Status::ok) return fmt::format("has {}results such as {}", result.value ? "" : "untimed ", result.id);
+  }
+  if (report.error) return fmt::format("ended with {}: {}", report.error->code, report.error->message);
+  return "has no result that worked";
+}
+
+Error nothing_in_common(const Gate& gate, const std::string& current_contents) {
+  return input_error(fmt::format("no results in common: the baseline {} {}, and the current run {}", gate.baseline_file,
+                                 describe_contents(*gate.baseline), current_contents),
+                     "Record the baseline with the same command and options.");
+}
+
+Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_missing) {
+  static const Report no_baseline;
+  const Report& baseline = gate.baseline ? *gate.baseline : no_baseline;
+  std::vector<ResultPair> pairs = pair_results(baseline, current);
+  if (!absent_is_missing) pairs.resize(current.results.size());
+
+  Comparison comparison{.passed = true, .strict = gate.rules.strict, .current = describe_run(current)};
+  std::vector<MetricName> metrics;
+  bool any_in_common = false;
+  for (const ResultPair& pair : pairs) {
+    const ComparedResult& row =
+        comparison.rows.emplace_back(judge_pair(pair, is_same_gpu(baseline, current, pair), gate.rules));
+    comparison.passed = comparison.passed && row.passed;
+    metrics.push_back({row.id, pair.current == nullptr ? row.unit : pair.current->unit});
+    any_in_common = any_in_common || (pair.baseline != nullptr && pair.current != nullptr &&
+                                      pair.baseline->status == Status::ok && row.verdict != Verdict::added);
+  }
+  if (gate.baseline) {
+    if (!any_in_common) throw nothing_in_common(gate, describe_contents(current));
+    comparison.baseline = describe_run(baseline);
+    comparison.baseline->file = gate.baseline_file;
+    comparison.differences = find_differences(baseline, current, pairs);
+  }
+  check_limit_patterns(gate.rules, metrics);
+  for (MetricName& metric : metrics_in(baseline)) metrics.push_back(std::move(metric));
+  check_tolerance_patterns(gate.rules, metrics);
+  return comparison;
+}
+
+// A wrong result or a crash is a fault however rarely it happens, and a skip would only be skipped again.
+bool is_suspect(const ComparedResult& row, const Result& result) {
+  const bool may_be_chance = is_measured(result) || result.status == Status::failed || result.status == Status::timed_out;
+  return may_be_chance && (!row.passed || row.verdict == Verdict::inconclusive);
+}
+
+}  // namespace
+
+Comparison compare_saved_run(const Gate& gate, const Report& current) {
+  return judge_run(gate, current, /*absent_is_missing=*/true);
+}
+
+void check_gate(const Gate& gate, const std::string& probe) {
+  if (!gate.baseline) return;
+  const auto& results = gate.baseline->results;
+  const auto usable = [&](const Result& result) {
+    return result.status == Status::ok && (probe.empty() || result.probe == probe);
+  };
+  if (std::none_of(results.begin(), results.end(), usable)) {
+    throw nothing_in_common(gate, probe.empty() ? "needs one" : "is of " + probe);
+  }
+  check_tolerance_patterns(gate.rules, metrics_in(*gate.baseline));
+}
+
+Comparison compare_live_run(const Gate& gate, Report& current, const Remeasure& remeasure) {
+  constexpr int most_attempts = 3;
+  // Here, row i is about result i.
+  const auto judge = [&](const Report& report) { return judge_run(gate, report, /*absent_is_missing=*/false); };
+  const Comparison first = judge(current);
+  Comparison latest = first;
+  std::vector<int64_t> attempts(current.results.size(), 1);
+  for (int attempt = 1; remeasure && attempt < most_attempts; ++attempt) {
+    std::vector<size_t> suspects;
+    for (size_t i = 0; i < current.results.size(); ++i) {
+      if (is_suspect(latest.rows[i], current.results[i])) suspects.push_back(i);
+    }
+    if (suspects.empty()) break;
+
+    Report retried = current;
+    for (const Result& again : remeasure(suspects)) {
+      for (const size_t i : suspects) {
+        if (again.id != current.results[i].id || again.device != current.results[i].device) continue;
+        retried.results[i] = again;
+        ++attempts[i];
+      }
+    }
+    const Comparison second_opinion = judge(retried);
+    for (const size_t i : suspects) {
+      // Only a good figure clears a slow one. A noisy one does not.
+      const bool merely_noisy =
+          latest.rows[i].verdict == Verdict::slower && second_opinion.rows[i].verdict == Verdict::inconclusive;
+      if (!merely_noisy) current.results[i] = retried.results[i];
+    }
+    latest = judge(current);
+  }
+  for (size_t i = 0; i < attempts.size(); ++i) {
+    latest.rows[i].attempts = attempts[i];
+    if (attempts[i] > 1 && first.rows[i].unit == latest.rows[i].unit) latest.rows[i].first_attempt = first.rows[i].current;
+  }
+  return latest;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,34 @@
+// Holds a whole run to a baseline and to limits.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/rules.hpp"
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+struct Gate {
+  std::optional<Report> baseline;  // nothing when there are only limits
+  std::string baseline_file;
+  Rules rules;
+};
+
+// Whatever worked in the baseline and is not in `current` is missing. Throws when the two have no results in common,
+// or when a pattern matches nothing.
+Comparison compare_saved_run(const Gate& gate, const Report& current);
+
+// Throws what can be known before measuring. `probe` is empty when several are to run.
+void check_gate(const Gate& gate, const std::string& probe);
+
+// Measures the results at these positions in the report again. It may return others too, or fewer.
+using Remeasure = std::function<std::vector<Result>(const std::vector<size_t>& positions)>;
+
+// Judges only the cases that this run was asked for. Suspects are measured again, if `remeasure` is given, and the
+// report keeps the attempt that was judged.
+Comparison compare_live_run(const Gate& gate, Report& current, const Remeasure& remeasure);
+
+}  // namespace cudaprobe

@@ -1,0 +1,23 @@
+// How far each kind of result moves between healthy runs.
+#pragma once
+
+#include "model/result.hpp"
+
+namespace cudaprobe {
+
+// The tolerances are shares of the reference value. docs/compare.md has the measurements behind them.
+struct MetricKind {
+  const char* name;
+  double same_gpu;
+  double other_gpu;
+};
+
+const MetricKind& kind_of(const Result& result);
+
+// How much worse `value` is than `reference`, as a share of it. Negative when it is better.
+double worsening(double reference, double value, Better better);
+
+// Whether a share is past its bound by more than rounding, so that a change of exactly 5% is within 5%.
+bool is_beyond(double share, double bound);
+
+}  // namespace cudaprobe

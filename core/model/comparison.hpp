@@ -1,0 +1,69 @@
+// What a gate found: each result against its baseline and its limits.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace cudaprobe {
+
+enum class Verdict { same, faster, slower, inconclusive, added, missing, now_failing };
+constexpr std::array<std::string_view, 7> enum_names(Verdict /*tag*/) {
+  return {"same", "faster", "slower", "inconclusive", "new", "missing", "now_failing"};
+}
+
+struct ComparedResult {
+  std::string id;
+  std::optional<int64_t> device;
+  std::optional<int64_t> baseline_device;
+  Verdict verdict = Verdict::same;
+  bool passed = true;
+  std::optional<std::string> reason;
+  std::optional<double> baseline;
+  std::optional<double> current;
+  std::string unit;
+  // These three are shares of the baseline's value.
+  std::optional<double> change;
+  std::optional<double> tolerance;
+  std::optional<double> noise;      // the largest change that the two results' noise explains
+  std::optional<std::string> kind;  // which default tolerance it takes
+  std::optional<double> min;
+  std::optional<double> max;
+  bool limit_missed = false;
+  int64_t attempts = 1;
+  std::optional<double> first_attempt;  // where a live gate measured it again
+  CUDAPROBE_FIELDS(id, device, baseline_device, verdict, passed, reason, baseline, current, unit, change, tolerance,
+                   noise, kind, min, max, limit_missed, attempts, first_attempt)
+};
+
+struct ComparedRun {
+  std::optional<std::string> file;
+  std::optional<std::string> hostname;
+  std::optional<std::string> time;
+  std::vector<std::string> gpus;
+  CUDAPROBE_FIELDS(file, hostname, time, gpus)
+};
+
+// Something other than the figures that is not the same in both runs.
+struct Difference {
+  std::string what;
+  std::optional<std::string> baseline;
+  std::optional<std::string> current;
+  CUDAPROBE_FIELDS(what, baseline, current)
+};
+
+struct Comparison {
+  bool passed = false;
+  bool strict = false;
+  std::optional<ComparedRun> baseline;  // nothing when there are only limits
+  ComparedRun current;
+  std::vector<Difference> differences;
+  std::vector<ComparedResult> rows;
+  CUDAPROBE_FIELDS(passed, strict, baseline, current, differences, rows)
+};
+
+}  // namespace cudaprobe

@@ -1,0 +1,84 @@
+// What `fleet` found in the reports of many GPUs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace cudaprobe {
+
+// Where to find a GPU, or a rank that had none.
+struct Origin {
+  std::optional<std::string> host;
+  std::optional<int64_t> rank;
+  std::optional<int64_t> device;
+  std::optional<std::string> uuid;
+  std::optional<std::string> model;
+  std::string file;
+  CUDAPROBE_FIELDS(host, rank, device, uuid, model, file)
+};
+
+// One result across the GPUs of a model.
+struct FleetMetric {
+  std::string id;
+  std::string unit;
+  int64_t gpus = 0;
+  bool judged = false;
+  double median = 0;
+  double worst = 0;
+  std::optional<double> spread;  // the robust deviation, as a share of the median
+  double tolerance = 0;
+  CUDAPROBE_FIELDS(id, unit, gpus, judged, median, worst, spread, tolerance)
+};
+
+struct FleetGroup {
+  std::string model;
+  int64_t gpus = 0;
+  bool judged = false;
+  std::optional<std::string> reason;  // why some or all of it was not judged
+  std::vector<FleetMetric> metrics;
+  CUDAPROBE_FIELDS(model, gpus, judged, reason, metrics)
+};
+
+struct Outlier {
+  Inline<Origin> origin;
+  std::string id;
+  double value = 0;
+  std::string unit;
+  double median = 0;
+  double change = 0;  // as a share of the median
+  double tolerance = 0;
+  CUDAPROBE_FIELDS(origin, id, value, unit, median, change, tolerance)
+};
+
+struct FleetFailure {
+  Inline<Origin> origin;
+  std::string code;
+  std::string message;
+  CUDAPROBE_FIELDS(origin, code, message)
+};
+
+struct UnreadableFile {
+  std::string file;
+  std::string message;
+  CUDAPROBE_FIELDS(file, message)
+};
+
+struct Fleet {
+  bool passed = false;
+  int64_t reports = 0;
+  int64_t count = 0;    // distinct GPUs, plus ranks that reported having none
+  int64_t repeats = 0;  // times that a GPU was in a further report
+  std::optional<int64_t> expected_count;
+  int64_t shortfall = 0;
+  std::vector<FleetGroup> groups;
+  std::vector<Outlier> outliers;  // the worst first
+  std::vector<FleetFailure> failed;
+  std::vector<UnreadableFile> unreadable;
+  CUDAPROBE_FIELDS(passed, reports, count, repeats, expected_count, shortfall, groups, outliers, failed, unreadable)
+};
+
+}  // namespace cudaprobe
