@@ -9,12 +9,6 @@
 namespace cudaprobe {
 namespace {
 
-std::vector<std::string> probe_names() {
-  std::vector<std::string> names;
-  for (const ProbeCommand& command : probe_commands()) names.emplace_back(command.name);
-  return names;
-}
-
 std::function<void()> add_bench_flags(CLI::App& command, Invocation& invocation) {
   const auto named = std::make_shared<std::vector<std::string>>();
   command.add_option("PROBE", *named,

@@ -2,6 +2,7 @@
 
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
+#include "cmd/output.hpp"
 #include "io/log.hpp"
 
 namespace cudaprobe {
@@ -11,9 +12,10 @@ void compare_files(const std::string& current_file, Invocation& invocation) {
   const Gate gate = load_gate(invocation.gate_flags).value();
   const Report current = load_one_report(current_file);
   Comparison comparison = compare_saved_run(gate, current);
-  comparison.current.file = current_file;
-  for (const auto& [file, error] : {std::pair{gate.baseline_file, gate.baseline->error}, {current_file, current.error}}) {
-    if (error) log::warn(fmt::format("the run in {} ended with {}: {}", file, error->code, error->message));
+  for (const Report* run : {&*gate.baseline, &current}) {
+    check_not_overwritten(invocation.output, run->file);
+    if (!run->error) continue;
+    log::warn(fmt::format("the run in {} ended with {}: {}", run->file, run->error->code, run->error->message));
   }
   deliver_comparison(std::move(comparison), invocation);
 }

@@ -6,9 +6,12 @@
 #include "analysis/outliers.hpp"
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
+#include "cmd/output.hpp"
 #include "io/host.hpp"
+#include "io/log.hpp"
 #include "io/report_file.hpp"
 #include "model/text.hpp"
+#include "render/fleet_sections.hpp"
 #include "run/interrupt.hpp"
 
 namespace cudaprobe {
@@ -76,8 +79,12 @@ void run_fleet_command(const FleetFlags& flags, Invocation& invocation) {
   const Rules rules = load_rules(invocation.gate_flags);
   const FleetInput input = read_fleet(flags.paths);
   if (input.reports == 0) throw nothing_readable(flags, input.unreadable);
+  for (const GpuDigest& digest : input.digests) check_not_overwritten(invocation.output, digest.origin.file);
   invocation.report.fleet = survey_fleet(input, rules, flags.expected_count);
   invocation.verdict_against = !invocation.report.fleet->passed;
+  if (invocation.verdict_against && invocation.output.format != "table") {
+    log::note(fleet_summary(*invocation.report.fleet));
+  }
 }
 
 }  // namespace

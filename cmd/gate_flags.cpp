@@ -76,7 +76,6 @@ std::optional<Gate> load_gate(const GateFlags& flags) {
   Gate gate{.rules = load_rules(flags)};
   if (flags.baseline_file) {
     gate.baseline = load_one_report(*flags.baseline_file);
-    gate.baseline_file = *flags.baseline_file;
     return gate;
   }
   // Otherwise a job that forgot its baseline would look gated, and always pass.

@@ -70,6 +70,13 @@ void check_output_files(const OutputFlags& flags, const Environment& environment
   }
 }
 
+void check_not_overwritten(const OutputFlags& flags, const std::string& input) {
+  for (const std::string& file : flags.files) {
+    if (std::error_code absent; !std::filesystem::equivalent(file, input, absent)) continue;
+    throw usage_error(fmt::format("-o would replace the report {}", input), "Give the output another name.");
+  }
+}
+
 void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
   std::optional<ErrorInfo> first_failure;
   for (const std::string& pattern : flags.files) {

@@ -11,6 +11,9 @@ namespace cudaprobe {
 // Throws before any measuring is done, if a file has no known format or could not be written.
 void check_output_files(const OutputFlags& flags, const Environment& environment);
 
+// Throws a usage error if -o names this input, for commands whose output does not hold what they read.
+void check_not_overwritten(const OutputFlags& flags, const std::string& input);
+
 // Tries every file, and then throws the first failure.
 void save_reports(const OutputFlags& flags, const std::vector<Report>& reports);
 

@@ -55,7 +55,9 @@ std::vector<Result> measure_again(const Invocation& invocation, const std::vecto
 
 void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
   invocation.gate = load_gate(invocation.gate_flags);
-  if (invocation.gate) check_gate(*invocation.gate, find_probe_command(command) == nullptr ? "" : command);
+  if (invocation.gate) {
+    check_gate(*invocation.gate, find_probe_command(command) == nullptr ? probe_names() : std::vector{command});
+  }
   action();
   // A dry run never reaches run_probes, and must not slip past the gate for that.
   if (invocation.gate && !invocation.report.comparison) {
@@ -72,6 +74,12 @@ const std::vector<ProbeCommand>& probe_commands() {
   return commands;
 }
 
+std::vector<std::string> probe_names() {
+  std::vector<std::string> names;
+  for (const ProbeCommand& command : probe_commands()) names.emplace_back(command.name);
+  return names;
+}
+
 const ProbeCommand* find_probe_command(const std::string& name) {
   for (const ProbeCommand& command : probe_commands()) {
     if (command.name == name) return &command;
@@ -84,7 +92,8 @@ void add_probe_commands(CLI::App& app, Invocation& invocation) {
   commands.push_back(bench_command());
   for (const ProbeCommand& probe : commands) {
     const auto action = std::make_shared<std::function<void()>>();
-    CLI::App& command = add_command(app, invocation, probe.name, probe.summary, [name = probe.name, action, &invocation] { run_gated(name, *action, invocation); });
+    CLI::App& command = add_command(app, invocation, probe.name, probe.summary,
+                                    [name = probe.name, action, &invocation] { run_gated(name, *action, invocation); });
     *action = probe.add_flags(command, invocation);
     add_gpu_flags(command, invocation, "0");
     add_gate_flags(command, invocation);

@@ -27,6 +27,7 @@ ProbeCommand sweep_command();
 
 // In the order in which `bench` runs them.
 const std::vector<ProbeCommand>& probe_commands();
+std::vector<std::string> probe_names();
 const ProbeCommand* find_probe_command(const std::string& name);
 
 // A probe that runs the plan that `plan` makes for each GPU.

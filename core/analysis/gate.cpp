@@ -56,7 +56,8 @@ std::vector<ResultPair> pair_results(const Report& baseline, const Report& curre
     if (found != unpaired.end()) unpaired.erase(found);
   }
   for (const Result& result : baseline.results) {
-    if (result.status == Status::ok && unpaired.contains({result.device, result.id})) pairs.push_back({&result, nullptr});
+    if (result.status == Status::ok && unpaired.contains({result.device, result.id}))
+      pairs.push_back({&result, nullptr});
   }
   return pairs;
 }
@@ -69,7 +70,8 @@ bool is_same_gpu(const Report& baseline, const Report& current, const ResultPair
 }
 
 ComparedRun describe_run(const Report& report) {
-  ComparedRun run{std::nullopt, report.environment.hostname, report.environment.time, {}};
+  ComparedRun run{.hostname = report.environment.hostname, .time = report.environment.time};
+  if (!report.file.empty()) run.file = report.file;
   for (const DeviceInfo& device : report.devices) run.gpus.push_back(device.name.value_or("unknown GPU"));
   return run;
 }
@@ -83,15 +85,16 @@ std::vector<MetricName> metrics_in(const Report& report) {
 
 std::string describe_contents(const Report& report) {
   for (const Result& result : report.results) {
-    if (result.status == Status::ok) return fmt::format("has {}results such as {}", result.value ? "" : "untimed ", result.id);
+    if (result.status == Status::ok)
+      return fmt::format("has {}results such as {}", result.value ? "" : "untimed ", result.id);
   }
   if (report.error) return fmt::format("ended with {}: {}", report.error->code, report.error->message);
   return "has no result that worked";
 }
 
 Error nothing_in_common(const Gate& gate, const std::string& current_contents) {
-  return input_error(fmt::format("no results in common: the baseline {} {}, and the current run {}", gate.baseline_file,
-                                 describe_contents(*gate.baseline), current_contents),
+  return input_error(fmt::format("no results in common: the baseline {} {}, and the current run {}",
+                                 gate.baseline->file, describe_contents(*gate.baseline), current_contents),
                      "Record the baseline with the same command and options.");
 }
 
@@ -115,7 +118,6 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
   if (gate.baseline) {
     if (!any_in_common) throw nothing_in_common(gate, describe_contents(current));
     comparison.baseline = describe_run(baseline);
-    comparison.baseline->file = gate.baseline_file;
     comparison.differences = find_differences(baseline, current, pairs);
   }
   check_limit_patterns(gate.rules, metrics);
@@ -126,7 +128,8 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
 
 // A wrong result or a crash is a fault however rarely it happens, and a skip would only be skipped again.
 bool is_suspect(const ComparedResult& row, const Result& result) {
-  const bool may_be_chance = is_measured(result) || result.status == Status::failed || result.status == Status::timed_out;
+  const bool may_be_chance =
+      is_measured(result) || result.status == Status::failed || result.status == Status::timed_out;
   return may_be_chance && (!row.passed || row.verdict == Verdict::inconclusive);
 }
 
@@ -136,14 +139,15 @@ Comparison compare_saved_run(const Gate& gate, const Report& current) {
   return judge_run(gate, current, /*absent_is_missing=*/true);
 }
 
-void check_gate(const Gate& gate, const std::string& probe) {
+void check_gate(const Gate& gate, const std::vector<std::string>& probes) {
+  check_limit_probes(gate.rules, probes);
   if (!gate.baseline) return;
   const auto& results = gate.baseline->results;
   const auto usable = [&](const Result& result) {
-    return result.status == Status::ok && (probe.empty() || result.probe == probe);
+    return result.status == Status::ok && std::find(probes.begin(), probes.end(), result.probe) != probes.end();
   };
   if (std::none_of(results.begin(), results.end(), usable)) {
-    throw nothing_in_common(gate, probe.empty() ? "needs one" : "is of " + probe);
+    throw nothing_in_common(gate, "is of " + join_words(probes, "or"));
   }
   check_tolerance_patterns(gate.rules, metrics_in(*gate.baseline));
 }
@@ -181,7 +185,8 @@ Comparison compare_live_run(const Gate& gate, Report& current, const Remeasure& 
   }
   for (size_t i = 0; i < attempts.size(); ++i) {
     latest.rows[i].attempts = attempts[i];
-    if (attempts[i] > 1 && first.rows[i].unit == latest.rows[i].unit) latest.rows[i].first_attempt = first.rows[i].current;
+    if (attempts[i] > 1 && first.rows[i].unit == latest.rows[i].unit)
+      latest.rows[i].first_attempt = first.rows[i].current;
   }
   return latest;
 }

@@ -13,7 +13,6 @@ namespace cudaprobe {
 
 struct Gate {
   std::optional<Report> baseline;  // nothing when there are only limits
-  std::string baseline_file;
   Rules rules;
 };
 
@@ -21,8 +20,8 @@ struct Gate {
 // or when a pattern matches nothing.
 Comparison compare_saved_run(const Gate& gate, const Report& current);
 
-// Throws what can be known before measuring. `probe` is empty when several are to run.
-void check_gate(const Gate& gate, const std::string& probe);
+// Throws what can be known before measuring. `probes` are those that may run.
+void check_gate(const Gate& gate, const std::vector<std::string>& probes);
 
 // Measures the results at these positions in the report again. It may return others too, or fewer.
 using Remeasure = std::function<std::vector<Result>(const std::vector<size_t>& positions)>;

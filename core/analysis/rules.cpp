@@ -105,6 +105,11 @@ bool IdPattern::matches(std::string_view id) const {
   return leads(text_) || leads(as_in_ids_);
 }
 
+bool IdPattern::suits_probe(const std::string& probe) const {
+  const std::string start = text_.substr(0, text_.find_first_of("*/"));
+  return text_[start.size()] == '*' ? probe.starts_with(start) : probe == start;
+}
+
 void Rules::add_tolerances(std::string_view text) {
   // Only a comma after a percentage separates: a kernel's name may have others.
   for (const std::string& item : split(replace_all(std::string(text), "%,", "%\n"), "\n")) {
@@ -163,9 +168,9 @@ std::optional<std::string> Rules::missed_limit(std::string_view id, double value
 
 Rules read_rules(std::string_view text) {
   // What editors and web pages put in place of a newline, a space or a quote.
-  constexpr std::pair<const char*, const char*> plain_forms[]{{"\r\n", "\n"},   {"\r", "\n"},     {"\t", " "},
-                                                              {"\u00a0", " "},  {"\u202f", " "},  {"\u2018", "'"},
-                                                              {"\u2019", "'"},  {"\u201c", "\""}, {"\u201d", "\""}};
+  constexpr std::pair<const char*, const char*> plain_forms[]{{"\r\n", "\n"},  {"\r", "\n"},     {"\t", " "},
+                                                              {"\u00a0", " "}, {"\u202f", " "},  {"\u2018", "'"},
+                                                              {"\u2019", "'"}, {"\u201c", "\""}, {"\u201d", "\""}};
   std::string plain(text);
   for (const auto& [from, to] : plain_forms) plain = replace_all(std::move(plain), from, to);
   Rules rules;
@@ -189,6 +194,15 @@ void check_tolerance_patterns(const Rules& rules, const std::vector<MetricName>&
   for (const PatternTolerance& rule : rules.tolerances) {
     const auto matched = [&](const MetricName& metric) { return rule.pattern.matches(metric.id); };
     if (std::none_of(metrics.begin(), metrics.end(), matched)) throw matches_nothing(rule.pattern, metrics);
+  }
+}
+
+void check_limit_probes(const Rules& rules, const std::vector<std::string>& probes) {
+  for (const Limit& limit : rules.limits) {
+    const auto suits = [&](const std::string& probe) { return limit.pattern.suits_probe(probe); };
+    if (std::any_of(probes.begin(), probes.end(), suits)) continue;
+    throw usage_error(matches_nothing(limit.pattern, {}).what(),
+                      fmt::format("The ids of this run start with {}.", join_words(probes, "or")));
   }
 }
 

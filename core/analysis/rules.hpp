@@ -13,6 +13,8 @@ class IdPattern {
  public:
   explicit IdPattern(std::string text);
   bool matches(std::string_view id) const;
+  // Whether some id of this probe could match.
+  bool suits_probe(const std::string& probe) const;
   const std::string& text() const { return text_; }
 
  private:
@@ -65,5 +67,7 @@ struct MetricName {
 void check_tolerance_patterns(const Rules& rules, const std::vector<MetricName>& metrics);
 // Also for a limit whose unit is not that of everything it matches.
 void check_limit_patterns(const Rules& rules, const std::vector<MetricName>& metrics);
+// The part of that which shows before anything is measured.
+void check_limit_probes(const Rules& rules, const std::vector<std::string>& probes);
 
 }  // namespace cudaprobe

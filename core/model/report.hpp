@@ -76,6 +76,7 @@ struct Report {
   std::optional<ErrorInfo> error;
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
+  std::string file;  // where it was read from, to tell overlaid runs apart; never saved
   CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, comparison, fleet, error)
 };
 

@@ -59,10 +59,13 @@ std::string join_words(const std::vector<std::string>& words, std::string_view c
 }
 
 std::string replace_all(std::string text, std::string_view from, std::string_view to) {
-  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
+  std::string replaced;
+  size_t copied = 0;
+  for (size_t at = text.find(from); at != std::string::npos; at = text.find(from, copied)) {
+    replaced.append(text, copied, at - copied).append(to);
+    copied = at + from.size();
   }
-  return text;
+  return text.replace(0, copied, replaced);
 }
 
 std::optional<int64_t> to_integer(std::string_view text) { return whole_text_as<int64_t>(text); }

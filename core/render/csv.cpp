@@ -6,6 +6,7 @@
 
 #include "model/json.hpp"
 #include "model/text.hpp"
+#include "render/fleet_sections.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -62,6 +63,21 @@ Json device_record(const Report& report, const DeviceInfo& device) {
   return record;
 }
 
+Json problem_record(const FleetProblem& problem) {
+  const Outlier* const outlier = problem.outlier;
+  const auto figure = [&](double Outlier::*member) { return outlier == nullptr ? Json() : Json(outlier->*member); };
+  Json record{{"problem", problem.code}};
+  record.update(to_json(problem.origin));
+  record.update({{"id", outlier == nullptr ? "" : outlier->id},
+                 {"value", figure(&Outlier::value)},
+                 {"unit", outlier == nullptr ? "" : outlier->unit},
+                 {"median", figure(&Outlier::median)},
+                 {"change", figure(&Outlier::change)},
+                 {"tolerance", figure(&Outlier::tolerance)},
+                 {"message", problem.message}});
+  return record;
+}
+
 std::string csv_table(const Json& model, const std::vector<Json>& records) {
   std::vector<std::string> fields;
   for (const auto& item : model.items()) fields.push_back(item.key());
@@ -73,6 +89,24 @@ std::string csv_table(const Json& model, const std::vector<Json>& records) {
   return text;
 }
 
+std::string comparison_csv(const std::vector<Report>& reports) {
+  std::vector<Json> records;
+  for (const Report& report : reports) {
+    if (!report.comparison) continue;
+    for (const ComparedResult& row : report.comparison->rows) records.push_back(to_json(row));
+  }
+  return csv_table(to_json(ComparedResult{}), records);
+}
+
+std::string fleet_csv(const std::vector<Report>& reports) {
+  std::vector<Json> records;
+  for (const Report& report : reports) {
+    if (!report.fleet) continue;
+    for (const FleetProblem& problem : list_problems(*report.fleet)) records.push_back(problem_record(problem));
+  }
+  return csv_table(problem_record({}), records);
+}
+
 }  // namespace
 
 std::string render_csv(const std::vector<Report>& reports) {
@@ -81,6 +115,11 @@ std::string render_csv(const std::vector<Report>& reports) {
   for (const Report& report : reports) {
     for (const Result& result : report.results) results.push_back(result_record(report, result));
   }
+  const auto any_has = [&](auto Report::*part) {
+    return std::any_of(reports.begin(), reports.end(), [&](const Report& one) { return (one.*part).has_value(); });
+  };
+  if (results.empty() && any_has(&Report::comparison)) return comparison_csv(reports);
+  if (results.empty() && any_has(&Report::fleet)) return fleet_csv(reports);
   if (const auto& catalogue = reports.front().catalogue; catalogue && reports.size() == 1) {
     for (const KernelDescription& kernel : catalogue->kernels) others.push_back(to_json(kernel));
   } else if (results.empty()) {

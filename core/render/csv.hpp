@@ -7,7 +7,7 @@
 
 namespace cudaprobe {
 
-// One row per result; for reports that only describe devices, one row per device.
+// One row per result. Reports without results give a row per verdict, per problem in a fleet, or per device.
 std::string render_csv(const std::vector<Report>& reports);
 
 }  // namespace cudaprobe

@@ -37,11 +37,15 @@ struct Note {
   bool code = false;  // to be pasted, so never wrapped
 };
 
+// A page opens with its verdict and folds its detail away. A terminal shows everything in order.
+enum class Prominence { verdict, normal, detail };
+
 struct Section {
   std::string title;
   std::vector<Note> lead;
   std::vector<Table> tables;
   std::vector<Note> notes;
+  Prominence prominence = Prominence::normal;
 };
 
 using Document = std::vector<Section>;

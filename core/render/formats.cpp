@@ -7,8 +7,11 @@
 #include "model/report_json.hpp"
 #include "model/text.hpp"
 #include "render/csv.hpp"
+#include "render/html/page.hpp"
+#include "render/junit.hpp"
 #include "render/layout.hpp"
 #include "render/markdown.hpp"
+#include "render/prometheus.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -37,6 +40,13 @@ const std::vector<Format>& format_table() {
        [](const Reports& reports, const RenderOptions& options) {
          return render_markdown(lay_out_all(reports, options.all));
        }},
+      {"html",
+       {".html", ".htm"},
+       [](const Reports& reports, const RenderOptions& options) { return render_html(reports, options.all); }},
+      {"prometheus",
+       {".prom"},
+       [](const Reports& reports, const RenderOptions&) { return render_prometheus(reports); }},
+      {"junit", {".xml"}, [](const Reports& reports, const RenderOptions&) { return render_junit(reports); }},
   };
   return table;
 }

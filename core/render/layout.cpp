@@ -6,6 +6,8 @@
 
 #include "model/text.hpp"
 #include "render/cells.hpp"
+#include "render/comparison_sections.hpp"
+#include "render/fleet_sections.hpp"
 #include "render/sections.hpp"
 
 namespace cudaprobe {
@@ -16,16 +18,9 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-// Says where and when, so that a saved run cannot pass for a live one.
 Section run_heading(const Report& report, const DeviceInfo* device) {
-  const Environment& environment = report.environment;
-  std::vector<std::string> facts;
-  if (environment.hostname) facts.push_back(*environment.hostname);
-  if (environment.time) facts.push_back(*environment.time);
-  if (environment.driver_version) facts.push_back("driver " + *environment.driver_version);
-  if (environment.tool_version) facts.push_back("cudaprobe " + *environment.tool_version);
   return {device == nullptr ? "" : fmt::format("GPU {}: {}", device->index, device->name.value_or("unknown")),
-          {{join(facts, ", "), Tone::quiet}}};
+          {{describe_run(report.environment), Tone::quiet}}};
 }
 
 std::vector<Section> group_sections(const Report& report, const ResultGroup& group, bool all) {
@@ -77,6 +72,15 @@ class FindingPlacer {
 
 }  // namespace
 
+std::string describe_run(const Environment& environment) {
+  std::vector<std::string> facts;
+  if (environment.hostname) facts.push_back(*environment.hostname);
+  if (environment.time) facts.push_back(*environment.time);
+  if (environment.driver_version) facts.push_back("driver " + *environment.driver_version);
+  if (environment.tool_version) facts.push_back("cudaprobe " + *environment.tool_version);
+  return join(facts, ", ");
+}
+
 Document lay_out(const Report& report, bool all) {
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
@@ -100,6 +104,9 @@ Document lay_out(const Report& report, bool all) {
     if (probes_by_device[device.index].size() > 2) document.push_back(summary_section(report, device));
   }
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
+  // A gated run has just shown its figures, so the ones that did not move are left out.
+  if (report.comparison) append(document, comparison_sections(*report.comparison, all || report.results.empty()));
+  if (report.fleet) append(document, fleet_sections(*report.fleet, all));
   return document;
 }
 

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/text.hpp"
+#include "render/markup.hpp"
 #include "render/text_format.hpp"
 
 namespace cudaprobe {
@@ -15,7 +18,8 @@ std::string escape_markdown(const std::string& text) {
     if (special.find(letter) != std::string_view::npos) escaped += '\\';
     escaped += letter;
   }
-  return escaped;
+  // GitHub makes a link of a bare address.
+  return replace_all(replace_all(escaped, "://", "\\://"), "www.", "www\\.");
 }
 
 std::string markdown_cell(const Cell& cell) {
@@ -59,15 +63,23 @@ std::string markdown_note(const Note& note) {
 
 }  // namespace
 
-std::string render_markdown(const Document& document) {
+std::string render_markdown(Document document) {
+  std::stable_partition(document.begin(), document.end(),
+                        [](const Section& section) { return section.prominence == Prominence::verdict; });
   std::vector<std::string> blocks;
   for (const Section& section : document) {
-    if (!section.title.empty()) blocks.push_back("### " + escape_markdown(section.title) + "\n");
+    const bool folded = section.prominence == Prominence::detail;
+    if (folded) {
+      blocks.push_back(fmt::format("<details><summary>{}</summary>\n", escape_markup(section.title)));
+    } else if (!section.title.empty()) {
+      blocks.push_back("### " + escape_markdown(section.title) + "\n");
+    }
     for (const Note& note : section.lead) blocks.push_back(markdown_note(note));
     for (const Table& table : section.tables) {
       if (!table.rows.empty()) blocks.push_back(markdown_table(table));
     }
     for (const Note& note : section.notes) blocks.push_back(markdown_note(note));
+    if (folded) blocks.emplace_back("</details>\n");
   }
   return join(blocks, "\n");
 }

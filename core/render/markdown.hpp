@@ -7,6 +7,6 @@
 namespace cudaprobe {
 
 // GitHub-flavoured. Whatever the document's text holds stays text.
-std::string render_markdown(const Document& document);
+std::string render_markdown(Document document);
 
 }  // namespace cudaprobe

@@ -1,0 +1,178 @@
+#include "render/comparison_sections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "render/cells.hpp"
+
+namespace cudaprobe {
+namespace {
+
+using ComparedRows = std::vector<const ComparedResult*>;
+
+Tone tone_of(const ComparedResult& row) {
+  if (!row.passed) return Tone::bad;
+  if (row.verdict == Verdict::inconclusive) return Tone::warning;
+  return row.verdict == Verdict::faster ? Tone::good : Tone::plain;
+}
+
+// Without a baseline every result is new, which says nothing.
+std::string shown_verdict(const Comparison& comparison, const ComparedResult& row) {
+  if (comparison.baseline || row.verdict != Verdict::added) return verdict_words(row);
+  if (row.limit_missed) return "limit missed";
+  return row.min || row.max ? "within limits" : "without a limit";
+}
+
+bool is_notable(const Comparison& comparison, const ComparedResult& row) {
+  if (!row.passed || row.attempts > 1 || row.min || row.max) return true;
+  return comparison.baseline && row.verdict != Verdict::same;
+}
+
+// The failures, then the doubts, then the rest.
+ComparedRows worst_first(const Comparison& comparison) {
+  ComparedRows rows;
+  for (const ComparedResult& row : comparison.rows) rows.push_back(&row);
+  const auto urgency = [](const ComparedResult* row) {
+    return std::tuple(row->passed, row->verdict != Verdict::inconclusive, row->verdict == Verdict::same);
+  };
+  std::stable_sort(rows.begin(), rows.end(), [&](const auto* a, const auto* b) { return urgency(a) < urgency(b); });
+  return rows;
+}
+
+bool spans_gpus(const Comparison& comparison) {
+  return comparison.current.gpus.size() > 1 || (comparison.baseline && comparison.baseline->gpus.size() > 1);
+}
+
+std::string gpu_of(const ComparedResult& row) {
+  if (row.device) return std::to_string(*row.device);
+  return row.baseline_device ? fmt::format("{} of the baseline", *row.baseline_device) : "-";
+}
+
+Cell limits_cell(const ComparedResult& row) {
+  std::vector<std::string> limits;
+  if (row.min) limits.push_back(fmt::format("min {:g}", *row.min));
+  if (row.max) limits.push_back(fmt::format("max {:g}", *row.max));
+  return {join(limits, ", ")};
+}
+
+Table verdict_table(const Comparison& comparison, const ComparedRows& rows) {
+  Table table;
+  table.rows.resize(rows.size());
+  const auto add = [&](bool wanted, const Column& column, const std::function<Cell(const ComparedResult&)>& cell) {
+    if (!wanted) return;
+    table.columns.push_back(column);
+    for (size_t i = 0; i < rows.size(); ++i) table.rows[i].push_back(cell(*rows[i]));
+  };
+  const auto figure = [](std::optional<double> ComparedResult::*member, std::string (*format)(double)) {
+    return [=](const ComparedResult& row) { return row.*member ? Cell{format(*(row.*member))} : unknown_cell(); };
+  };
+  const bool paired = comparison.baseline.has_value();
+  const bool limited = std::any_of(rows.begin(), rows.end(), [](const auto* row) { return row->min || row->max; });
+  add(true, {"Result", Align::left}, [](const ComparedResult& row) { return Cell{row.id}; });
+  add(spans_gpus(comparison), {"GPU"}, [](const ComparedResult& row) { return Cell{gpu_of(row)}; });
+  add(paired, {"Baseline"}, figure(&ComparedResult::baseline, format_number));
+  add(true, {"Current"}, figure(&ComparedResult::current, format_number));
+  add(true, {"", Align::left}, [](const ComparedResult& row) { return Cell{row.unit, Tone::quiet}; });
+  add(paired, {"Change"}, figure(&ComparedResult::change, format_change));
+  add(paired, {"Tolerance"}, figure(&ComparedResult::tolerance, format_tolerance));
+  add(limited, {"Limit"}, limits_cell);
+  add(true, {"Verdict", Align::left},
+      [&](const ComparedResult& row) { return Cell{shown_verdict(comparison, row), tone_of(row)}; });
+  return table;
+}
+
+std::string attempts_sentence(const ComparedResult& row) {
+  const std::string first =
+      row.first_attempt ? fmt::format("read {} {}", format_number(*row.first_attempt), row.unit) : "gave no figure";
+  return fmt::format("It was measured {} times; the first {}.", row.attempts, first);
+}
+
+// What the table cannot show.
+std::vector<Note> verdict_notes(const Comparison& comparison, const ComparedRows& rows) {
+  std::vector<Note> notes;
+  for (const ComparedResult* row : rows) {
+    std::vector<std::string> sentences;
+    const bool plain_from_table = row->verdict == Verdict::slower || row->verdict == Verdict::faster ||
+                                  (row->verdict == Verdict::missing && !row->device);
+    if (row->reason && !plain_from_table) sentences.push_back(*row->reason + ".");
+    if (row->attempts > 1) sentences.push_back(attempts_sentence(*row));
+    if (sentences.empty()) continue;
+    const std::string where = spans_gpus(comparison) ? " on GPU " + gpu_of(*row) : "";
+    notes.push_back({fmt::format("{}{}: {}", row->id, where, join(sentences, " ")), Tone::quiet});
+  }
+  return notes;
+}
+
+Note run_note(const char* role, const ComparedRun& run) {
+  const std::set<std::string> models(run.gpus.begin(), run.gpus.end());
+  std::vector<std::string> facts(models.begin(), models.end());
+  if (run.file) facts.insert(facts.begin(), *run.file);
+  if (run.hostname) facts.push_back(*run.hostname);
+  if (run.time) facts.push_back(*run.time);
+  return {fmt::format("{}: {}", role, join(facts, ", ")), Tone::quiet};
+}
+
+Section differences_section(const Comparison& comparison) {
+  Table table{{{"", Align::left}, {"Baseline", Align::left}, {"Current", Align::left}}, {}};
+  for (const auto& [what, baseline, current] : comparison.differences) {
+    table.rows.push_back({{what, Tone::quiet}, {baseline.value_or("unknown")}, {current.value_or("unknown")}});
+  }
+  Section section{"What differs between the runs",
+                  {run_note("Baseline", comparison.baseline.value()), run_note("Current", comparison.current)},
+                  {table}};
+  if (table.rows.empty()) section.notes.push_back({"The GPU, host, driver, link and method are the same."});
+  return section;
+}
+
+}  // namespace
+
+std::string verdict_words(const ComparedResult& row) {
+  return replace_all(std::string(name_of(row.verdict)), "_", " ") + (row.limit_missed ? ", limit missed" : "");
+}
+
+std::string describe_row(const ComparedResult& row) {
+  return fmt::format("{} is {}{}", row.id, verdict_words(row), row.reason ? ": " + *row.reason : "");
+}
+
+std::string comparison_summary(const Comparison& comparison) {
+  std::vector<std::pair<std::string, size_t>> counts;
+  for (const ComparedResult* row : worst_first(comparison)) {
+    const std::string words = row->limit_missed ? "limit missed" : shown_verdict(comparison, *row);
+    const auto same = std::find_if(counts.begin(), counts.end(), [&](const auto& one) { return one.first == words; });
+    ++(same == counts.end() ? counts.emplace_back(words, 0) : *same).second;
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [words, count] : counts) parts.push_back(fmt::format("{} {}", count, words));
+  return fmt::format("{}{}: {}", comparison.passed ? "Passed" : "Failed", comparison.strict ? " (strict)" : "",
+                     join(parts, ", "));
+}
+
+std::vector<Section> comparison_sections(const Comparison& comparison, bool with_unchanged) {
+  ComparedRows notable;
+  ComparedRows unchanged;
+  for (const ComparedResult* row : worst_first(comparison)) {
+    (is_notable(comparison, *row) ? notable : unchanged).push_back(row);
+  }
+  std::vector<Section> sections;
+  if (comparison.baseline) sections.push_back(differences_section(comparison));
+  if (comparison.baseline && with_unchanged && !unchanged.empty()) {
+    sections.push_back({format_count(unchanged.size(), "unchanged result"),
+                        {},
+                        {verdict_table(comparison, unchanged)},
+                        verdict_notes(comparison, unchanged),
+                        Prominence::detail});
+  }
+  sections.push_back({comparison_summary(comparison),
+                      {},
+                      {verdict_table(comparison, notable)},
+                      verdict_notes(comparison, notable),
+                      Prominence::verdict});
+  return sections;
+}
+
+}  // namespace cudaprobe

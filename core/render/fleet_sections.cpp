@@ -1,0 +1,186 @@
+#include "render/fleet_sections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "render/cells.hpp"
+
+namespace cudaprobe {
+namespace {
+
+constexpr size_t longest_fleet_list = 50;
+
+// In order of first appearance.
+template <class Item, class KeyOf>
+std::vector<std::vector<const Item*>> gather_by(const std::vector<Item>& items, const KeyOf& key_of) {
+  std::vector<std::vector<const Item*>> groups;
+  std::map<std::string, size_t> positions;
+  for (const Item& item : items) {
+    const auto [position, added] = positions.try_emplace(key_of(item), groups.size());
+    (added ? groups.emplace_back() : groups[position->second]).push_back(&item);
+  }
+  return groups;
+}
+
+// Cuts a list short, and says so in `notes`.
+template <class Item>
+void keep_first(std::vector<Item>& items, size_t most, std::string_view noun, std::vector<Note>& notes) {
+  if (items.size() <= most) return;
+  notes.push_back({format_count(items.size() - most, fmt::format("more {}", noun)) + " under --all.", Tone::quiet});
+  items.resize(most);
+}
+
+std::vector<std::vector<const Outlier*>> outliers_by_gpu(const Fleet& fleet) {
+  return gather_by(fleet.outliers, [](const Outlier& outlier) {
+    const Origin origin = outlier.origin.value_or(Origin{});
+    return origin.uuid ? origin.host.value_or("") + *origin.uuid : describe_origin(origin);
+  });
+}
+
+std::string shortfall_message(const Fleet& fleet) {
+  return fmt::format("{} of the {} expected did not report", fleet.shortfall, fleet.expected_count.value_or(0));
+}
+
+Section groups_section(const Fleet& fleet) {
+  Table table{{{"Model", Align::left}, {"GPUs"}, {"Results"}, {"", Align::left}}, {}};
+  for (const FleetGroup& group : fleet.groups) {
+    table.rows.push_back({{group.model},
+                          count_cell(group.gpus),
+                          count_cell(std::ssize(group.metrics)),
+                          {group.reason.value_or(""), Tone::warning}});
+  }
+  Section section{"GPUs by model", {}, {table}};
+  if (fleet.groups.empty()) section.notes.push_back({"No report has a GPU."});
+  if (fleet.repeats > 0) {
+    section.notes.push_back({fmt::format("A GPU with several reports counts once, with its newest figures ({}).",
+                                         format_count(fleet.repeats, "repeat")),
+                             Tone::warning});
+  }
+  return section;
+}
+
+Section medians_section(const FleetGroup& group) {
+  Table table{{{"Result", Align::left}, {"GPUs"}, {"Median"}, {"Worst"}, {"", Align::left}, {"Spread"}, {"Tolerance"}},
+              {}};
+  for (const FleetMetric& metric : group.metrics) {
+    table.rows.push_back({{metric.id},
+                          count_cell(metric.gpus),
+                          {format_number(metric.median)},
+                          {format_number(metric.worst)},
+                          {metric.unit, Tone::quiet},
+                          percent_cell(metric.spread),
+                          {metric.judged ? format_tolerance(metric.tolerance) : "not judged"}});
+  }
+  return {"Medians of " + group.model, {}, {table}, {}, Prominence::detail};
+}
+
+Section slow_gpu_section(std::vector<const Outlier*> outliers, bool all) {
+  constexpr size_t most_results = 5;
+  const Origin origin = outliers.front()->origin.value_or(Origin{});
+  Section section{"Outlier: " + describe_origin(origin),
+                  {{fmt::format("{}, {}", origin.uuid.value_or("no UUID"), origin.model.value_or("unknown GPU"))},
+                   {origin.file, Tone::quiet}}};
+  if (!all) keep_first(outliers, most_results, "result", section.notes);
+  Table table{{{"Result", Align::left}, {"Value"}, {"Median"}, {"", Align::left}, {"Change"}, {"Tolerance"}}, {}};
+  for (const Outlier* outlier : outliers) {
+    table.rows.push_back({{outlier->id},
+                          {format_number(outlier->value)},
+                          {format_number(outlier->median)},
+                          {outlier->unit, Tone::quiet},
+                          {format_change(outlier->change), Tone::bad},
+                          {format_tolerance(outlier->tolerance)}});
+  }
+  section.tables.push_back(std::move(table));
+  return section;
+}
+
+// One fault on many nodes is told once.
+Section failures_section(const Fleet& fleet, bool all) {
+  Section section{"Failures"};
+  auto causes = gather_by(fleet.failed, [](const FleetFailure& failure) { return failure.code + failure.message; });
+  if (!all) keep_first(causes, longest_fleet_list, "cause", section.notes);
+  for (auto& failures : causes) {
+    section.lead.push_back({fmt::format("{}: {}", failures.front()->code, failures.front()->message), Tone::bad});
+    std::vector<Note> cut;
+    if (!all) keep_first(failures, longest_fleet_list, "place", cut);
+    for (const FleetFailure* failure : failures) {
+      const Origin origin = failure->origin.value_or(Origin{});
+      section.lead.push_back(
+          {fmt::format("{}{} in {}", describe_origin(origin), origin.uuid ? " (" + *origin.uuid + ")" : "", origin.file),
+           Tone::plain, true});
+    }
+    section.lead.insert(section.lead.end(), cut.begin(), cut.end());
+  }
+  return section;
+}
+
+Section unreadable_section(std::vector<UnreadableFile> files, bool all) {
+  Section section{"Unreadable files"};
+  if (!all) keep_first(files, longest_fleet_list, "file", section.notes);
+  for (const UnreadableFile& file : files) section.lead.push_back({file.message, Tone::bad});
+  return section;
+}
+
+}  // namespace
+
+std::vector<FleetProblem> list_problems(const Fleet& fleet) {
+  std::vector<FleetProblem> problems;
+  for (const Outlier& outlier : fleet.outliers) {
+    problems.push_back({"outlier", outlier.origin.value_or(Origin{}),
+                        fmt::format("{} {} against a median of {} ({})", format_number(outlier.value), outlier.unit,
+                                    format_number(outlier.median), format_change(outlier.change)),
+                        &outlier});
+  }
+  for (const FleetFailure& failure : fleet.failed) {
+    problems.push_back({failure.code, failure.origin.value_or(Origin{}), failure.message});
+  }
+  for (const UnreadableFile& file : fleet.unreadable) problems.push_back({"unreadable", {.file = file.file}, file.message});
+  if (fleet.shortfall > 0) problems.push_back({"shortfall", {}, shortfall_message(fleet)});
+  return problems;
+}
+
+std::string describe_origin(const Origin& origin) {
+  std::vector<std::string> parts{origin.host.value_or(origin.file)};
+  if (origin.rank) parts.push_back(fmt::format("rank {}", *origin.rank));
+  if (origin.device) parts.push_back(fmt::format("GPU {}", *origin.device));
+  return join(parts, " ");
+}
+
+std::string fleet_summary(const Fleet& fleet) {
+  std::vector<std::string> parts;
+  const auto count = [&](size_t number, std::string_view noun) {
+    if (number > 0) parts.push_back(format_count(number, noun));
+  };
+  count(outliers_by_gpu(fleet).size(), "slow GPU");
+  count(fleet.failed.size(), "failure");
+  count(fleet.unreadable.size(), "unreadable file");
+  if (fleet.shortfall > 0) parts.push_back(shortfall_message(fleet));
+  const auto& groups = fleet.groups;
+  const auto judged = std::count_if(groups.begin(), groups.end(), [](const FleetGroup& one) { return one.judged; });
+  if (parts.empty()) parts.emplace_back(judged > 0 ? "no outliers or failures" : "no failures");
+  if (judged < std::ssize(groups)) parts.push_back(format_count(groups.size() - judged, "model") + " not judged");
+  return fmt::format("{}: {} ({})", fleet.passed ? "Passed" : "Failed", join(parts, ", "),
+                     format_count(fleet.reports, "report"));
+}
+
+std::vector<Section> fleet_sections(const Fleet& fleet, bool all) {
+  std::vector<Section> sections{groups_section(fleet)};
+  for (const FleetGroup& group : fleet.groups) {
+    if (all && !group.metrics.empty()) sections.push_back(medians_section(group));
+  }
+  auto slow_gpus = outliers_by_gpu(fleet);
+  Section cut;
+  if (!all) keep_first(slow_gpus, longest_fleet_list, "slow GPU", cut.notes);
+  for (const auto& outliers : slow_gpus) sections.push_back(slow_gpu_section(outliers, all));
+  sections.push_back(std::move(cut));
+  if (!fleet.failed.empty()) sections.push_back(failures_section(fleet, all));
+  if (!fleet.unreadable.empty()) sections.push_back(unreadable_section(fleet.unreadable, all));
+  sections.push_back({.title = fleet_summary(fleet), .prominence = Prominence::verdict});
+  return sections;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,31 @@
+// A fleet's survey in words and tables.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/fleet.hpp"
+#include "render/document.hpp"
+
+namespace cudaprobe {
+
+// Anything that fails a fleet, for formats that have one list.
+struct FleetProblem {
+  std::string code;  // "outlier", "unreadable", "shortfall", or a failure's own
+  Origin origin;
+  std::string message;
+  const Outlier* outlier = nullptr;  // points into the fleet
+};
+
+std::vector<FleetProblem> list_problems(const Fleet& fleet);
+
+// "node7 rank 58 GPU 2", or the file when nothing else is known.
+std::string describe_origin(const Origin& origin);
+
+// "Failed: 1 slow GPU, 2 failures, in 64 reports"
+std::string fleet_summary(const Fleet& fleet);
+
+// `all` lifts the bounds on long lists, and adds each group's medians.
+std::vector<Section> fleet_sections(const Fleet& fleet, bool all);
+
+}  // namespace cudaprobe

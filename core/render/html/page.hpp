@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+// One page with no scripts that fetches nothing: any verdict, the headline figures, the findings, the plots, and
+// then the tables. `all` is as for lay_out.
+std::string render_html(const std::vector<Report>& reports, bool all);
+
+}  // namespace cudaprobe

@@ -1,0 +1,116 @@
+#include "render/junit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "render/comparison_sections.hpp"
+#include "render/fleet_sections.hpp"
+#include "render/markup.hpp"
+
+namespace cudaprobe {
+namespace {
+
+enum class Outcome { passed, failure, error, skipped };
+// Also the names of JUnit's elements.
+constexpr std::array<std::string_view, 4> enum_names(Outcome /*tag*/) { return {"", "failure", "error", "skipped"}; }
+
+struct TestCase {
+  std::string group;
+  std::string name;
+  Outcome outcome;
+  std::string type;
+  std::string message;
+};
+
+std::string gpu_group(std::optional<int64_t> device) {
+  return device ? fmt::format("cudaprobe.gpu{}", *device) : "cudaprobe";
+}
+
+TestCase verdict_case(const ComparedResult& row) {
+  const bool undecided = row.verdict == Verdict::inconclusive || !row.current;
+  std::string message = describe_row(row);
+  if (!row.reason && row.current) message += fmt::format(": {} {}", format_number(*row.current), row.unit);
+  if (!row.reason && row.change && row.tolerance) {
+    message += fmt::format(" ({}), within {}", format_change(*row.change), format_tolerance(*row.tolerance));
+  }
+  const Outcome outcome = !row.passed ? Outcome::failure : undecided ? Outcome::skipped : Outcome::passed;
+  return {gpu_group(row.device ? row.device : row.baseline_device), row.id, outcome, verdict_words(row), message};
+}
+
+TestCase result_case(const Result& result) {
+  const Outcome outcome =
+      is_failure(result.status) ? Outcome::failure : result.status == Status::ok ? Outcome::passed : Outcome::skipped;
+  return {gpu_group(result.device), result.id, outcome, std::string(name_of(result.status)),
+          result.reason.value_or(format_value(result))};
+}
+
+void add_fleet_cases(const Fleet& fleet, std::vector<TestCase>& cases) {
+  const std::string group = "cudaprobe.fleet";
+  cases.push_back({group, "fleet", fleet.passed ? Outcome::passed : Outcome::failure, "fleet", fleet_summary(fleet)});
+  for (const FleetGroup& model : fleet.groups) {
+    if (!model.judged) cases.push_back({group, model.model, Outcome::skipped, "", model.reason.value_or("")});
+  }
+  for (const auto& [code, origin, message, outlier] : list_problems(fleet)) {
+    cases.push_back({group, trim(describe_origin(origin) + " " + (outlier == nullptr ? code : outlier->id)),
+                     Outcome::failure, code, origin.uuid ? *origin.uuid + ": " + message : message});
+  }
+}
+
+std::vector<TestCase> test_cases(const Report& report) {
+  std::vector<TestCase> cases;
+  if (report.comparison) {
+    const auto& rows = report.comparison->rows;
+    std::transform(rows.begin(), rows.end(), std::back_inserter(cases), verdict_case);
+  } else {
+    std::transform(report.results.begin(), report.results.end(), std::back_inserter(cases), result_case);
+  }
+  if (report.fleet) add_fleet_cases(*report.fleet, cases);
+  for (const Finding& finding : report.findings) {
+    if (finding.severity != Severity::error) continue;
+    cases.push_back({gpu_group(finding.device), finding.code, Outcome::failure, finding.code, finding.message});
+  }
+  if (report.error) cases.push_back({"cudaprobe", "run", Outcome::error, report.error->code, report.error->message});
+  return cases;
+}
+
+std::string count_attributes(const std::vector<TestCase>& cases) {
+  const auto count = [&](Outcome outcome) {
+    return std::count_if(cases.begin(), cases.end(), [&](const TestCase& one) { return one.outcome == outcome; });
+  };
+  return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", cases.size(), count(Outcome::failure),
+                     count(Outcome::error), count(Outcome::skipped));
+}
+
+std::string case_element(const TestCase& test) {
+  const std::string message = escape_markup(test.message);
+  const std::string type = test.outcome == Outcome::skipped ? "" : fmt::format(R"( type="{}")", escape_markup(test.type));
+  // Some viewers show the attribute and others the text.
+  const std::string inside = test.outcome == Outcome::passed
+                                 ? fmt::format("<system-out>{}</system-out>", message)
+                                 : fmt::format(R"(<{0}{1} message="{2}">{2}</{0}>)", name_of(test.outcome), type, message);
+  return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", test.group, escape_markup(test.name),
+                     inside);
+}
+
+}  // namespace
+
+std::string render_junit(const std::vector<Report>& reports) {
+  std::vector<TestCase> all;
+  std::string suites;
+  for (const Report& report : reports) {
+    const std::vector<TestCase> cases = test_cases(report);
+    suites += fmt::format("  <testsuite name=\"{}\" hostname=\"{}\" {}>\n",
+                          escape_markup(trim("cudaprobe " + report.environment.command.value_or(""))),
+                          escape_markup(report.environment.hostname.value_or("unknown")), count_attributes(cases));
+    for (const TestCase& test : cases) suites += case_element(test);
+    suites += "  </testsuite>\n";
+    all.insert(all.end(), cases.begin(), cases.end());
+  }
+  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{}</testsuites>\n",
+                     count_attributes(all), suites);
+}
+
+}  // namespace cudaprobe

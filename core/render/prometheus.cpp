@@ -1,0 +1,225 @@
+#include "render/prometheus.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <set>
+
+#include "model/statistics.hpp"
+#include "model/text.hpp"
+
+namespace cudaprobe {
+namespace {
+
+struct Gauge {
+  const char* name;
+  const char* help;
+};
+
+namespace gauge {
+constexpr Gauge bandwidth{"bandwidth_bytes_per_second", "Measured bandwidth."};
+constexpr Gauge arithmetic{"arithmetic_flops_per_second", "Measured floating-point operations a second."};
+constexpr Gauge duration{"duration_seconds", "Measured time of one operation."};
+constexpr Gauge other_value{"value", "A measurement in the unit that its label names."};
+constexpr Gauge peak{"peak_ratio", "The measurement as a share of its physical peak."};
+constexpr Gauge noise{"noise_ratio", "The relative spread of the samples."};
+constexpr Gauge result_ok{"result_ok", "1 if the case ran and 0 if it failed. Skipped cases are left out."};
+constexpr Gauge gpu{"gpu_info", "A GPU, with its model and driver."};
+constexpr Gauge finding{"finding", "A warning or a problem that the run found."};
+constexpr Gauge run_ok{"run_ok", "0 if the run ended with the error that its label names."};
+constexpr Gauge run_time{"run_timestamp_seconds", "When the run started."};
+constexpr Gauge gate_passed{"gate_passed", "1 if the run passed its baseline and its limits."};
+constexpr Gauge row_passed{"gate_result_passed", "1 if the result passed its baseline and its limits."};
+constexpr Gauge row_change{"gate_change_ratio", "The change, as a share of the baseline."};
+constexpr Gauge fleet_passed{"fleet_passed", "1 if the fleet has no problem."};
+constexpr Gauge fleet_gpus{"fleet_gpus", "GPUs of this model that reported."};
+constexpr Gauge fleet_outlier{"fleet_outlier_change_ratio", "An outlier's distance from its group's median."};
+constexpr Gauge fleet_failure{"fleet_failure", "A rank or a GPU that failed."};
+constexpr Gauge fleet_unreadable{"fleet_unreadable_files", "Files that could not be read."};
+constexpr Gauge fleet_shortfall{"fleet_shortfall", "GPUs that were expected and did not report."};
+}  // namespace gauge
+
+struct BaseUnit {
+  std::string_view unit;
+  const Gauge* gauge;
+  double scale;
+};
+
+constexpr std::array<BaseUnit, 6> base_units{{{"GB/s", &gauge::bandwidth, 1e9},
+                                              {"TFLOP/s", &gauge::arithmetic, 1e12},
+                                              {"s", &gauge::duration, 1},
+                                              {"ms", &gauge::duration, 1e-3},
+                                              {"us", &gauge::duration, 1e-6},
+                                              {"ns", &gauge::duration, 1e-9}}};
+
+using Labels = std::map<std::string, std::string>;
+
+Labels with_labels(Labels labels, const Labels& more) {
+  labels.insert(more.begin(), more.end());
+  return labels;
+}
+
+std::string index_label(std::optional<int64_t> index) { return index ? std::to_string(*index) : ""; }
+
+// To Prometheus, an empty label is an absent one.
+std::string spell_labels(const Labels& labels) {
+  std::vector<std::string> pairs;
+  for (const auto& [name, value] : labels) {
+    if (value.empty()) continue;
+    pairs.push_back(fmt::format("{}=\"{}\"", name, replace_all(replace_all(printable(value), "\\", "\\\\"), "\"", "\\\"")));
+  }
+  return pairs.empty() ? "" : "{" + join(pairs, ",") + "}";
+}
+
+class Exposition {
+ public:
+  // The first value of a series stays.
+  void add(const Gauge& gauge, const Labels& labels, std::optional<double> value) {
+    if (!value || !std::isfinite(*value)) return;
+    Family& family = families_[gauge.name];
+    family.help = gauge.help;
+    family.series.emplace(spell_labels(labels), *value);
+  }
+
+  // True the first time, so that an older figure cannot stand in for a newer failure.
+  bool claim(const Labels& subject) { return claimed_.insert(spell_labels(subject)).second; }
+
+  std::string text() const {
+    std::string text;
+    for (const auto& [name, family] : families_) {
+      text += fmt::format("# HELP cudaprobe_{0} {1}\n# TYPE cudaprobe_{0} gauge\n", name, family.help);
+      for (const auto& [labels, value] : family.series) text += fmt::format("cudaprobe_{}{} {}\n", name, labels, value);
+    }
+    return text;
+  }
+
+ private:
+  struct Family {
+    const char* help;
+    std::map<std::string, double> series;
+  };
+  std::map<std::string, Family> families_;
+  std::set<std::string> claimed_;
+};
+
+// A parameter that is not a plain lower-case word, or whose name is taken, shows only in the id.
+bool can_be_label(const std::string& name) {
+  static const std::set<std::string> reserved{"instance", "job", "le", "quantile", "unit"};
+  return !name.empty() && name.front() >= 'a' && !reserved.contains(name) &&
+         name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_") == std::string::npos;
+}
+
+Labels gpu_labels(const Report& report, std::optional<int64_t> index) {
+  const DeviceInfo* const device = find_device(report, index);
+  return {{"host", report.environment.hostname.value_or("")},
+          {"gpu", index_label(index)},
+          {"uuid", device == nullptr ? "" : device->uuid.value_or("")}};
+}
+
+Labels origin_labels(const Origin& origin) {
+  return {{"host", origin.host.value_or("")},
+          {"rank", index_label(origin.rank)},
+          {"gpu", index_label(origin.device)},
+          {"uuid", origin.uuid.value_or("")}};
+}
+
+std::optional<double> unix_seconds(const std::string& utc) {
+  std::tm parts{};
+  const char* const end = ::strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts);
+  return end == nullptr ? std::nullopt : std::optional(static_cast<double>(::timegm(&parts)));
+}
+
+void expose_result(const Report& report, const Result& result, Exposition& out) {
+  Labels labels = with_labels(gpu_labels(report, result.device), {{"id", result.id}});
+  if (!out.claim(labels) || result.status == Status::skipped) return;
+  labels.insert({{"probe", result.probe}, {"name", result.name}});
+  for (const auto& [name, value] : result.params) {
+    if (can_be_label(name)) labels.emplace(name, format_param(value));
+  }
+  out.add(gauge::result_ok, labels, result.status == Status::ok);
+  if (!is_measured(result)) return;
+  const auto* const base =
+      std::find_if(base_units.begin(), base_units.end(), [&](const BaseUnit& one) { return one.unit == result.unit; });
+  if (base == base_units.end()) {
+    out.add(gauge::other_value, with_labels(labels, {{"unit", result.unit}}), result.value);
+  } else {
+    constexpr int digits = 9;
+    out.add(*base->gauge, labels, round_to_digits(*result.value * base->scale, digits));
+  }
+  out.add(gauge::peak, labels, result.share_of_peak);
+  out.add(gauge::noise, labels, result.noise);
+}
+
+void expose_comparison(const Comparison& comparison, Exposition& out) {
+  const Labels host{{"host", comparison.current.hostname.value_or("")}};
+  out.add(gauge::gate_passed, host, comparison.passed);
+  for (const ComparedResult& row : comparison.rows) {
+    const Labels labels = with_labels(host, {{"gpu", index_label(row.device)}, {"id", row.id}});
+    out.add(gauge::row_passed, labels, row.passed);
+    out.add(gauge::row_change, labels, row.change);
+  }
+}
+
+void expose_fleet(const Fleet& fleet, Exposition& out) {
+  out.add(gauge::fleet_passed, {}, fleet.passed);
+  out.add(gauge::fleet_unreadable, {}, fleet.unreadable.size());
+  out.add(gauge::fleet_shortfall, {}, fleet.shortfall);
+  for (const FleetGroup& group : fleet.groups) out.add(gauge::fleet_gpus, {{"model", group.model}}, group.gpus);
+  for (const Outlier& outlier : fleet.outliers) {
+    out.add(gauge::fleet_outlier, with_labels(origin_labels(outlier.origin.value_or(Origin{})), {{"id", outlier.id}}),
+            outlier.change);
+  }
+  for (const FleetFailure& failure : fleet.failed) {
+    out.add(gauge::fleet_failure, with_labels(origin_labels(failure.origin.value_or(Origin{})), {{"code", failure.code}}),
+            1);
+  }
+}
+
+void expose_report(const Report& report, Exposition& out) {
+  const Environment& environment = report.environment;
+  const Labels run{{"host", environment.hostname.value_or("")},
+                   {"rank", index_label(environment.rank)},
+                   {"command", environment.command.value_or("")}};
+  if (out.claim(run)) {
+    out.add(gauge::run_ok, with_labels(run, {{"error", report.error ? report.error->code : ""}}), !report.error);
+    out.add(gauge::run_time, run, unix_seconds(environment.time.value_or("")));
+  }
+  std::string uuids;
+  for (const DeviceInfo& device : report.devices) {
+    uuids += device.uuid.value_or(index_label(device.index));
+    const Labels labels = gpu_labels(report, device.index);
+    if (!out.claim(labels)) continue;
+    out.add(gauge::gpu,
+            with_labels(labels, {{"model", device.name.value_or("")}, {"driver", environment.driver_version.value_or("")}}),
+            1);
+  }
+  for (const Result& result : report.results) expose_result(report, result, out);
+
+  // The findings and verdicts of a run that has been repeated on the same GPUs are out of date.
+  if (!out.claim(with_labels(run, {{"gpus", "[" + uuids + "]"}}))) return;
+  for (const Finding& finding : report.findings) {
+    if (finding.severity == Severity::info) continue;
+    out.add(gauge::finding,
+            with_labels(gpu_labels(report, finding.device),
+                        {{"code", finding.code}, {"severity", std::string(name_of(finding.severity))}}),
+            1);
+  }
+  if (report.comparison) expose_comparison(*report.comparison, out);
+  if (report.fleet) expose_fleet(*report.fleet, out);
+}
+
+}  // namespace
+
+std::string render_prometheus(const std::vector<Report>& reports) {
+  std::vector<const Report*> newest_first;
+  for (auto report = reports.rbegin(); report != reports.rend(); ++report) newest_first.push_back(&*report);
+  std::stable_sort(newest_first.begin(), newest_first.end(),
+                   [](const Report* a, const Report* b) { return a->environment.time > b->environment.time; });
+  Exposition out;
+  for (const Report* report : newest_first) expose_report(*report, out);
+  return out.text();
+}
+
+}  // namespace cudaprobe
