@@ -2,3 +2,10 @@ find_package(benchmark 1.6 REQUIRED)
 
 add_executable(cudaprobe-bench main.cpp)
 target_link_libraries(cudaprobe-bench PRIVATE cudaprobe_probes benchmark::benchmark cudaprobe_warnings)
+
+add_executable(cudaprobe-fleet-bench fleet.cpp)
+target_link_libraries(cudaprobe-fleet-bench PRIVATE cudaprobe_run benchmark::benchmark cudaprobe_warnings)
+target_compile_definitions(cudaprobe-fleet-bench PRIVATE
+  CUDAPROBE_PROGRAM="$<TARGET_FILE:cudaprobe>"
+  CUDAPROBE_RECORDED_RUN="${PROJECT_SOURCE_DIR}/examples/h100.json")
+add_dependencies(cudaprobe-fleet-bench cudaprobe)

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs what the build lacks, then builds into build/. Everything it says goes to stderr.
 #
-#   scripts/setup.sh [--lint] [TARGET...]
+#   scripts/setup.sh [--lint] [--test-tools] [TARGET...]
 #
-# --lint also installs clang-format, clang-tidy and shellcheck. Without a TARGET it builds everything.
+# --lint also installs clang-format, clang-tidy and shellcheck. --test-tools also installs the programs that some tests
+# check our output with, and are skipped without. Without a TARGET it builds everything.
 # Debian's or Ubuntu's packages are used where this user can install them. The rest comes from conda-forge, into .deps/.
 set -euo pipefail
 exec 1>&2
@@ -115,6 +116,20 @@ install_missing() {
   fi
 }
 
+# From the distribution only: a browser and MPI are not worth a second source.
+install_test_tools() {
+  local PATH=$root/.deps/tools/bin:$PATH packages=()
+  command -v chromium-headless-shell chromium google-chrome >/dev/null || packages+=(chromium-headless-shell fonts-dejavu-core)
+  command -v mpirun.openmpi >/dev/null || packages+=(openmpi-bin)
+  command -v xmllint >/dev/null || packages+=(libxml2-utils)
+  jsonschema --version >/dev/null 2>&1 || packages+=(python3-jsonschema)
+  if ((${#packages[@]} > 0)); then
+    { can_use_apt && apt_install "${packages[@]}"; } || say "warning: going on without ${packages[*]}"
+  fi
+  command -v promtool >/dev/null || apt_unpack_program prometheus promtool "$root/.deps/tools/bin" ||
+    say "warning: going on without promtool"
+}
+
 build() {
   if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
     # A configuration that failed leaves a cache that would pin its choices.
@@ -127,9 +142,15 @@ build() {
 }
 
 lint=no
-if [[ ${1:-} == --lint ]]; then
-  lint=yes
+test_tools=no
+while [[ ${1:-} == -* ]]; do
+  case $1 in
+    --lint) lint=yes ;;
+    --test-tools) test_tools=yes ;;
+    *) fail "unknown option $1" ;;
+  esac
   shift
-fi
+done
 install_missing
+[[ $test_tools == no ]] || install_test_tools
 build "$@"

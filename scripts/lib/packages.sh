@@ -21,6 +21,15 @@ apt_install() {
   "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
 }
 
+# apt_unpack_program PACKAGE PROGRAM FOLDER: takes one program from a package whose installation would start a server.
+apt_unpack_program() {
+  say "unpacking $2 from the package $1 into $3"
+  mkdir -p "$3" && (
+    cd "$3" && apt-get download -qq "$1" &&
+      dpkg-deb --fsys-tarfile "$1"_*.deb | tar -x --strip-components=3 "./usr/bin/$2" && rm "$1"_*.deb
+  )
+}
+
 # conda_install PREFIX PACKAGE...
 conda_install() {
   local tool verb=create

@@ -94,12 +94,44 @@ TEST(Report, NamesABadFileAndTheCause) {
       {R"({"schema_version": 99, "results": []})", "newer"},
       {std::string(100000, '['), "nested"},
       {replace_all(good, R"("status": "ok")", R"("status": "fine")"), "results[0].status"},
-      {replace_all(good, R"("status": "ok",)", ""), "results[0] has no status"}};
+      {replace_all(good, R"("status": "ok",)", ""), "results[0] has no status"},
+      {replace_all(good, R"("status": "ok",)", R"("status": "failed", "status": "ok",)"), "\"status\" twice"},
+      {replace_all(good, R"("id": "init-cost/context")", R"("id": "init-cost/driver")"), "init-cost/driver twice"},
+      {good + good, "more text follows"},
+      {R"({"schema_version": 1e999})", "too large"}};
   for (const auto& [content, cause] : files) {
     const Finished run = run_cudaprobe({"report", "--json", scratch.write("bad.json", content)});
     EXPECT_EQ(run.status, 2);
     EXPECT_EQ(run.error().code, "bad_input");
     EXPECT_THAT(run.error().message, AllOf(HasSubstr("bad.json"), HasSubstr(cause)));
+  }
+}
+
+TEST(Report, RefusesAFileBeyondItsLimits) {
+  const Scratch scratch;
+  const std::string huge = scratch.write("huge.json", "{");
+  std::filesystem::resize_file(huge, (64 << 20) + 1);
+  EXPECT_THAT(run_cudaprobe({"report", huge}).err, HasSubstr("larger than the limit of 64 MiB"));
+
+  std::string wide = "{";
+  for (int key = 0; key <= 1000; ++key) wide += "\"" + std::to_string(key) + "\": 0,";
+  EXPECT_THAT(run_cudaprobe({"report", scratch.write("wide.json", wide)}).err, HasSubstr("more than 1000 keys"));
+}
+
+TEST(Report, ReadsTheSameHoweverTheFileWasSaved) {
+  const std::string good = contents_of(recorded_bench_path());
+  const std::string windows = replace_all(good, "\n", "\r\n");
+  std::string utf16 = "\xff\xfe";
+  for (const char letter : windows) utf16 += {letter, '\0'};
+  // The unordered type sorts every object's keys.
+  const std::string sorted = nlohmann::json::parse(good).dump();
+  const std::string extended = replace_all(good, R"("status":)", R"("added": {"later": [1, null]}, "status":)");
+
+  const Scratch scratch;
+  const std::string expected = run_cudaprobe({"report", "--json", recorded_bench_path()}).out;
+  for (const std::string& variant : {"\xef\xbb\xbf" + good, windows, utf16, sorted, extended}) {
+    const Finished run = run_cudaprobe({"report", "--json", scratch.write("variant.json", variant)});
+    EXPECT_TRUE(run.out == expected) << run.err;
   }
 }
 

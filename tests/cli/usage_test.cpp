@@ -16,7 +16,7 @@ Words listed_commands() {
 
 TEST(Help, ListsTheReleasedCommands) {
   EXPECT_THAT(listed_commands(), ::testing::IsSupersetOf({"devices", "init-cost", "memcpy", "launch", "matmul", "sweep",
-                                                          "bench", "report"}));
+                                                          "bench", "report", "compare", "fleet"}));
 }
 
 TEST(Help, FitsEightyColumnsForEveryCommand) {
@@ -67,6 +67,13 @@ TEST(Usage, MistakesAreNamedBeforeTheGpuIsTouched) {
       {{"sweep", "saxpi"}, "'saxpi'"},
       {{"sweep", "triad", "--size", "8x8"}, "does not suit triad"},
       {{"sweep", "triad", "--block", "1024..32"}, "ends before it starts"},
+      {{"launch", "--tolerance", "5%"}, "needs --baseline"},
+      {{"launch", "--tolerance", "0.05"}, "'0.05' is not a percentage"},
+      {{"launch", "--max", "lunch/enqueue=5"}, "'lunch/enqueue' matches no result"},
+      {{"launch", "--min", "fast"}, "not a pattern and a number"},
+      {{"launch", "--baseline", recorded_bench_path(), "--tolerance", "launch/x=5%"}, "matches no result"},
+      {{"compare", "one.json"}, "CURRENT"},
+      {{"fleet", "out", "--expect-count", "0"}, "above zero"},
       {{"report"}, "FILE"}};
   for (auto [arguments, cause] : mistakes) {
     SCOPED_TRACE(join(arguments, " "));

@@ -8,7 +8,9 @@
 #include <thread>
 
 #include "io/descriptor.hpp"
+#include "io/host.hpp"
 #include "model/report_json.hpp"
+#include "model/text.hpp"
 #include "run/sampler.hpp"
 
 namespace cudaprobe::test {
@@ -47,6 +49,16 @@ Words cudaprobe_command(Words arguments) {
 
 Finished run_cudaprobe(const Words& arguments, const Variables& variables) {
   return Running(cudaprobe_command(arguments), variables).finish();
+}
+
+std::string find_tool(const Words& names) {
+  const std::string folders = source_path(".deps/tools/bin:") + environment_variable("PATH").value_or("");
+  for (const std::string& name : names) {
+    for (const std::filesystem::path folder : split(folders, ":")) {
+      if (::access((folder / name).c_str(), X_OK) == 0) return folder / name;
+    }
+  }
+  return "";
 }
 
 Variables with_failing_driver(Variables settings) {

@@ -45,6 +45,9 @@ class Running {
 Words cudaprobe_command(Words arguments);
 Finished run_cudaprobe(const Words& arguments, const Variables& variables = {});
 
+// The path of the first of these programs that is installed, or "".
+std::string find_tool(const Words& names);
+
 // Makes the stand-in driver load, with these settings.
 Variables with_failing_driver(Variables settings = {});
 
@@ -54,3 +57,11 @@ bool eventually(const std::function<bool()>& holds);
 bool is_running(int64_t process_id);
 
 }  // namespace cudaprobe::test
+
+// Declares `variable` as the tool's path, or skips the test. CI sets CUDAPROBE_REQUIRE_TOOLS, and then it fails.
+#define TOOL_OR_SKIP(variable, ...)                                                        \
+  const std::string variable = ::cudaprobe::test::find_tool({__VA_ARGS__});                \
+  if ((variable).empty() && std::getenv("CUDAPROBE_REQUIRE_TOOLS") != nullptr) {           \
+    FAIL() << "required, but not installed: " #__VA_ARGS__;                                \
+  }                                                                                        \
+  if ((variable).empty()) GTEST_SKIP() << "not installed (see scripts/setup.sh --test-tools): " #__VA_ARGS__

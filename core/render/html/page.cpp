@@ -46,8 +46,8 @@ std::string headline_figure(const PlottedRun& run, const Result& result) {
   }
   if (result.probe == "sweep") details.push_back("block " + configuration_label(result));
   if (!run.label.empty()) details.push_back(run.label);
-  return fmt::format(R"(<div class="{}"><p><b>{}</b>{} {}</p>{}{}</div>)", pen_classes(run.pen), escape_markup(value.text),
-                     escape_markup(value.marks), escape_markup(result.unit),
+  return fmt::format(R"(<div class="{}"><p><b>{}</b> {}</p>{}{}</div>)", pen_classes(run.pen), escape_markup(value.text),
+                     escape_markup(trim(result.unit + " " + value.marks)),
                      result.share_of_peak ? html_meter(*result.share_of_peak) : "",
                      details.empty() ? "" : html_notes({{join(details, ", "), Tone::quiet}}));
 }
@@ -116,7 +116,15 @@ std::string findings_list(const std::vector<PlottedRun>& runs) {
 std::string plot_grid(const std::vector<PlottedRun>& runs) {
   std::string figures;
   for (const Chart& chart : plot_results(runs)) figures += draw_chart(chart);
-  return figures.empty() ? "" : fmt::format("<h2>Plots</h2>\n<div class=\"plots\">\n{}</div>\n", figures);
+  if (figures.empty()) return "";
+  std::vector<const Result*> measured;
+  for (const PlottedRun& run : runs) {
+    for (const Result& result : run.report->results) {
+      if (result.device == run.device && is_measured(result)) measured.push_back(&result);
+    }
+  }
+  return fmt::format("<h2>Plots</h2>\n<div class=\"plots\">\n{}</div>\n{}", figures,
+                     html_notes(footnotes(measured, short_id)));
 }
 
 Section error_section(const Report& report) {

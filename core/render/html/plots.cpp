@@ -46,7 +46,7 @@ void add_peak(std::vector<Guide>& guides, const Result& result) {
 // With the marks that its table gives it.
 std::string marked_value(const Result& result) {
   const Cell cell = value_cell(result);
-  return is_measured(result) ? fmt::format("{}{} {}", cell.text, cell.marks, result.unit) : cell.text;
+  return is_measured(result) ? trim(fmt::format("{} {} {}", cell.text, result.unit, cell.marks)) : cell.text;
 }
 
 std::string tooltip_for(const PlottedRun& run, const std::string& what, const std::string& value) {
@@ -60,6 +60,17 @@ void add_bar(std::vector<Chart>& charts, const std::string& title, const std::st
       .bars.push_back({run.label, run.pen, is_measured(result) ? *result.value : 0, marked_value(result)});
 }
 
+// By the kind's first appearance in the report, so that it is the same in every chart.
+Pen memory_pen(const Report& report, const std::string& memory) {
+  std::set<std::string> earlier;
+  for (const Result& result : report.results) {
+    const auto kind = result.probe == "memcpy" ? find_param<std::string>(result.params, "memory") : std::nullopt;
+    if (kind == memory) break;
+    if (kind) earlier.insert(*kind);
+  }
+  return {earlier.size()};
+}
+
 // One run has a line for each kind of memory. Several have a chart for each kind, and a line for each run.
 void plot_transfer(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (!is_measured(result)) return;
@@ -69,11 +80,8 @@ void plot_transfer(const PlottedRun& run, const Result& result, std::vector<Char
   XyPlot& plot = plot_titled(charts, direction_title(result.name) + (overlaid && !within_device ? ", " + memory : ""),
                              XyPlot{{"Transfer size", Scale::log2, format_bytes},
                                     {result.unit + (within_device ? ", read plus written" : "")}});
-  const auto& lines = plot.series;
-  const size_t line =
-      std::find_if(lines.begin(), lines.end(), [&](const Series& one) { return one.label == memory; }) - lines.begin();
   const int64_t bytes = transfer_bytes(result);
-  add_point(plot, overlaid ? run.label : memory, overlaid ? run.pen : Pen{line},
+  add_point(plot, overlaid ? run.label : memory, overlaid ? run.pen : memory_pen(*run.report, memory),
             {static_cast<double>(bytes), *result.value,
              tooltip_for(run, memory + " " + format_exact_bytes(bytes), marked_value(result))});
   add_peak(plot.horizontal_guides, result);

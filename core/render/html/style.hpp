@@ -40,7 +40,7 @@ p.quiet { font-size: 13px; }
 section.card { margin: 12px 0; }
 .card h2 { margin: 2px 0; }
 .headlines, .plots { display: grid; gap: 10px; }
-.headlines { grid-template-columns: repeat(auto-fill, minmax(min(48%, 170px), 1fr)); margin: 12px 0 6px; }
+.headlines { grid-template-columns: repeat(auto-fill, minmax(min(47%, 225px), 1fr)); margin: 12px 0 6px; }
 .headlines h3 { margin: 0; font-size: 13px; font-weight: 400; color: var(--quiet); }
 .headlines p { margin: 2px 0; }
 .headlines b { font-size: 22px; }

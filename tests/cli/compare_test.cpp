@@ -1,0 +1,88 @@
+#include "model/text.hpp"
+#include "support/edits.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+Finished compare_with_recorded(const Report& current, Words flags = {}) {
+  const Scratch scratch;
+  flags.insert(flags.begin(), {"compare", recorded_bench_path(), save_report(scratch, "current.json", current)});
+  return run_cudaprobe(flags);
+}
+
+TEST(Compare, ExitsOneOnlyForWhatGotWorse) {
+  const Report slower = with_time_scaled(recorded_bench(), tuned_id, 1.1);
+  const Finished run = compare_with_recorded(slower);
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.out, ::testing::ContainsRegex("Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n$"));
+  EXPECT_EQ(compare_with_recorded(slower, {"--tolerance", "10%"}).status, 0);
+  EXPECT_EQ(compare_with_recorded(slower, {"--exit-zero"}).status, 0);
+  EXPECT_EQ(compare_with_recorded(with_time_scaled(recorded_bench(), tuned_id, 0.8)).status, 0);
+  EXPECT_EQ(compare_with_recorded(without_result(recorded_bench(), tuned_id)).status, 1);
+  EXPECT_EQ(compare_with_recorded(with_status(recorded_bench(), tuned_id, Status::timed_out)).status, 1);
+}
+
+TEST(Compare, WarnsOfAnInconclusiveResultAndFailsItWhenStrict) {
+  Report noisy = with_time_scaled(recorded_bench(), tuned_id, 1.1);
+  result_to_edit(noisy, tuned_id).noise = 0.2;
+  const Finished run = compare_with_recorded(noisy);
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.err, AllOf(HasSubstr("warning"), HasSubstr(tuned_id)));
+  EXPECT_EQ(compare_with_recorded(noisy, {"--strict"}).status, 1);
+}
+
+TEST(Compare, WithARunThatMeasuredNothingIsExit2AndSaysWhy) {
+  const Report failed = run_cudaprobe({"bench", "--json"}, with_failing_driver()).report();
+  const Finished run = compare_with_recorded(failed, {"--json", "--exit-zero"});
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.error().message, AllOf(HasSubstr("no results in common"), HasSubstr("no_device")));
+}
+
+TEST(Compare, TakesRulesFromAFileAndFlagsOverThem) {
+  const Scratch scratch;
+  const std::string config = scratch.write("gate.conf", "tolerance matmul = 15%\nmin memcpy/h2d/*=pinned = 1 GB/s\n");
+  const Report slower = with_time_scaled(recorded_bench(), tuned_id, 1.1);
+  EXPECT_EQ(compare_with_recorded(slower, {"--config", config}).status, 0);
+  EXPECT_EQ(compare_with_recorded(slower, {"--config", config, "--tolerance", "matmul/tuned=5%"}).status, 1);
+  const Finished floor = compare_with_recorded(slower, {"--config", config, "--min", std::string(pinned_id) + "=60"});
+  EXPECT_EQ(floor.status, 1);
+  EXPECT_THAT(floor.out, HasSubstr("Failed: 1 limit missed"));
+  const Finished wrong = compare_with_recorded(slower, {"--config", scratch.write("bad.conf", "\nmin = 3")});
+  EXPECT_EQ(wrong.status, 2);
+  EXPECT_THAT(wrong.err, HasSubstr("bad.conf: line 2"));
+}
+
+TEST(Compare, SavesItsVerdictsSoThatReportPrintsThemAgain) {
+  const Scratch scratch;
+  const Finished run = compare_with_recorded(with_time_scaled(recorded_bench(), tuned_id, 2),
+                                             {"-o", scratch.path("a.json"), "-o", scratch.path("a.csv")});
+  const Finished again = run_cudaprobe({"report", scratch.path("a.json")});
+  EXPECT_EQ(again.status, 0);
+  EXPECT_EQ(again.out, run.out);
+  EXPECT_THAT(contents_of(scratch.path("a.csv")), HasSubstr(std::string(tuned_id) + ",0,0,slower,false"));
+}
+
+TEST(Compare, NeverReplacesAReportThatItRead) {
+  const Scratch scratch;
+  const std::string baseline = save_report(scratch, "baseline.json", recorded_bench());
+  const std::string before = contents_of(baseline);
+  EXPECT_EQ(run_cudaprobe({"compare", baseline, recorded_bench_path(), "-o", scratch.path("./baseline.json")}).status, 2);
+  EXPECT_EQ(run_cudaprobe({"fleet", scratch.path(), "-o", baseline}).status, 2);
+  EXPECT_TRUE(contents_of(baseline) == before);
+}
+
+TEST(Baseline, IsCheckedBeforeTheGpuAndNeverPassesWithoutOne) {
+  const Scratch scratch;
+  Report no_launches = recorded_bench();
+  std::erase_if(no_launches.results, [](const Result& result) { return result.probe == "launch"; });
+  for (const auto& [file, status] : {std::pair{scratch.path("absent.json"), 2},
+                                     {save_report(scratch, "other.json", no_launches), 2},
+                                     {recorded_bench_path(), 3}}) {
+    EXPECT_EQ(run_cudaprobe({"launch", "--baseline", file}, with_failing_driver()).status, status) << file;
+  }
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,93 @@
+// Our output, judged by the programs that will read it.
+#include "model/text.hpp"
+#include "support/edits.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+// Runs every command that works without a GPU, and returns the files that they saved.
+Words outputs_ending_in(const std::string& extension, const Scratch& scratch) {
+  const std::string hostile = save_report(scratch, "in/hostile.json", with_hostile_names(recorded_bench()));
+  save_report(scratch, "in/healthy.json", on_node(recorded_bench(), 1));
+  save_report(scratch, "in/healthy-too.json", on_node(recorded_bench(), 2));
+  save_report(scratch, "in/slow.json", on_node(with_time_scaled(recorded_bench(), tuned_id, 2), 3));
+  scratch.write("in/cut.json", "{");
+  Words files;
+  for (Words command : std::vector<Words>{{"report", source_path("examples/h100.json")},
+                                          {"report", source_path("tests/data/schema-1/devices.json")},
+                                          {"report", hostile, recorded_bench_path(), recorded_bench_path()},
+                                          {"compare", recorded_bench_path(), hostile, "--min", "matmul=6"},
+                                          {"fleet", scratch.path("in"), "--expect-count", "9"},
+                                          {"sweep", "--list"},
+                                          {"bench"}}) {
+    files.push_back(scratch.path(std::to_string(files.size()) + extension));
+    command.insert(command.end(), {"-o", files.back()});
+    run_cudaprobe(command, with_failing_driver());
+  }
+  return files;
+}
+
+TEST(Validators, PromtoolAcceptsEveryOutput) {
+  TOOL_OR_SKIP(promtool, "promtool");
+  const Scratch scratch;
+  const auto check = [&](const std::string& file) {
+    return Running({"/bin/sh", "-c", R"("$0" check metrics <"$1")", promtool, file}).finish();
+  };
+  for (const std::string& file : outputs_ending_in(".prom", scratch)) {
+    EXPECT_THAT(contents_of(file), HasSubstr("\ncudaprobe_run_ok"));
+    const Finished run = check(file);
+    EXPECT_EQ(run.status, 0) << file << ": " << run.err;
+  }
+  EXPECT_NE(check(scratch.write("bad.prom", "a{b=\"\"\"} 1\n")).status, 0);
+}
+
+TEST(Validators, JUnitIsWellFormedAndItsCountsAreRight) {
+  TOOL_OR_SKIP(xmllint, "xmllint");
+  const Scratch scratch;
+  const std::string counts_agree =
+      "count(//testcase) = /*/@tests and count(//failure) = /*/@failures and count(//error) = /*/@errors";
+  for (const std::string& file : outputs_ending_in(".xml", scratch)) {
+    const Finished run = Running({xmllint, "--nonet", "--xpath", counts_agree, file}).finish();
+    EXPECT_EQ(trim(run.out), "true") << file << ": " << run.err;
+  }
+}
+
+Finished validate_json(const std::string& validator, const Words& files) {
+  Words command{validator, "--error-format", "{file_name}: {error.message:.200}\n", source_path("docs/report.schema.json")};
+  for (const std::string& file : files) command.insert(command.end(), {"--instance", file});
+  return Running(command).finish();
+}
+
+TEST(Validators, TheSchemaAcceptsEveryOutputAndRecording) {
+  TOOL_OR_SKIP(jsonschema, "jsonschema");
+  const Scratch scratch;
+  Words files = outputs_ending_in(".json", scratch);
+  files.push_back(scratch.write("usage.json", run_cudaprobe({"memcopy", "--json"}).out));
+  for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/data/schema-1"))) {
+    files.push_back(entry.path());
+  }
+  const Finished run = validate_json(jsonschema, files);
+  EXPECT_EQ(run.status, 0) << run.err;
+}
+
+TEST(Validators, TheSchemaRejectsWhatBreaksItsPromises) {
+  TOOL_OR_SKIP(jsonschema, "jsonschema");
+  const Scratch scratch;
+  const std::string good = contents_of(recorded_bench_path());
+  Words files;
+  for (const auto& [from, to] : {std::pair{R"("schema_version": 1)", R"("schema_version": 2)"},
+                                 {R"("status": "ok")", R"("status": "fine")"},
+                                 {R"("status": "ok")", R"("status": "crashed")"},
+                                 {R"("better": "lower",)", ""},
+                                 {R"("occupancy": 1.0)", R"("occupancy": 100)"},
+                                 {R"("sm_count": 132)", R"("sm_count": "132")"}}) {
+    files.push_back(scratch.write(std::to_string(files.size()) + ".json", replace_all(good, from, to)));
+  }
+  const Finished run = validate_json(jsonschema, files);
+  for (const std::string& file : files) EXPECT_THAT(run.err, HasSubstr(file + ": "));
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,35 @@
+// Changes to a recorded report, to stand for runs that went differently.
+#pragma once
+
+#include <string>
+
+#include "support/paths.hpp"
+
+namespace cudaprobe::test {
+
+inline constexpr const char* tuned_id = "matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096";
+inline constexpr const char* pinned_id = "memcpy/h2d/bytes=268435456/memory=pinned";
+inline constexpr const char* pageable_id = "memcpy/h2d/bytes=268435456/memory=pageable";
+inline constexpr const char* enqueue_id = "launch/enqueue";
+
+// Markup, a formula, a terminal escape and a line break in one.
+inline constexpr const char* hostile_name = "=1+1 </title></svg><i>'\"&amp;\\|*[a](b)` \x1b[31m\n# x]]>\xef\xbf\xbf";
+
+// Throws when there is none.
+Result& result_to_edit(Report& report, const std::string& id);
+
+// Every sample of that result takes `factor` times as long.
+Report with_time_scaled(Report report, const std::string& id, double factor);
+Report with_status(Report report, const std::string& id, Status status);
+Report without_result(Report report, const std::string& id);
+
+// On the host "node<number>", with a UUID of its own.
+Report on_node(Report report, int number);
+
+// With hostile_name in each kind of text that a report has, and a probe and a unit that are not ours.
+Report with_hostile_names(Report report);
+
+// Returns the path.
+std::string save_report(const Scratch& scratch, const std::string& name, const Report& report);
+
+}  // namespace cudaprobe::test

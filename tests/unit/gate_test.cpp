@@ -1,0 +1,198 @@
+#include "analysis/gate.hpp"
+
+#include "support/edits.hpp"
+#include "support/expectations.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+const Report& gate_baseline() {
+  static const Report report = recorded_bench();
+  return report;
+}
+
+Comparison compared(const Report& current, const std::string& rules = "", const Report& baseline = gate_baseline()) {
+  return compare_saved_run({baseline, rules.empty() ? Rules{} : read_rules(rules)}, current);
+}
+
+ComparedResult row_for(const Comparison& comparison, const std::string& id) {
+  for (const ComparedResult& row : comparison.rows) {
+    if (row.id == id) return row;
+  }
+  throw std::runtime_error("no row for " + id);
+}
+
+void expect_verdict(const Comparison& comparison, const std::string& id, std::string_view verdict, bool passed) {
+  EXPECT_EQ(name_of(row_for(comparison, id).verdict), verdict);
+  EXPECT_EQ(row_for(comparison, id).passed, passed) << verdict;
+  EXPECT_EQ(comparison.passed, passed) << verdict;
+}
+
+Report noisy(Report report, const std::string& id) {
+  result_to_edit(report, id).noise = 0.5;
+  return report;
+}
+
+TEST(Gate, KnowsWhichWayIsWorseForRatesAndForTimes) {
+  for (const char* id : {tuned_id, enqueue_id}) {
+    expect_verdict(compared(with_time_scaled(gate_baseline(), id, 1.03)), id, "same", true);
+    expect_verdict(compared(with_time_scaled(gate_baseline(), id, 2)), id, "slower", false);
+    expect_verdict(compared(with_time_scaled(gate_baseline(), id, 0.5)), id, "faster", true);
+  }
+}
+
+TEST(Gate, ShowsTheChangeAndTheToleranceThatItWasHeldTo) {
+  const ComparedResult row = row_for(compared(with_time_scaled(gate_baseline(), tuned_id, 1.25)), tuned_id);
+  EXPECT_NEAR(row.change.value(), -0.2, 1e-5);
+  EXPECT_EQ(row.tolerance, 0.05);
+  EXPECT_EQ(row.baseline, result_with_id(gate_baseline(), tuned_id).value);
+}
+
+TEST(Gate, AChangeOfExactlyTheToleranceIsWithinIt) {
+  Report current = gate_baseline();
+  *result_to_edit(current, tuned_id).value *= 0.95;
+  EXPECT_TRUE(compared(current).passed);
+  *result_to_edit(current, tuned_id).value *= 0.999;
+  EXPECT_FALSE(compared(current).passed);
+}
+
+TEST(Gate, ALossWithinTheNoiseFailsOnlyWhenStrict) {
+  const Report current = noisy(with_time_scaled(gate_baseline(), tuned_id, 1.2), tuned_id);
+  expect_verdict(compared(current), tuned_id, "inconclusive", true);
+  expect_verdict(compared(current, "strict"), tuned_id, "inconclusive", false);
+  expect_verdict(compared(noisy(with_time_scaled(gate_baseline(), tuned_id, 50), tuned_id)), tuned_id, "slower", false);
+}
+
+TEST(Gate, FailsWhatIsLostAndPassesWhatIsGained) {
+  const Report lacking = without_result(gate_baseline(), tuned_id);
+  const Report crashing = with_status(gate_baseline(), tuned_id, Status::crashed);
+  expect_verdict(compared(lacking), tuned_id, "missing", false);
+  expect_verdict(compared(with_status(gate_baseline(), tuned_id, Status::skipped)), tuned_id, "missing", false);
+  expect_verdict(compared(crashing), tuned_id, "now_failing", false);
+  expect_verdict(compared(crashing, "", lacking), tuned_id, "now_failing", false);
+  expect_verdict(compared(crashing, "", crashing), tuned_id, "same", true);
+  expect_verdict(compared(gate_baseline(), "", lacking), tuned_id, "new", true);
+  expect_verdict(compared(gate_baseline(), "", crashing), tuned_id, "new", true);
+}
+
+TEST(Gate, NothingInCommonIsAnErrorNotAPass) {
+  Report other = gate_baseline();
+  for (Result& result : other.results) result.id += "/other";
+  EXPECT_THAT(error_from([&] { compared(other); }).message, HasSubstr("no results in common"));
+  EXPECT_THAT(error_from([] { compared(Report{}, "", Report{}); }).message, HasSubstr("no results in common"));
+}
+
+TEST(Gate, WidensHostBoundTolerancesOnAnotherGpuAndSaysWhatDiffers) {
+  const Report slower = with_time_scaled(gate_baseline(), pinned_id, 1.2);
+  expect_verdict(compared(slower), pinned_id, "slower", false);
+  const Comparison elsewhere = compared(on_node(slower, 2));
+  expect_verdict(elsewhere, pinned_id, "same", true);
+  expect_verdict(compared(on_node(slower, 2), "tolerance 5%"), pinned_id, "slower", false);
+  expect_verdict(compared(on_node(with_time_scaled(gate_baseline(), tuned_id, 1.1), 2)), tuned_id, "slower", false);
+
+  Report changed = on_node(gate_baseline(), 2);
+  changed.devices[0].pcie_max_width = 8;
+  changed.environment.driver_version = "590.1";
+  result_to_edit(changed, tuned_id).method.clock = "host";
+  std::vector<std::string> differences;
+  for (const Difference& one : compared(changed).differences) differences.push_back(one.what + ": " + *one.current);
+  EXPECT_THAT(differences, ElementsAre("UUID: GPU-2", "Link: PCIe Gen5 x8", "Host: node2", "Driver: 590.1",
+                                       "Clock of matmul/tuned: host"));
+}
+
+Report side_by_side(Report first, const Report& second) {
+  first.devices.push_back(second.devices.at(0));
+  first.devices.back().index = 1;
+  for (Result result : second.results) {
+    result.device = 1;
+    first.results.push_back(result);
+  }
+  return first;
+}
+
+TEST(Gate, FollowsAGpuThatChangedItsIndexAndMissesOneThatIsGone) {
+  const Report fast = on_node(gate_baseline(), 1);
+  const Report slow = on_node(with_time_scaled(gate_baseline(), tuned_id, 2), 2);
+  EXPECT_TRUE(compared(side_by_side(slow, fast), "", side_by_side(fast, slow)).passed);
+  const Comparison one_gone = compared(slow, "", side_by_side(fast, slow));
+  EXPECT_FALSE(one_gone.passed);
+  EXPECT_EQ(name_of(one_gone.rows.front().verdict), "same");
+  EXPECT_EQ(name_of(one_gone.rows.back().verdict), "missing");
+  EXPECT_EQ(one_gone.rows.back().baseline_device, 0);
+}
+
+TEST(Gate, JudgesAProbeAndAUnitThatItDoesNotKnow) {
+  Report baseline{.results = {make_result("power", "idle", {}, "W")}};
+  baseline.results[0].value = 70;
+  Report current = baseline;
+  current.results[0].value = 140;
+  expect_verdict(compared(current, "", baseline), "power/idle", "slower", false);
+  current.results[0].unit = "mW";
+  expect_verdict(compared(current, "", baseline), "power/idle", "inconclusive", true);
+}
+
+TEST(Gate, HoldsResultsToLimitsWithOrWithoutABaseline) {
+  const std::string floor = "min memcpy/h2d/bytes=256MiB/memory=pinned = ";
+  EXPECT_TRUE(compared(gate_baseline(), floor + "40 GB/s").passed);
+  EXPECT_TRUE(row_for(compared(gate_baseline(), floor + "45"), pinned_id).limit_missed);
+  EXPECT_FALSE(compare_saved_run({std::nullopt, read_rules("max launch/enqueue = 1us")}, gate_baseline()).passed);
+  const Report skipped = with_status(gate_baseline(), pinned_id, Status::skipped);
+  EXPECT_FALSE(compare_saved_run({std::nullopt, read_rules(floor + "40")}, skipped).passed);
+}
+
+TEST(Gate, RefusesAPatternThatMatchesNothingOrALimitInAnotherUnit) {
+  for (const auto& [rule, cause] : {std::pair{"tolerance matmul/tune = 9%", "matches no result"},
+                                    {"min memcpy/*/memory=pined = 1", "matches no result"},
+                                    {"max launch = 1 ms", "is in us"},
+                                    {"min memcpy = 1 Gb/s", "is in GB/s"},
+                                    {"min * = 1", "one limit for each unit"}}) {
+    const ErrorInfo error = error_from([rule = rule] { compared(gate_baseline(), rule); });
+    EXPECT_THAT(error.message + error.advice.value_or(""), HasSubstr(cause)) << rule;
+  }
+}
+
+// Gates the first run live; the others are what measuring again gives.
+struct LiveRun {
+  explicit LiveRun(const std::vector<Report>& attempts) : report(attempts.front()) {
+    comparison = compare_live_run({gate_baseline(), {}}, report, [&](const std::vector<size_t>& positions) {
+      for (const size_t position : positions) asked.push_back(report.results.at(position).id);
+      return attempts.at(++retries).results;
+    });
+  }
+
+  Report report;
+  Comparison comparison;
+  std::vector<std::string> asked;
+  size_t retries = 0;
+};
+
+TEST(LiveGate, ClearsAFlukeAndKeepsTheFigureThatWasJudged) {
+  const Report fluke = with_time_scaled(gate_baseline(), tuned_id, 2);
+  const LiveRun run({fluke, with_time_scaled(gate_baseline(), enqueue_id, 9)});
+  expect_verdict(run.comparison, tuned_id, "same", true);
+  EXPECT_THAT(run.asked, ElementsAre(tuned_id));
+  EXPECT_EQ(row_for(run.comparison, tuned_id).attempts, 2);
+  EXPECT_EQ(row_for(run.comparison, tuned_id).first_attempt, result_with_id(fluke, tuned_id).value);
+  EXPECT_EQ(result_with_id(run.report, tuned_id).value, result_with_id(gate_baseline(), tuned_id).value);
+}
+
+TEST(LiveGate, FailsWhatStaysSlowAndIsNotTalkedOutOfItByNoise) {
+  const Report slow = with_time_scaled(gate_baseline(), tuned_id, 1.1);
+  const LiveRun run({slow, slow, noisy(slow, tuned_id)});
+  expect_verdict(run.comparison, tuned_id, "slower", false);
+  EXPECT_EQ(row_for(run.comparison, tuned_id).attempts, 3);
+}
+
+TEST(LiveGate, GivesAWrongResultNoSecondChance) {
+  const LiveRun run({with_status(gate_baseline(), tuned_id, Status::wrong_result), gate_baseline()});
+  expect_verdict(run.comparison, tuned_id, "now_failing", false);
+  EXPECT_THAT(run.asked, IsEmpty());
+}
+
+TEST(LiveGate, MissesOnlyWhatWasAskedFor) {
+  EXPECT_TRUE(LiveRun({without_result(gate_baseline(), tuned_id)}).comparison.passed);
+  expect_verdict(LiveRun({with_status(gate_baseline(), tuned_id, Status::skipped)}).comparison, tuned_id, "missing", false);
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
