@@ -6,11 +6,11 @@ namespace cudaprobe {
 namespace {
 
 constexpr MetricKind kernel_kind{"kernel", 0.05, 0.05};
-constexpr MetricKind pinned_h2d_kind{"pinned-h2d", 0.05, 0.30};
-constexpr MetricKind pinned_d2h_kind{"pinned-d2h", 0.20, 0.35};
+constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30};
 constexpr MetricKind short_copy_kind{"short-copy", 0.15, 0.35};
-constexpr MetricKind host_copy_kind{"host-copy", 0.25, 0.55};
-constexpr MetricKind launch_kind{"launch", 0.15, 0.50};
+constexpr MetricKind host_copy_kind{"host-copy", 0.20, 0.55};
+constexpr MetricKind short_managed_kind{"short-managed", 0.50, 0.60};
+constexpr MetricKind launch_kind{"launch", 0.25, 0.50};
 constexpr MetricKind startup_kind{"start-up", 0.25, 0.75};
 constexpr MetricKind single_call_kind{"single-call", 1.50, 2.00};
 constexpr MetricKind other_kind{"other", 0.15, 0.50};
@@ -18,10 +18,12 @@ constexpr MetricKind other_kind{"other", 0.15, 0.50};
 const MetricKind& kind_of_copy(const Result& result) {
   constexpr int64_t long_copy_bytes = 16 << 20;
   const auto memory = find_param<std::string>(result.params, "memory");
+  const bool is_short = transfer_bytes(result) < long_copy_bytes;
+  if (is_short && memory.value_or("").starts_with("managed")) return short_managed_kind;
   if (memory != "pinned" && memory != "device") return host_copy_kind;
-  if (transfer_bytes(result) < long_copy_bytes) return short_copy_kind;
+  if (is_short) return short_copy_kind;
   if (memory == "device") return is_cached(result) ? short_copy_kind : kernel_kind;
-  return result.name == "h2d" ? pinned_h2d_kind : pinned_d2h_kind;
+  return pinned_copy_kind;
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace cudaprobe {
 
-// The tolerances are shares of the reference value. docs/compare.md has the measurements behind them.
+// The tolerances are shares of the reference value. docs/ci.md has the measurements behind them.
 struct MetricKind {
   const char* name;
   double same_gpu;

@@ -143,15 +143,21 @@ void unjoin_ambiguous_lines(Chart& chart) {
 
 std::vector<PlottedRun> plotted_runs(const std::vector<Report>& reports) {
   std::vector<PlottedRun> runs;
+  std::set<std::string> labels;
   for (const Report& report : reports) {
     std::set<std::optional<int64_t>> devices;
     for (const Result& result : report.results) devices.insert(result.device);
     for (const auto& device : devices) {
-      std::vector<std::string> parts{fmt::format("{}.", runs.size() + 1)};
+      std::vector<std::string> parts;
       if (reports.size() > 1) parts.push_back(std::filesystem::path(report.file).stem());
       if (devices.size() > 1 && device) parts.push_back(fmt::format("GPU {}", *device));
-      runs.push_back({&report, device, join(parts, " "), {runs.size(), runs.size()}});
+      runs.push_back({&report, device, trim(join(parts, " ")), {runs.size(), runs.size()}});
+      labels.insert(runs.back().label);
     }
+  }
+  // Lines are told apart by their labels.
+  if (labels.size() < runs.size() || labels.contains("")) {
+    for (size_t i = 0; i < runs.size(); ++i) runs[i].label = trim(fmt::format("#{} {}", i + 1, runs[i].label));
   }
   if (runs.size() == 1) runs.front().label.clear();
   return runs;

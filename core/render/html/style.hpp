@@ -55,6 +55,10 @@ th, td { padding: 3px 16px 3px 0; border-bottom: 1px solid var(--rule); white-sp
 th { color: var(--quiet); font-weight: 400; }
 .left { text-align: left; }
 .right { text-align: right; }
+@media (max-width: 700px) {
+  th, td { padding-right: 8px; font-size: 13px; }
+  td:first-child { min-width: 9em; white-space: normal; }
+}
 
 figcaption { margin-bottom: 4px; font-weight: 600; }
 .plot { display: block; width: 100%; max-width: 520px; }
