@@ -38,7 +38,11 @@ const std::vector<Format>& format_table() {
       {"md",
        {".md"},
        [](const Reports& reports, const RenderOptions& options) {
-         return render_markdown(lay_out_all(reports, options.all));
+         Document document = lay_out_all(reports, options.all);
+         for (const Report& report : reports) {
+           if (report.error) document.push_back(error_section(report));
+         }
+         return render_markdown(std::move(document));
        }},
       {"html",
        {".html", ".htm"},

@@ -81,6 +81,15 @@ std::string describe_run(const Environment& environment) {
   return join(facts, ", ");
 }
 
+Section error_section(const Report& report) {
+  const auto& [code, message, advice] = report.error.value();
+  Section section{.title = "The run ended with " + code,
+                  .lead = {{describe_run(report.environment), Tone::quiet}, {message, Tone::bad}},
+                  .prominence = Prominence::verdict};
+  if (advice) section.notes.push_back({*advice});
+  return section;
+}
+
 Document lay_out(const Report& report, bool all) {
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
@@ -104,8 +113,13 @@ Document lay_out(const Report& report, bool all) {
     if (probes_by_device[device.index].size() > 2) document.push_back(summary_section(report, device));
   }
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
-  // A gated run has just shown its figures, so the ones that did not move are left out.
-  if (report.comparison) append(document, comparison_sections(*report.comparison, all || report.results.empty()));
+  if (report.comparison) {
+    // Under a gate, the verdict is the news. The run's own tables already have the figures that did not move.
+    for (Section& section : document) {
+      if (!section.title.empty() && !section.tables.empty()) section.prominence = Prominence::detail;
+    }
+    append(document, comparison_sections(*report.comparison, all || report.results.empty()));
+  }
   if (report.fleet) append(document, fleet_sections(*report.fleet, all));
   return document;
 }

@@ -58,6 +58,12 @@ TEST(Markdown, OpensWithTheVerdictAndFoldsWhatDidNotChange) {
   EXPECT_EQ(lines_holding(parts[1], "| same |").size(), 48U);
 }
 
+TEST(Formats, ThatAreReadFarFromStderrSayWhyARunFailed) {
+  for (const char* format : {"md", "html", "junit", "prometheus", "json"}) {
+    EXPECT_THAT(rendered(format, {{.error = ErrorInfo{"unplugged", "no power"}}}), HasSubstr("unplugged")) << format;
+  }
+}
+
 TEST(JUnit, HasATestForEachVerdictOrResult) {
   const std::string xml = rendered("junit", {slower_matmul_comparison()});
   EXPECT_THAT(xml, HasSubstr(R"(<testsuites tests="49" failures="1" errors="0" skipped="0">)"));

@@ -127,15 +127,6 @@ std::string plot_grid(const std::vector<PlottedRun>& runs) {
                      html_notes(footnotes(measured, short_id)));
 }
 
-Section error_section(const Report& report) {
-  const auto& [code, message, advice] = report.error.value();
-  Section section{.title = "The run ended with " + code,
-                  .lead = {{describe_run(report.environment), Tone::quiet}, {message, Tone::bad}},
-                  .prominence = Prominence::verdict};
-  if (advice) section.notes.push_back({*advice});
-  return section;
-}
-
 }  // namespace
 
 std::string render_html(const std::vector<Report>& reports, bool all) {
