@@ -37,6 +37,17 @@ void write_fleet(const std::filesystem::path& folder, int64_t count) {
   }
 }
 
+rusage children_usage() {
+  rusage usage{};
+  ::getrusage(RUSAGE_CHILDREN, &usage);
+  return usage;
+}
+
+double cpu_seconds(const rusage& usage) {
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+}
+
 // False when `fleet` did not read every report, or did not find exactly the slow GPUs.
 bool time_fleet(benchmark::State& state) {
   const int64_t count = state.range(0);
@@ -44,13 +55,14 @@ bool time_fleet(benchmark::State& state) {
   const auto reports = scratch.path() / "reports";
   const auto answer = scratch.path() / "fleet.json";
   write_fleet(reports, count);
+  const double cpu_seconds_before = cpu_seconds(children_usage());
   while (state.KeepRunning()) {
     constexpr double patience_seconds = 600;
     if (!Process({{CUDAPROBE_PROGRAM, "fleet", reports, "-o", answer}}).wait(patience_seconds)) return false;
   }
+  const rusage usage = children_usage();
+  state.counters["cpu_seconds"] = {cpu_seconds(usage) - cpu_seconds_before, benchmark::Counter::kAvgIterations};
   // The largest of any child so far, so the sizes run in rising order.
-  rusage usage{};
-  ::getrusage(RUSAGE_CHILDREN, &usage);
   state.counters["peak_MiB"] = static_cast<double>(usage.ru_maxrss) / 1024;
   state.SetItemsProcessed(state.iterations() * count);
 
