@@ -1,0 +1,55 @@
+// The default tolerances against real `cudaprobe bench` runs on H100s. A file's letter is its machine.
+#include "analysis/gate.hpp"
+#include "analysis/outliers.hpp"
+#include "io/report_file.hpp"
+#include "render/comparison_sections.hpp"
+#include "support/edits.hpp"
+#include "support/expectations.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+std::vector<Report> repeated_runs() {
+  std::vector<Report> runs{recorded_bench()};
+  for (const std::string& file : find_report_files({source_path("tests/data/repeated-runs")}).files) {
+    runs.push_back(load_reports(file).front());
+  }
+  if (runs.size() < 4) throw std::runtime_error("the recorded runs are missing");
+  return runs;
+}
+
+TEST(RepeatedRuns, RaiseNoAlarmAgainstOneAnother) {
+  const std::vector<Report> runs = repeated_runs();
+  for (const Report& baseline : runs) {
+    for (const Report& current : runs) {
+      for (const ComparedResult& row : compare_saved_run({baseline, read_rules("strict")}, current).rows) {
+        EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
+      }
+    }
+  }
+}
+
+TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
+  const std::vector<Report> runs = repeated_runs();
+  for (const Report& run : runs) {
+    for (const char* id : {tuned_id, "sweep/triad/block=256x1x1/size=268435456"}) {
+      const Report slowed = with_time_scaled(run, id, 1.1);
+      for (const Report& baseline : runs) {
+        EXPECT_FALSE(compare_saved_run({baseline, {}}, slowed).passed) << run.file << " against " << baseline.file;
+      }
+    }
+  }
+}
+
+TEST(RepeatedRuns, MakeAHealthyFleet) {
+  FleetInput input;
+  for (const Report& run : repeated_runs()) {
+    input.digests.push_back(digest_report(on_node(run, static_cast<int>(++input.reports)), run.file).at(0));
+  }
+  const Fleet fleet = survey_fleet(input, {}, input.reports);
+  EXPECT_TRUE(fleet.groups.at(0).judged);
+  EXPECT_TRUE(fleet.passed);
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
