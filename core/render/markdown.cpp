@@ -11,15 +11,18 @@
 namespace cudaprobe {
 namespace {
 
+// GitHub makes a mention or a mail link of an at sign even when it is escaped. An empty comment parts the text.
+std::string without_mentions(std::string text) { return replace_all(std::move(text), "@", "@<!-- -->"); }
+
 std::string escape_markdown(const std::string& text) {
-  constexpr std::string_view special = "\\`*_[]<>|~#&!$@";
+  constexpr std::string_view special = "\\`*_[]<>|~#&!$";
   std::string escaped;
   for (const char letter : printable(text)) {
     if (special.find(letter) != std::string_view::npos) escaped += '\\';
     escaped += letter;
   }
-  // GitHub makes a link of a bare address.
-  return replace_all(replace_all(escaped, "://", "\\://"), "www.", "www\\.");
+  // A bare address would become a link.
+  return without_mentions(replace_all(replace_all(escaped, "://", "\\://"), "www.", "www\\."));
 }
 
 std::string markdown_cell(const Cell& cell) {
@@ -70,7 +73,7 @@ std::string render_markdown(Document document) {
   for (const Section& section : document) {
     const bool folded = section.prominence == Prominence::detail;
     if (folded) {
-      blocks.push_back(fmt::format("<details><summary>{}</summary>\n", escape_markup(section.title)));
+      blocks.push_back(fmt::format("<details><summary>{}</summary>\n", without_mentions(escape_markup(section.title))));
     } else if (!section.title.empty()) {
       blocks.push_back("### " + escape_markdown(section.title) + "\n");
     }

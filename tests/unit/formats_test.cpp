@@ -39,15 +39,20 @@ TEST(Formats, KeepNamesAsText) {
   for (const char* format : {"html", "junit"}) {
     EXPECT_THAT(rendered(format, {report}), AllOf(HasSubstr("&lt;i&gt;&#39;&quot;&amp;amp;"), Not(HasSubstr("<i>"))));
   }
-  // An indented line is code, where nothing is markup.
+  // An indented line is code, where nothing is markup, and a summary is HTML.
   const std::string markdown = replace_all(rendered("md", {report}), "\n    ", "\nCODE");
   for (const std::string& line : lines_holding(markdown, "1+1")) {
     if (line.starts_with("CODE")) continue;
-    EXPECT_THAT(line, AllOf(HasSubstr(R"(\<i\>'"\&amp;\\\|\*\[a\](b)\`)"), Not(HasSubstr("<i>"))));
+    const char* const escaped = line.starts_with("<details>") ? "&lt;i&gt;" : R"(\<i\>'"\&amp;\\\|\*\[a\](b)\`)";
+    EXPECT_THAT(line, AllOf(HasSubstr(escaped), Not(HasSubstr("<i>"))));
   }
   for (const Report& one : {report, Report{.comparison = report.comparison}, Report{.fleet = report.fleet}}) {
     EXPECT_THAT(rendered("csv", {one}), AllOf(HasSubstr("\"'=1+1"), Not(HasSubstr("\"=1+1")), Not(HasSubstr(",=1+1"))));
   }
+}
+
+TEST(Markdown, MakesNoLinksOrMentions) {
+  EXPECT_EQ(rendered("md", {{.findings = {{.message = "@all a://b www.c"}}}}), "@<!-- -->all a\\://b www\\.c\n");
 }
 
 TEST(Markdown, OpensWithTheVerdictAndFoldsWhatDidNotChange) {

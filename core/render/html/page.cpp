@@ -74,7 +74,10 @@ std::string headline_cards(const std::vector<PlottedRun>& runs) {
   std::stable_partition(cards.begin(), cards.end(), [](const Card& card) { return card.has_peak; });
   std::string html = "<div class=\"headlines\">\n";
   for (const Card& card : cards) {
-    html += fmt::format("<div class=\"card\"><h3>{}</h3>{}</div>\n", escape_markup(card.title), card.figures);
+    std::string title = escape_markup(card.title);
+    // Many end in a size, which should stay with its unit.
+    if (const size_t space = title.rfind(' '); space != std::string::npos) title.replace(space, 1, "&nbsp;");
+    html += fmt::format("<div class=\"card\"><h3>{}</h3>{}</div>\n", title, card.figures);
   }
   return html + "</div>\n" + html_notes(footnotes(shown, short_id));
 }
