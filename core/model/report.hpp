@@ -13,6 +13,7 @@
 #include "model/fields.hpp"
 #include "model/fleet.hpp"
 #include "model/result.hpp"
+#include "model/swept_file.hpp"
 
 namespace cudaprobe {
 
@@ -70,6 +71,7 @@ struct Report {
   int64_t schema_version = current_schema_version;
   Environment environment;
   std::vector<DeviceInfo> devices;
+  Inline<SweptFileField> swept;
   std::vector<Result> results;
   std::vector<Finding> findings;
   Inline<KernelCatalogue> catalogue;
@@ -77,7 +79,7 @@ struct Report {
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
   std::string file;  // where it was read from, to tell overlaid runs apart; never saved
-  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, comparison, fleet, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, catalogue, comparison, fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);
