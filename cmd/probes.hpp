@@ -27,6 +27,7 @@ ProbeCommand sweep_command();
 
 // In the order in which `bench` runs them.
 const std::vector<ProbeCommand>& probe_commands();
+std::vector<std::string> probe_names();
 const ProbeCommand* find_probe_command(const std::string& name);
 
 // A probe that runs the plan that `plan` makes for each GPU.
@@ -36,6 +37,7 @@ Probe planned_probe(std::function<Plan(const DeviceInfo&)> plan);
 void select_devices(Supervisor& supervisor, Invocation& invocation, const std::string& default_device);
 
 // Runs the probes on each selected GPU. The report keeps what finished, with its conclusions, even if this throws.
+// Under a gate, a probe with a suspect result is called again with a fresh supervisor.
 void run_probes(Invocation& invocation, const std::vector<Probe>& probes);
 
 }  // namespace cudaprobe

@@ -7,8 +7,11 @@
 #include "model/report_json.hpp"
 #include "model/text.hpp"
 #include "render/csv.hpp"
+#include "render/html/page.hpp"
+#include "render/junit.hpp"
 #include "render/layout.hpp"
 #include "render/markdown.hpp"
+#include "render/prometheus.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -35,8 +38,19 @@ const std::vector<Format>& format_table() {
       {"md",
        {".md"},
        [](const Reports& reports, const RenderOptions& options) {
-         return render_markdown(lay_out_all(reports, options.all));
+         Document document = lay_out_all(reports, options.all);
+         for (const Report& report : reports) {
+           if (report.error) document.push_back(error_section(report));
+         }
+         return render_markdown(std::move(document));
        }},
+      {"html",
+       {".html", ".htm"},
+       [](const Reports& reports, const RenderOptions& options) { return render_html(reports, options.all); }},
+      {"prometheus",
+       {".prom"},
+       [](const Reports& reports, const RenderOptions&) { return render_prometheus(reports); }},
+      {"junit", {".xml"}, [](const Reports& reports, const RenderOptions&) { return render_junit(reports); }},
   };
   return table;
 }

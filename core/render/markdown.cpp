@@ -2,20 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/text.hpp"
+#include "render/markup.hpp"
 #include "render/text_format.hpp"
 
 namespace cudaprobe {
 namespace {
 
+// GitHub makes a mention or a mail link of an at sign even when it is escaped. An empty comment parts the text.
+std::string without_mentions(std::string text) { return replace_all(std::move(text), "@", "@<!-- -->"); }
+
 std::string escape_markdown(const std::string& text) {
-  constexpr std::string_view special = "\\`*_[]<>|~#&!$@";
+  constexpr std::string_view special = "\\`*_[]<>|~#&!$";
   std::string escaped;
   for (const char letter : printable(text)) {
     if (special.find(letter) != std::string_view::npos) escaped += '\\';
     escaped += letter;
   }
-  return escaped;
+  // A bare address would become a link.
+  return without_mentions(replace_all(replace_all(escaped, "://", "\\://"), "www.", "www\\."));
 }
 
 std::string markdown_cell(const Cell& cell) {
@@ -59,15 +66,23 @@ std::string markdown_note(const Note& note) {
 
 }  // namespace
 
-std::string render_markdown(const Document& document) {
+std::string render_markdown(Document document) {
+  std::stable_partition(document.begin(), document.end(),
+                        [](const Section& section) { return section.prominence == Prominence::verdict; });
   std::vector<std::string> blocks;
   for (const Section& section : document) {
-    if (!section.title.empty()) blocks.push_back("### " + escape_markdown(section.title) + "\n");
+    const bool folded = section.prominence == Prominence::detail;
+    if (folded) {
+      blocks.push_back(fmt::format("<details><summary>{}</summary>\n", without_mentions(escape_markup(section.title))));
+    } else if (!section.title.empty()) {
+      blocks.push_back("### " + escape_markdown(section.title) + "\n");
+    }
     for (const Note& note : section.lead) blocks.push_back(markdown_note(note));
     for (const Table& table : section.tables) {
       if (!table.rows.empty()) blocks.push_back(markdown_table(table));
     }
     for (const Note& note : section.notes) blocks.push_back(markdown_note(note));
+    if (folded) blocks.emplace_back("</details>\n");
   }
   return join(blocks, "\n");
 }
