@@ -43,6 +43,7 @@ struct Invocation {
 
 // Each adds its subcommands.
 void add_devices_command(CLI::App& app, Invocation& invocation);
+void add_doctor_command(CLI::App& app, Invocation& invocation);
 void add_probe_commands(CLI::App& app, Invocation& invocation);
 void add_report_command(CLI::App& app, Invocation& invocation);
 

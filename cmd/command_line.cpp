@@ -55,6 +55,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   app.set_version_flag("--version", "cudaprobe " + tool_version(), "Print the version and exit");
   add_global_flags(app, invocation);
   add_devices_command(app, invocation);
+  add_doctor_command(app, invocation);
   add_probe_commands(app, invocation);
   add_report_command(app, invocation);
   app.require_subcommand(0, 1);

@@ -5,9 +5,9 @@
 namespace cudaprobe {
 
 ProbeCommand init_cost_command() {
-  return {"init-cost", "Where CUDA's start-up time goes",
+  return {"init-cost", "Where CUDA's start-up time goes; with --all, what changes it",
           [](CLI::App& /*command*/, Invocation& invocation) -> std::function<void()> {
-            return [&invocation] { run_probes(invocation, {init_cost_probe({})}); };
+            return [&invocation] { run_probes(invocation, {init_cost_probe({.comparisons = invocation.output.all})}); };
           },
           [](bool shortened) {
             return init_cost_probe(shortened ? InitCostOptions{.budget_seconds = 2} : InitCostOptions{});

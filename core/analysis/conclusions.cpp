@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "analysis/ranking.hpp"
+#include "analysis/startup_advice.hpp"
+#include "analysis/telemetry.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -103,6 +105,11 @@ void draw_conclusions(Report& report) {
       finding->subject = group.subject;
       report.findings.push_back(std::move(*finding));
     }
+    if (group.probe != "init-cost") continue;
+    for (Finding& finding : advise_on_startup(group)) report.findings.push_back(std::move(finding));
+  }
+  for (const DeviceInfo& device : report.devices) {
+    for (Finding& finding : judge_telemetry(report.results, device)) report.findings.push_back(std::move(finding));
   }
   flag_impossible_results(report);
   flag_blocking_launches(report);

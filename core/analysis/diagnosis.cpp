@@ -35,6 +35,10 @@ constexpr std::array<KnownCause, 8> known_causes{{
 
 ErrorInfo missing_driver(const DriverEvidence& evidence) {
   const std::string cause = evidence.load_error.value_or("libcuda.so.1 did not load");
+  if (evidence.wsl) {
+    return {"no_driver", fmt::format("no NVIDIA driver was found in WSL ({})", cause),
+            "Install NVIDIA's driver in Windows, never inside Linux. It provides libcuda in /usr/lib/wsl/lib."};
+  }
   if (evidence.has_nvidia_hardware) {
     return {"no_driver", fmt::format("this machine has an NVIDIA GPU, but no driver was found ({})", cause),
             "Install the NVIDIA driver. In a container, pass the GPU in, for example with docker run --gpus all."};
@@ -69,6 +73,15 @@ ErrorInfo no_visible_device(const DriverEvidence& evidence) {
           "machine that the GPU is passed in."};
 }
 
+// Which copy of libcuda met which kernel module, for the errors that come from that pairing.
+std::string describe_pairing(const DriverEvidence& evidence) {
+  constexpr int driver_mismatch = 803;
+  constexpr int compat_unsupported = 804;
+  if (evidence.cuda_error != driver_mismatch && evidence.cuda_error != compat_unsupported) return "";
+  return fmt::format(": the version of {} is {}, and the kernel module's is {}", *evidence.library_path,
+                     evidence.library_version.value_or("unknown"), evidence.kernel_module_version.value_or("unknown"));
+}
+
 }  // namespace
 
 ErrorInfo diagnose(const DriverEvidence& evidence) {
@@ -87,7 +100,9 @@ ErrorInfo diagnose(const DriverEvidence& evidence) {
   if (evidence.cuda_error == no_device || evidence.cuda_error == invalid_device) return no_visible_device(evidence);
   for (const KnownCause& cause : known_causes) {
     if (cause.cuda_error == evidence.cuda_error) {
-      return {cause.code, fmt::format("{} (CUDA error {})", cause.message, cause.cuda_error), cause.advice};
+      return {cause.code,
+              fmt::format("{} (CUDA error {}){}", cause.message, cause.cuda_error, describe_pairing(evidence)),
+              cause.advice};
     }
   }
   return {"driver_error", fmt::format("CUDA did not start (CUDA error {})", evidence.cuda_error),

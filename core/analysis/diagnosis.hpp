@@ -17,6 +17,9 @@ struct DriverEvidence {
   int runtime_version = 0;
   std::optional<std::string> visible_devices;  // CUDA_VISIBLE_DEVICES
   bool has_nvidia_hardware = false;
+  bool wsl = false;
+  std::optional<std::string> library_version;
+  std::optional<std::string> kernel_module_version;
 };
 
 ErrorInfo diagnose(const DriverEvidence& evidence);

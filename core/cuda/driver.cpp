@@ -5,6 +5,7 @@
 
 #include "analysis/diagnosis.hpp"
 #include "io/host.hpp"
+#include "io/installation.hpp"
 
 namespace cudaprobe {
 
@@ -17,6 +18,19 @@ int driver_cuda_version() {
   const auto get_version = CUDAPROBE_FIND(driver_library(), cuDriverGetVersion);
   int version = 0;
   return get_version != nullptr && get_version(&version) == CUDA_SUCCESS ? version : 0;
+}
+
+std::optional<DriverLibrary> describe_driver_library() {
+  const auto path = driver_library().path();
+  if (!path) return std::nullopt;
+  DriverLibrary library = describe_library_file(*path);
+  // By its answer, since a stub may have been copied or linked anywhere.
+  const auto get_version = CUDAPROBE_FIND(driver_library(), cuDriverGetVersion);
+  if (int unused = 0; get_version != nullptr && get_version(&unused) == CUDA_ERROR_STUB_LIBRARY) {
+    library.kind = LibraryKind::stub;
+  }
+  if (const int version = driver_cuda_version()) library.cuda_version = format_cuda_version(version);
+  return library;
 }
 
 int start_driver() {
@@ -36,13 +50,17 @@ int start_driver() {
 
 Error diagnose_driver(int cuda_error) {
   const SharedLibrary& library = driver_library();
+  const Software software = describe_installation();
   return Error(diagnose({.cuda_error = cuda_error,
                          .library_path = library.path(),
                          .load_error = library.load_error(),
                          .driver_cuda_version = driver_cuda_version(),
                          .runtime_version = CUDART_VERSION,
                          .visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
-                         .has_nvidia_hardware = has_nvidia_hardware()}));
+                         .has_nvidia_hardware = software.nvidia_on_pci_bus,
+                         .wsl = software.wsl,
+                         .library_version = describe_driver_library().value_or(DriverLibrary{}).version,
+                         .kernel_module_version = software.kernel_module_version}));
 }
 
 }  // namespace cudaprobe

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/shared_library.hpp"
+#include "model/checkup.hpp"
 #include "model/error.hpp"
 
 namespace cudaprobe {
@@ -10,6 +11,9 @@ const SharedLibrary& driver_library();
 
 // The newest CUDA that the driver supports, as 13000 for 13.0, or 0.
 int driver_cuda_version();
+
+// Nothing when libcuda did not load. Does not start the driver.
+std::optional<DriverLibrary> describe_driver_library();
 
 // Returns the number of GPUs, at least 1. Makes no context. Throws the diagnosis.
 int start_driver();

@@ -3,18 +3,27 @@
 #include <fmt/format.h>
 
 #include "cuda/driver.hpp"
+#include "io/numa.hpp"
 #include "kernels/data.hpp"
 #include "kernels/tick.hpp"
 
 namespace cudaprobe {
 
+Gpu::Gpu(DeviceInfo device, Monitor monitor, std::string host_placement)
+    : device_(std::move(device)), monitor_(std::move(monitor)), host_placement_(std::move(host_placement)) {
+  monitor_.attach(stream());
+}
+
 std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device) {
+  // Both come before the context: it allocates host buffers of its own, and puts us among the GPU's processes.
+  std::string host_placement = prefer_numa_node(device.numa_node);
+  Monitor monitor(device);
   try {
     CUDA_CHECK(cudaSetDevice(static_cast<int>(device.index)));
     // A build with no code for this GPU should say so once, not in every case.
     cudaFuncAttributes attributes{};
     CUDA_CHECK(cudaFuncGetAttributes(&attributes, kernels::tick(nullptr).kernel));
-    return std::unique_ptr<Gpu>(new Gpu(device));
+    return std::unique_ptr<Gpu>(new Gpu(device, std::move(monitor), std::move(host_placement)));
   } catch (const CudaError& error) {
     throw diagnose_driver(error.code());
   }

@@ -7,6 +7,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/handles.hpp"
+#include "cuda/monitor.hpp"
 #include "cuda/stopwatches.hpp"
 #include "model/device.hpp"
 
@@ -21,6 +22,9 @@ class Gpu {
   cudaStream_t stream() const { return stream_.get(); }
   HostStopwatch& host_stopwatch() { return host_stopwatch_; }
   GpuStopwatch& gpu_stopwatch() { return gpu_stopwatch_; }
+  Monitor& monitor() { return monitor_; }
+  // For Method::host_buffers.
+  const std::string& host_placement() const { return host_placement_; }
 
   void enqueue(const kernels::Launch& launch) const { cudaprobe::enqueue(launch, stream()); }
   void synchronize() const { CUDA_CHECK(cudaStreamSynchronize(stream())); }
@@ -48,9 +52,11 @@ class Gpu {
   void drop_shared() { shared_.reset(); }
 
  private:
-  explicit Gpu(DeviceInfo device) : device_(std::move(device)) {}
+  Gpu(DeviceInfo device, Monitor monitor, std::string host_placement);
 
   DeviceInfo device_;
+  Monitor monitor_;
+  std::string host_placement_;
   Stream stream_ = make_stream();
   HostStopwatch host_stopwatch_{stream()};
   GpuStopwatch gpu_stopwatch_{stream()};

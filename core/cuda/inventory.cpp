@@ -9,6 +9,7 @@
 #include "analysis/diagnosis.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/nvml.hpp"
+#include "io/numa.hpp"
 #include "model/architecture.hpp"
 
 #define DRIVER_ANSWERS(function, ...) driver_answers(CUDAPROBE_FIND(driver_library(), function), __VA_ARGS__)
@@ -70,6 +71,7 @@ void read_identity(CUdevice handle, const Attributes& get, DeviceInfo& device) {
   if (const auto pci = get.extents(
           {CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID, CU_DEVICE_ATTRIBUTE_PCI_BUS_ID, CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID})) {
     device.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", (*pci)[0], (*pci)[1], (*pci)[2]);
+    device.numa_node = numa_node_of(*device.pci_address);
   }
   if (const auto capability =
           get.extents({CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR})) {

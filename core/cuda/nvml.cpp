@@ -2,6 +2,7 @@
 
 #if __has_include(<nvml.h>)
 
+#include <fmt/format.h>
 #include <nvml.h>
 
 #include <array>
@@ -10,6 +11,8 @@
 
 // True when NVML has this function and it succeeds.
 #define NVML_ANSWERS(function, ...) nvml_answers(CUDAPROBE_FIND(nvml_library(), function), __VA_ARGS__)
+// For a function whose last parameter is its one answer.
+#define NVML_VALUE(type, function, ...) nvml_value<type>(CUDAPROBE_FIND(nvml_library(), function), __VA_ARGS__)
 
 namespace cudaprobe {
 namespace {
@@ -19,31 +22,176 @@ const SharedLibrary& nvml_library() {
   return library;
 }
 
-bool nvml_started() {
+nvmlReturn_t start_nvml() {
   static const auto initialise = CUDAPROBE_FIND(nvml_library(), nvmlInit);
-  static const bool started = initialise != nullptr && initialise() == NVML_SUCCESS;
-  return started;
+  static const nvmlReturn_t status = initialise == nullptr ? NVML_ERROR_LIBRARY_NOT_FOUND : initialise();
+  return status;
 }
 
 template <class Function, class... Arguments>
 bool nvml_answers(Function* function, Arguments... arguments) {
-  return nvml_started() && function != nullptr && function(arguments...) == NVML_SUCCESS;
+  return start_nvml() == NVML_SUCCESS && function != nullptr && function(arguments...) == NVML_SUCCESS;
 }
 
-// The whole card: a MIG instance answers few questions itself. Corrects the UUID's prefix for one.
+template <class Value, class Function, class... Arguments>
+std::optional<Value> nvml_value(Function* function, Arguments... arguments) {
+  Value value{};
+  return nvml_answers(function, arguments..., &value) ? std::optional(value) : std::nullopt;
+}
+
+template <class Function, class Subject>
+std::optional<std::string> nvml_text(Function* function, Subject subject) {
+  std::array<char, 256> text{};
+  if (!nvml_answers(function, subject, text.data(), unsigned{text.size() - 1}) || text[0] == 0) return std::nullopt;
+  return text.data();
+}
+
+// For figures where some drivers answer 0 in place of "not supported".
+std::optional<int64_t> unless_zero(std::optional<unsigned> value) { return value > 0U ? value : std::nullopt; }
+
+std::optional<bool> is_enabled(std::optional<nvmlEnableState_t> state) {
+  return state ? std::optional(*state == NVML_FEATURE_ENABLED) : std::nullopt;
+}
+
+std::optional<double> to_watts(std::optional<unsigned> milliwatts) {
+  return milliwatts > 0U ? std::optional(*milliwatts / 1e3) : std::nullopt;
+}
+
+nvmlDevice_t handle_by_uuid(const std::string& uuid) {
+  return NVML_VALUE(nvmlDevice_t, nvmlDeviceGetHandleByUUID, uuid.c_str()).value_or(nullptr);
+}
+
+// A MIG instance answers few questions itself.
+nvmlDevice_t card_of_instance(nvmlDevice_t instance) {
+  return NVML_VALUE(nvmlDevice_t, nvmlDeviceGetDeviceHandleFromMigDeviceHandle, instance).value_or(nullptr);
+}
+
+// The whole card. Corrects the UUID's prefix for a MIG instance.
 nvmlDevice_t find_card(DeviceInfo& device) {
-  nvmlDevice_t handle = nullptr;
   if (!device.uuid) return nullptr;
-  if (NVML_ANSWERS(nvmlDeviceGetHandleByUUID, device.uuid->c_str(), &handle)) {
+  if (nvmlDevice_t card = handle_by_uuid(*device.uuid)) {
     device.mig = false;
-    return handle;
+    return card;
   }
   const std::string instance_uuid = "MIG" + device.uuid->substr(3);
-  if (!NVML_ANSWERS(nvmlDeviceGetHandleByUUID, instance_uuid.c_str(), &handle)) return nullptr;
+  nvmlDevice_t instance = handle_by_uuid(instance_uuid);
+  if (instance == nullptr) return nullptr;
   device.uuid = instance_uuid;
   device.mig = true;
-  nvmlDevice_t card = nullptr;
-  return NVML_ANSWERS(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, handle, &card) ? card : nullptr;
+  return card_of_instance(instance);
+}
+
+// These two have old names that new headers deprecate, and new names that old headers and drivers lack.
+std::optional<uint64_t> read_throttle_bits(nvmlDevice_t card) {
+  using Query = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
+  Query* query = nvml_library().find<Query>("nvmlDeviceGetCurrentClocksEventReasons");
+  if (query == nullptr) query = nvml_library().find<Query>("nvmlDeviceGetCurrentClocksThrottleReasons");
+  return nvml_value<unsigned long long>(query, card);
+}
+
+std::optional<int64_t> read_temperature(nvmlDevice_t card) {
+#ifdef nvmlTemperature_v1
+  if (nvmlTemperature_t answer{nvmlTemperature_v1, NVML_TEMPERATURE_GPU, 0};
+      NVML_ANSWERS(nvmlDeviceGetTemperatureV, card, &answer)) {
+    return answer.temperature;
+  }
+#endif
+  using Query = nvmlReturn_t(nvmlDevice_t, nvmlTemperatureSensors_t, unsigned*);
+  return nvml_value<unsigned>(nvml_library().find<Query>("nvmlDeviceGetTemperature"), card, NVML_TEMPERATURE_GPU);
+}
+
+std::optional<double> read_utilization(nvmlDevice_t card) {
+  const auto rates = NVML_VALUE(nvmlUtilization_t, nvmlDeviceGetUtilizationRates, card);
+  return rates ? std::optional(rates->gpu / 100.0) : std::nullopt;
+}
+
+GpuProcesses list_processes(nvmlDevice_t handle) {
+  // Far more contexts than fit in a GPU's memory.
+  unsigned count = 1024;
+  std::vector<nvmlProcessInfo_t> entries(count);
+  if (!NVML_ANSWERS(nvmlDeviceGetComputeRunningProcesses, handle, &count, entries.data())) return std::nullopt;
+  entries.resize(count);
+  std::vector<GpuProcess> processes;
+  for (const nvmlProcessInfo_t& entry : entries) {
+    processes.push_back({entry.pid});
+    if (entry.usedGpuMemory != ~0ULL) processes.back().memory_bytes = entry.usedGpuMemory;
+  }
+  return processes;
+}
+
+GpuProcesses list_named_processes(nvmlDevice_t handle) {
+  GpuProcesses processes = list_processes(handle);
+  if (!processes) return processes;
+  for (GpuProcess& process : *processes) {
+    process.name =
+        nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlSystemGetProcessName), static_cast<unsigned>(process.pid));
+  }
+  return processes;
+}
+
+void read_memory_health(nvmlDevice_t card, Health& health) {
+  nvmlEnableState_t after_reboot{};
+  if (nvmlEnableState_t now{}; NVML_ANSWERS(nvmlDeviceGetEccMode, card, &now, &after_reboot))
+    health.ecc = is_enabled(now);
+  const auto errors = [card](nvmlMemoryErrorType_t type, nvmlEccCounterType_t counter) {
+    return NVML_VALUE(unsigned long long, nvmlDeviceGetTotalEccErrors, card, type, counter);
+  };
+  health.uncorrected_errors = errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_VOLATILE_ECC);
+  health.corrected_errors = errors(NVML_MEMORY_ERROR_TYPE_CORRECTED, NVML_VOLATILE_ECC);
+  health.lifetime_uncorrected_errors = errors(NVML_MEMORY_ERROR_TYPE_UNCORRECTED, NVML_AGGREGATE_ECC);
+  unsigned corrected = 0;
+  unsigned uncorrected = 0;
+  unsigned pending = 0;
+  unsigned failed = 0;
+  if (NVML_ANSWERS(nvmlDeviceGetRemappedRows, card, &corrected, &uncorrected, &pending, &failed)) {
+    health.remapped_rows = corrected + uncorrected;
+    health.remap_pending = pending != 0;
+    health.remap_failed = failed != 0;
+  }
+  health.page_retirement_pending =
+      is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetRetiredPagesPendingStatus, card));
+}
+
+void read_mig_layout(nvmlDevice_t card, Health& health) {
+  unsigned after_reset = 0;
+  if (unsigned now = 0; NVML_ANSWERS(nvmlDeviceGetMigMode, card, &now, &after_reset)) {
+    health.mig_mode = now == NVML_DEVICE_MIG_ENABLE;
+  }
+  if (health.mig_mode != true) return;
+  const unsigned slots = NVML_VALUE(unsigned, nvmlDeviceGetMaxMigDeviceCount, card).value_or(0);
+  for (unsigned slot = 0; slot < slots; ++slot) {
+    const auto instance = NVML_VALUE(nvmlDevice_t, nvmlDeviceGetMigDeviceHandleByIndex, card, slot);
+    if (!instance) continue;
+    if (const auto uuid = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetUUID), *instance)) {
+      health.mig_instances.push_back({*uuid, list_named_processes(*instance)});
+    }
+  }
+}
+
+void read_health(nvmlDevice_t card, Health& health) {
+  health.uuid = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetUUID), card);
+  health.name = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetName), card);
+  read_memory_health(card, health);
+  read_mig_layout(card, health);
+  health.pcie_replays = NVML_VALUE(unsigned, nvmlDeviceGetPcieReplayCounter, card);
+  health.pcie_idle_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkGeneration, card));
+  health.pcie_idle_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkWidth, card));
+  health.pcie_card_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetGpuMaxPcieLinkGeneration, card));
+  health.processes = list_named_processes(card);
+  health.utilization = read_utilization(card);
+  health.persistence_mode = is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, card));
+  health.power_limit_watts = to_watts(NVML_VALUE(unsigned, nvmlDeviceGetEnforcedPowerLimit, card));
+  health.default_power_limit_watts = to_watts(NVML_VALUE(unsigned, nvmlDeviceGetPowerManagementDefaultLimit, card));
+  health.temperature_celsius = read_temperature(card);
+  health.slowdown_celsius =
+      unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetTemperatureThreshold, card, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN));
+}
+
+HealthSurvey failed_survey(nvmlReturn_t status) {
+  if (!nvml_library().is_loaded()) return {.problem = nvml_library().load_error()};
+  const auto describe = CUDAPROBE_FIND(nvml_library(), nvmlErrorString);
+  return {status, fmt::format("{} (NVML error {})", describe == nullptr ? "it did not start" : describe(status),
+                              static_cast<int>(status))};
 }
 
 }  // namespace
@@ -57,12 +205,58 @@ std::optional<std::string> nvml_driver_version() {
 void add_nvml_facts(DeviceInfo& device) {
   nvmlDevice_t card = find_card(device);
   if (card == nullptr) return;
-  unsigned value = 0;
-  if (NVML_ANSWERS(nvmlDeviceGetMaxPcieLinkGeneration, card, &value) && value > 0) device.pcie_max_generation = value;
-  if (NVML_ANSWERS(nvmlDeviceGetMaxPcieLinkWidth, card, &value) && value > 0) device.pcie_max_width = value;
-  if (nvmlEnableState_t mode{}; NVML_ANSWERS(nvmlDeviceGetPersistenceMode, card, &mode)) {
-    device.persistence_mode = mode == NVML_FEATURE_ENABLED;
+  device.pcie_max_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetMaxPcieLinkGeneration, card));
+  device.pcie_max_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetMaxPcieLinkWidth, card));
+  device.persistence_mode = is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, card));
+}
+
+NvmlGpu::NvmlGpu(const DeviceInfo& device) : instance_(device.uuid ? handle_by_uuid(*device.uuid) : nullptr) {
+  card_ = instance_ != nullptr && device.mig == true ? card_of_instance(instance_) : instance_;
+}
+
+SensorReading NvmlGpu::read_sensors() const {
+  if (!is_found()) return {};
+  return {.sm_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_SM)),
+          .memory_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_MEM)),
+          .temperature_celsius = read_temperature(card_),
+          .pcie_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkGeneration, card_)),
+          .pcie_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkWidth, card_)),
+          .throttle_bits = read_throttle_bits(card_)};
+}
+
+std::optional<std::vector<int64_t>> NvmlGpu::process_ids() const {
+  const GpuProcesses processes = instance_ == nullptr ? std::nullopt : list_processes(instance_);
+  if (!processes) return std::nullopt;
+  std::vector<int64_t> ids;
+  for (const GpuProcess& process : *processes) ids.push_back(process.pid);
+  return ids;
+}
+
+std::optional<double> NvmlGpu::utilization() const { return is_found() ? read_utilization(card_) : std::nullopt; }
+
+std::optional<double> NvmlGpu::power_watts() const {
+  return is_found() ? to_watts(NVML_VALUE(unsigned, nvmlDeviceGetPowerUsage, card_)) : std::nullopt;
+}
+
+HealthSurvey survey_health() {
+  if (start_nvml() != NVML_SUCCESS) return failed_survey(start_nvml());
+  const auto get_count = CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetCount);
+  const auto get_handle = CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetHandleByIndex);
+  if (get_count == nullptr || get_handle == nullptr) return failed_survey(NVML_ERROR_FUNCTION_NOT_FOUND);
+  unsigned count = 0;
+  if (const nvmlReturn_t status = get_count(&count); status != NVML_SUCCESS) return failed_survey(status);
+  HealthSurvey survey;
+  for (unsigned index = 0; index < count; ++index) {
+    nvmlDevice_t card = nullptr;
+    const nvmlReturn_t status = get_handle(index, &card);
+    // A scheduler has given this card to someone else.
+    if (status == NVML_ERROR_NO_PERMISSION) continue;
+    // A card that has fallen off the bus gives either code, by driver.
+    const bool lost = status == NVML_ERROR_GPU_IS_LOST || status == NVML_ERROR_UNKNOWN;
+    survey.cards.push_back({.nvml_index = index, .lost = lost});
+    if (status == NVML_SUCCESS) read_health(card, survey.cards.back());
   }
+  return survey;
 }
 
 }  // namespace cudaprobe
@@ -73,6 +267,14 @@ namespace cudaprobe {
 
 std::optional<std::string> nvml_driver_version() { return std::nullopt; }
 void add_nvml_facts(DeviceInfo& /*device*/) {}
+
+NvmlGpu::NvmlGpu(const DeviceInfo& /*device*/) { card_ = instance_; }
+SensorReading NvmlGpu::read_sensors() const { return {}; }
+std::optional<std::vector<int64_t>> NvmlGpu::process_ids() const { return std::nullopt; }
+std::optional<double> NvmlGpu::utilization() const { return std::nullopt; }
+std::optional<double> NvmlGpu::power_watts() const { return std::nullopt; }
+
+HealthSurvey survey_health() { return {.problem = "cudaprobe was built without nvml.h"}; }
 
 }  // namespace cudaprobe
 

@@ -76,6 +76,7 @@ struct DeviceInfo {
   Count copy_engines;
   Count pcie_max_generation;  // what the card and its slot allow together
   Count pcie_max_width;
+  Count numa_node;
 
   Flag managed_memory;
   Flag concurrent_managed_access;
@@ -106,7 +107,7 @@ struct DeviceInfo {
                    max_block_dims, max_grid_dims, memory_bytes, memory_clock_khz, memory_bus_bits, l2_bytes,
                    l2_persisting_max_bytes, constant_memory_bytes, max_pitch_bytes, texture_alignment_bytes,
                    surface_alignment_bytes, max_texture_1d, max_texture_2d, max_texture_3d, max_texture_1d_layered,
-                   max_texture_2d_layered, copy_engines, pcie_max_generation, pcie_max_width, managed_memory,
+                   max_texture_2d_layered, copy_engines, pcie_max_generation, pcie_max_width, numa_node, managed_memory,
                    concurrent_managed_access, host_reads_managed_in_place, uses_host_page_tables, unified_addressing,
                    maps_host_memory, memory_pools, concurrent_kernels, compute_preemption, cooperative_launch,
                    cooperative_multi_device_launch, cluster_launch, kernel_time_limit, integrated, ecc, mig,

@@ -16,6 +16,7 @@ const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index
 Report only_device(Report report, int64_t index) {
   const auto of_another_device = [index](const auto& entry) { return entry.device && entry.device != index; };
   std::erase_if(report.devices, [index](const DeviceInfo& device) { return device.index != index; });
+  if (report.checkup) std::erase_if(report.checkup->checkups, of_another_device);
   std::erase_if(report.results, of_another_device);
   std::erase_if(report.findings, of_another_device);
   return report;

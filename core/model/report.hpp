@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/checkup.hpp"
 #include "model/device.hpp"
 #include "model/error.hpp"
 #include "model/fields.hpp"
@@ -70,9 +71,10 @@ struct Report {
   std::vector<DeviceInfo> devices;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  Inline<Checkup> checkup;
   Inline<KernelCatalogue> catalogue;
   std::optional<ErrorInfo> error;
-  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, catalogue, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, results, findings, checkup, catalogue, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

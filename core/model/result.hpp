@@ -11,6 +11,7 @@
 
 #include "model/fields.hpp"
 #include "model/shape.hpp"
+#include "model/telemetry.hpp"
 
 namespace cudaprobe {
 
@@ -49,8 +50,9 @@ struct Method {
   std::optional<std::string> cache;
   std::optional<int64_t> batch;  // operations in one sample
   std::optional<std::string> stop;
-  std::optional<std::string> variant;  // which code ran, where a name stands for several
-  CUDAPROBE_FIELDS(clock, cache, batch, stop, variant)
+  std::optional<std::string> variant;       // which code ran, where a name stands for several
+  std::optional<std::string> host_buffers;  // where they were placed, or why they were not
+  CUDAPROBE_FIELDS(clock, cache, batch, stop, variant, host_buffers)
 };
 
 // What one operation does.
@@ -95,9 +97,10 @@ struct Result {
   Inline<SweepFacts> sweep;
   Work work;
   Method method;
+  std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
   CUDAPROBE_FIELDS(id, probe, name, params, device, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, sweep, work, method, seconds)
+                   share_of_peak, latency_seconds, sweep, work, method, telemetry, seconds)
 };
 
 // A result with its identity and nothing measured yet.

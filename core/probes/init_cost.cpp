@@ -4,151 +4,124 @@
 
 #include <algorithm>
 
-#include "cuda/check.hpp"
-#include "cuda/driver.hpp"
-#include "cuda/handles.hpp"
-#include "kernels/tick.hpp"
+#include "io/files.hpp"
+#include "probes/startup/scenario.hpp"
 #include "run/sampler.hpp"
 
 namespace cudaprobe {
 namespace {
 
-constexpr int64_t startup_allocation_bytes = 1 << 10;
-
-// Notes how long each step of a scenario takes.
-class PhaseLog {
- public:
-  void time(const std::function<void()>& step) {
-    const double start = seconds_now();
-    step();
-    seconds_.push_back(seconds_now() - start);
-  }
-  const std::vector<double>& seconds() const { return seconds_; }
-
- private:
-  std::vector<double> seconds_;
-};
-
-// Shows that the timed steps left a context and an allocation that work.
-class TickCounter {
- public:
-  explicit TickCounter(const Buffer& memory) : counter_(memory.data<unsigned long long>()) {
-    CUDA_CHECK(cudaMemset(counter_, 0, sizeof(*counter_)));
-    CUDA_CHECK(cudaDeviceSynchronize());
-  }
-
-  void launch_and_wait() {
-    enqueue(kernels::tick(counter_), nullptr);
-    CUDA_CHECK(cudaDeviceSynchronize());
-    ++launches_;
-  }
-
-  void verify() const {
-    unsigned long long counted = 0;
-    CUDA_CHECK(cudaMemcpy(&counted, counter_, sizeof(counted), cudaMemcpyDeviceToHost));
-    if (counted == launches_) return;
-    throw CaseFailure(Status::wrong_result, fmt::format("{} of {} kernels ran", counted, launches_));
-  }
-
- private:
-  unsigned long long* counter_;
-  unsigned long long launches_ = 0;
-};
-
-void verify_context(const Buffer& memory) {
-  TickCounter counter(memory);
-  counter.launch_and_wait();
-  counter.verify();
-}
-
-void create_context(int device) {
-  // From CUDA 12, choosing the device creates its context.
-  if (const cudaError_t code = cudaSetDevice(device); code != cudaSuccess) throw diagnose_driver(code);
-}
-
-void start_step_by_step(int device, PhaseLog& log) {
-  int device_count = 0;
-  log.time([&] { CUDA_CHECK(cudaGetDeviceCount(&device_count)); });
-  log.time([&] { create_context(device); });
-  {
-    Buffer memory;
-    log.time([&] { memory = Buffer::device(startup_allocation_bytes); });
-    TickCounter counter(memory);
-    log.time([&] { counter.launch_and_wait(); });
-    log.time([&] { counter.launch_and_wait(); });
-    counter.verify();
-  }
-  // This ends only this process's context. It is not a reset of the GPU.
-  log.time([] { CUDA_CHECK(cudaDeviceReset()); });
-  log.time([&] { create_context(device); });
-  verify_context(Buffer::device(startup_allocation_bytes));
-}
-
-void start_implicitly(int device, PhaseLog& log) {
-  Buffer first;
-  Buffer second;
-  log.time([&] {
-    // A bare call can only reach GPU 0. For another, the call that selects it takes the same cost.
-    if (device != 0) create_context(device);
-    first = Buffer::device(startup_allocation_bytes);
-  });
-  log.time([&] { second = Buffer::device(startup_allocation_bytes); });
-  verify_context(first);
-  verify_context(second);
-}
-
-struct Scenario {
-  std::string name;
-  void (*run)(int device, PhaseLog&);
-  std::vector<std::string> phases;  // in the order in which `run` times them
-};
-
-const std::vector<Scenario>& startup_scenarios() {
-  static const std::vector<Scenario> scenarios{
-      {"step-by-step",
-       start_step_by_step,
-       {"driver", "context", "first-malloc", "first-launch", "warm-launch", "reset", "context-again"}},
-      {"implicit", start_implicitly, {"implicit-first-call", "implicit-second-call"}},
-  };
+std::vector<Scenario> comparison_scenarios() {
+  std::vector<Scenario> scenarios = runtime_comparisons();
+  for (Scenario& scenario : driver_comparisons()) scenarios.push_back(std::move(scenario));
   return scenarios;
 }
 
-// One scenario's samples so far, by phase.
-struct ScenarioSamples {
-  const Scenario* scenario;
-  std::map<std::string, std::vector<double>> seconds;
-  std::optional<CaseFailure> failure;
+// The driver also keeps an index there, with or without entries.
+bool holds_compiled_code(const std::filesystem::path& cache) {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(cache, ignored)) {
+    if (entry.is_regular_file(ignored) && entry.path().filename() != "index") return true;
+  }
+  return false;
+}
 
-  void add_sample(const DeviceInfo& device, double timeout_seconds) {
+// One scenario's samples so far, by phase.
+class ScenarioSamples {
+ public:
+  ScenarioSamples(Scenario scenario, const DeviceInfo& device, std::filesystem::path folder)
+      : scenario_(std::move(scenario)),
+        device_(device.index),
+        folder_(std::move(folder)),
+        seconds_(scenario_.phases.size()) {}
+
+  void add_sample(double timeout_seconds) {
     try {
-      for (const PhaseTime& phase : Worker().ask(StartupRequest{scenario->name, device.index}, timeout_seconds)) {
-        seconds[phase.name].push_back(phase.seconds);
-      }
+      if (seconds_.front().empty()) prepare(timeout_seconds);
+      const double start = seconds_now();
+      const StartupTimes times = run_process(false, timeout_seconds);
+      spent_seconds_ += seconds_now() - start;
+      for (size_t i = 0; i < times.seconds.size(); ++i) seconds_.at(i).push_back(times.seconds[i]);
+      skipped_ = times.skipped;
     } catch (const CaseFailure& caught) {
-      failure = caught;
+      failure_ = caught;
     }
   }
+
+  double spent_seconds() const { return spent_seconds_; }
 
   bool wants_more(double elapsed_seconds, const Budget& budget) const {
-    const auto unsettled = [&](const auto& phase) {
-      return reason_to_stop(phase.second, elapsed_seconds, budget) == nullptr;
+    const auto unsettled = [&](const std::vector<double>& phase) {
+      return !(skipped_ && phase.empty()) && reason_to_stop(phase, elapsed_seconds, budget) == nullptr;
     };
-    return !failure && (seconds.empty() || std::any_of(seconds.begin(), seconds.end(), unsettled));
+    return !failure_ && std::any_of(seconds_.begin(), seconds_.end(), unsettled);
   }
 
-  Result result(const std::string& phase, const DeviceInfo& device, const Budget& budget) const {
-    Result made = make_result("init-cost", phase, {}, units::milliseconds);
-    made.device = device.index;
-    if (failure) {
-      set_failure(made, failure->status(), failure->what());
-      return made;
+  void record(Supervisor& supervisor, const Budget& budget) const {
+    for (size_t i = 0; i < seconds_.size(); ++i) {
+      Result made = make_result("init-cost", scenario_.phases[i].name, scenario_.phases[i].params, units::milliseconds);
+      made.device = device_;
+      if (failure_) {
+        set_failure(made, failure_->status(), failure_->what());
+      } else if (seconds_[i].empty()) {
+        set_failure(made, Status::skipped, skipped_.value());
+      } else {
+        made.verified = true;
+        made.method = {.clock = "host", .batch = 1, .stop = reason_to_stop(seconds_[i], budget.max_seconds, budget)};
+        set_samples(made, seconds_[i]);
+      }
+      supervisor.record(std::move(made));
     }
-    made.verified = true;
-    made.method = {.clock = "host", .batch = 1, .stop = reason_to_stop(seconds.at(phase), budget.max_seconds, budget)};
-    set_samples(made, seconds.at(phase));
-    return made;
   }
+
+ private:
+  std::filesystem::path cache_folder() const { return folder_ / scenario_.name; }
+
+  void prepare(double timeout_seconds) const {
+    if (scenario_.prepare != nullptr) {
+      if (const auto reason = run_process(true, timeout_seconds).skipped) throw CaseFailure(Status::skipped, *reason);
+    }
+    if (scenario_.cache != JitCache::warm) return;
+    run_process(false, timeout_seconds);
+    if (!holds_compiled_code(cache_folder()))
+      throw CaseFailure(Status::skipped, "the driver kept nothing in its cache");
+  }
+
+  StartupTimes run_process(bool only_prepare, double timeout_seconds) const {
+    auto variables = scenario_.variables;
+    if (scenario_.cache != JitCache::users) {
+      if (scenario_.cache == JitCache::cold) std::filesystem::remove_all(cache_folder());
+      std::filesystem::create_directories(cache_folder());
+      variables.insert({{"CUDA_CACHE_PATH", cache_folder()}, {"CUDA_CACHE_DISABLE", "0"}});
+    }
+    return Worker(variables).ask(StartupRequest{scenario_.name, device_, folder_, only_prepare}, timeout_seconds);
+  }
+
+  Scenario scenario_;
+  int64_t device_;
+  std::filesystem::path folder_;
+  std::vector<std::vector<double>> seconds_;
+  double spent_seconds_ = 0;
+  std::optional<std::string> skipped_;
+  std::optional<CaseFailure> failure_;
 };
+
+// The scenarios take turns, so that drift affects them alike. Each has the budget to itself, since one may take ten
+// times as long as another.
+void sample_scenarios(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Scenario>& scenarios,
+                      const Budget& budget, const std::filesystem::path& folder) {
+  std::vector<ScenarioSamples> all;
+  all.reserve(scenarios.size());
+  for (const Scenario& scenario : scenarios) all.emplace_back(scenario, device, folder);
+  const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(one.spent_seconds(), budget); };
+  for (size_t round = 0; std::any_of(all.begin(), all.end(), wants_more); ++round) {
+    supervisor.progress().show(round, std::max<size_t>(round + 1, 3), "init-cost: starting fresh processes");
+    for (ScenarioSamples& samples : all) {
+      if (wants_more(samples)) samples.add_sample(supervisor.case_timeout_seconds());
+    }
+  }
+  for (const ScenarioSamples& samples : all) samples.record(supervisor, budget);
+}
 
 }  // namespace
 
@@ -156,34 +129,33 @@ Probe init_cost_probe(const InitCostOptions& options) {
   return [options](Supervisor& supervisor, const DeviceInfo& device) {
     // Without persistence mode, a process that held the GPU open would hide part of the cost.
     supervisor.release_gpu();
-    const Budget budget{.max_seconds = options.budget_seconds};
-    std::vector<ScenarioSamples> all;
-    for (const Scenario& scenario : startup_scenarios()) all.push_back({&scenario, {}, {}});
-
-    const double start = seconds_now();
-    const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(seconds_now() - start, budget); };
-    for (size_t round = 0; std::any_of(all.begin(), all.end(), wants_more); ++round) {
-      supervisor.progress().show(round, std::max<size_t>(round + 1, 3), "init-cost: starting fresh processes");
-      for (ScenarioSamples& samples : all) {
-        if (!samples.failure) samples.add_sample(device, supervisor.case_timeout_seconds());
-      }
-    }
-    for (const ScenarioSamples& samples : all) {
-      for (const std::string& phase : samples.scenario->phases)
-        supervisor.record(samples.result(phase, device, budget));
-    }
+    const auto basics = basic_scenarios();
+    const Budget each{.max_seconds = options.budget_seconds / static_cast<double>(basics.size())};
+    sample_scenarios(supervisor, device, basics, each, {});
+    if (options.comparisons)
+      sample_scenarios(supervisor, device, comparison_scenarios(), each, TemporaryFolder().path());
   };
 }
 
-std::vector<PhaseTime> time_startup(const StartupRequest& request) {
-  std::vector<PhaseTime> times;
-  for (const Scenario& scenario : startup_scenarios()) {
-    if (scenario.name != request.scenario) continue;
-    PhaseLog log;
-    scenario.run(static_cast<int>(request.device), log);
-    for (size_t i = 0; i < scenario.phases.size(); ++i) times.push_back({scenario.phases[i], log.seconds().at(i)});
+StartupTimes time_startup(const StartupRequest& request) {
+  std::vector<Scenario> scenarios = comparison_scenarios();
+  for (Scenario& scenario : basic_scenarios()) scenarios.push_back(std::move(scenario));
+  const auto scenario = std::find_if(scenarios.begin(), scenarios.end(),
+                                     [&](const Scenario& one) { return one.name == request.scenario; });
+  if (scenario == scenarios.end()) throw std::logic_error("no start-up scenario is named " + request.scenario);
+  const ScenarioInput input{static_cast<int>(request.device), request.folder};
+  PhaseLog log;
+  try {
+    if (request.prepare) {
+      scenario->prepare(input);
+    } else {
+      scenario->run(input, log);
+    }
+  } catch (const Refusal& refusal) {
+    if (refusal.status() != Status::skipped) throw;
+    return {log.seconds(), refusal.what()};
   }
-  return times;
+  return {log.seconds()};
 }
 
 }  // namespace cudaprobe

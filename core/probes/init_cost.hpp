@@ -1,6 +1,7 @@
 // Where CUDA's start-up time goes. Every sample comes from a process of its own.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,25 +11,28 @@ namespace cudaprobe {
 
 struct InitCostOptions {
   double budget_seconds = 3;
+  bool comparisons = false;
 };
 
 Probe init_cost_probe(const InitCostOptions& options);
 
-struct PhaseTime {
-  std::string name;
-  double seconds = 0;
-  CUDAPROBE_FIELDS(name, seconds)
+struct StartupTimes {
+  std::vector<double> seconds;         // of the phases, in order
+  std::optional<std::string> skipped;  // why there are fewer than the scenario has
+  CUDAPROBE_FIELDS(seconds, skipped)
 };
 
 struct StartupRequest {
   static constexpr std::string_view op = "startup";
-  using Reply = std::vector<PhaseTime>;
+  using Reply = StartupTimes;
   std::string scenario;
   int64_t device = 0;
-  CUDAPROBE_FIELDS(scenario, device)
+  std::string folder;
+  bool prepare = false;  // instead of running it
+  CUDAPROBE_FIELDS(scenario, device, folder, prepare)
 };
 
 // Requires a process that has not touched CUDA.
-std::vector<PhaseTime> time_startup(const StartupRequest& request);
+StartupTimes time_startup(const StartupRequest& request);
 
 }  // namespace cudaprobe

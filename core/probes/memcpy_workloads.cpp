@@ -38,6 +38,9 @@ class ExplicitCopy : public GpuWorkload {
   // The host does part of a pageable copy itself, and the call may block, so only its clock sees the whole.
   Stopwatch& stopwatch() override { return pageable_ ? gpu().host_stopwatch() : GpuWorkload::stopwatch(); }
   Stopwatch* latency_stopwatch() override { return &gpu().host_stopwatch(); }
+  void describe(Result& result) const override {
+    if (from_.on_host() || to_.on_host()) result.method.host_buffers = gpu().host_placement();
+  }
 
  private:
   Buffer from_;

@@ -1,6 +1,7 @@
 #include "probes/worker_main.hpp"
 
 #include "cuda/inventory.hpp"
+#include "probes/doctor/requests.hpp"
 #include "probes/init_cost.hpp"
 #include "probes/workloads.hpp"
 #include "run/requests.hpp"
@@ -18,6 +19,7 @@ void run_as_worker() {
   });
   server.on<MeasureRequest>([&](const MeasureRequest& request) { return measure_group(*gpu, request.cases); });
   server.on<StartupRequest>(time_startup);
+  serve_doctor(server, gpu);
   server.serve();
 }
 

@@ -35,7 +35,7 @@ std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
       set_failure(result, refusal.status(), refusal.what());
     }
   }
-  sample(subjects, group.front().budget);
+  gpu.monitor().sample(subjects, group.front().budget);
   return results;
 }
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "analysis/telemetry.hpp"
 #include "model/format.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"
@@ -52,9 +53,8 @@ std::string features_that_are(const DeviceInfo& device, bool wanted) {
 
 std::vector<Row> short_view(const DeviceInfo& gpu, const Environment& environment) {
   const Peaks& peaks = gpu.peaks;
-  const std::string link = gpu.pcie_max_generation && gpu.pcie_max_width
-                               ? fmt::format("PCIe Gen{} x{}", *gpu.pcie_max_generation, *gpu.pcie_max_width)
-                               : unknown_text;
+  const std::string link = show_text(format_link(gpu.pcie_max_generation, gpu.pcie_max_width));
+  const std::string node = gpu.numa_node ? fmt::format(" on NUMA node {}", *gpu.numa_node) : "";
   const std::vector<std::pair<std::string, std::string>> lines{
       {"UUID", show_text(gpu.uuid)},
       {"PCI address", show_text(gpu.pci_address)},
@@ -74,7 +74,7 @@ std::vector<Row> short_view(const DeviceInfo& gpu, const Environment& environmen
                              show_count(gpu.warp_size))},
       {"Memory", fmt::format("{}, {} bits at {}; L2 {}", show_bytes(gpu.memory_bytes), show_count(gpu.memory_bus_bits),
                              show_clock(gpu.memory_clock_khz), show_bytes(gpu.l2_bytes))},
-      {"Host link", fmt::format("{}; {} copy engines", link, show_count(gpu.copy_engines))},
+      {"Host link", fmt::format("{}{}; {} copy engines", link, node, show_count(gpu.copy_engines))},
       {"On", features_that_are(gpu, true)},
       {"Off", features_that_are(gpu, false)},
       {"Memory peak", show_rate(peaks.memory_gb_per_second, "GB/s")},

@@ -6,6 +6,7 @@
 
 #include "model/text.hpp"
 #include "render/cells.hpp"
+#include "render/doctor_sections.hpp"
 #include "render/sections.hpp"
 
 namespace cudaprobe {
@@ -78,6 +79,7 @@ class FindingPlacer {
 }  // namespace
 
 Document lay_out(const Report& report, bool all) {
+  if (report.checkup) return doctor_sections(report, all);
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
   if (report.results.empty() && !report.error) {

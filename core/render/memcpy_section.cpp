@@ -83,6 +83,12 @@ std::vector<Section> memcpy_sections(const ResultGroup& group) {
     sections.push_back(direction_section({left.begin(), others}));
     left.erase(left.begin(), others);
   }
+  const auto placed = std::find_if(group.results.begin(), group.results.end(),
+                                   [](const Result* result) { return result->method.host_buffers.has_value(); });
+  if (placed != group.results.end() && !sections.empty()) {
+    sections.front().lead.push_back(
+        {fmt::format("Host buffers are {}.", *(*placed)->method.host_buffers), Tone::quiet});
+  }
   return sections;
 }
 

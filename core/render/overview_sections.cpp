@@ -18,6 +18,7 @@ Section detail_section(const ResultGroup& group) {
                {"Latency"},
                {"Samples"},
                {"Batch"},
+               {"SM MHz"},
                {"Clock", Align::left},
                {"Cache", Align::left}},
               {}};
@@ -30,6 +31,7 @@ Section detail_section(const ResultGroup& group) {
                           result->latency_seconds ? Cell{format_seconds(*result->latency_seconds)} : unknown_cell(),
                           count_cell(std::ssize(result->seconds)),
                           count_cell(result->method.batch),
+                          count_cell(result->telemetry ? result->telemetry->sm_clock_mhz : std::nullopt),
                           {result->method.clock.value_or("-")},
                           {result->method.cache.value_or("-")}});
   }

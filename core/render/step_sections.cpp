@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/sections.hpp"
 
@@ -20,10 +21,26 @@ Section explained_section(std::string title, const ResultGroup& group,
   return {std::move(title), {}, {table}, footnotes(group.results, short_id)};
 }
 
+// The rows of `init-cost --all`, which differ in their parameters.
+Table startup_comparison_table(const ResultGroup& group) {
+  Table table{{{"", Align::left}, {"With", Align::left}, {group.results.front()->unit}, {"Noise"}}, {}};
+  for (const Result* result : group.results) {
+    if (result->params.empty()) continue;
+    std::vector<std::string> choices;
+    for (const auto& [key, value] : result->params) choices.push_back(fmt::format("{} {}", format_param(value), key));
+    table.rows.push_back(
+        {{result->name}, {join(choices, ", "), Tone::quiet}, value_cell(*result), percent_cell(result->noise)});
+  }
+  return table;
+}
+
 }  // namespace
 
 Section init_cost_section(const ResultGroup& group, const Report& report) {
-  Section section = explained_section("Start-up, a fresh process for each sample", group,
+  ResultGroup steps = group;
+  std::erase_if(steps.results, [](const Result* result) { return !result->params.empty(); });
+  if (steps.results.empty()) return detail_section(group);
+  Section section = explained_section("Start-up, a fresh process for each sample", steps,
                                       {{"driver", "load and start the driver"},
                                        {"context", "create the context"},
                                        {"first-malloc", "the first cudaMalloc after that"},
@@ -33,6 +50,8 @@ Section init_cost_section(const ResultGroup& group, const Report& report) {
                                        {"context-again", "create it again"},
                                        {"implicit-first-call", "cudaMalloc as the first CUDA call"},
                                        {"implicit-second-call", "the cudaMalloc after it"}});
+  if (steps.results.size() < group.results.size()) section.tables.push_back(startup_comparison_table(group));
+  section.notes = footnotes(group.results, short_id);
   const DeviceInfo* const device = find_device(report, group.device);
   const auto persistence = device == nullptr ? std::nullopt : device->persistence_mode;
   section.lead.push_back({fmt::format("Module loading is {}; persistence mode is {}.",

@@ -1,0 +1,25 @@
+// What NVML's counters and settings say about a card. An empty reading never gives a finding.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+// The card that holds this GPU, by UUID: NVML and CUDA number GPUs differently. For a MIG instance, the processes
+// are that instance's.
+std::optional<Health> find_health(const std::vector<Health>& cards, const DeviceInfo& device);
+
+// The idle readings of `before`, with the error counts as our own load left them.
+Health after_load(Health before, const Health& after);
+
+// `device` is null for a card that CUDA could not list.
+std::vector<Finding> judge_health(const Health& health, const DeviceInfo* device);
+
+// "train (pid 4242, 1.50 GiB) and a process (pid 77)"
+std::string describe_processes(const std::vector<GpuProcess>& processes);
+
+}  // namespace cudaprobe

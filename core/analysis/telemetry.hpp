@@ -1,0 +1,41 @@
+// From sensor readings to a case's telemetry, and from that to reasons to doubt a figure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+struct SensorReading {
+  std::optional<int64_t> sm_clock_mhz;
+  std::optional<int64_t> memory_clock_mhz;
+  std::optional<int64_t> temperature_celsius;
+  std::optional<int64_t> pcie_generation;
+  std::optional<int64_t> pcie_width;
+  std::optional<uint64_t> throttle_bits;  // NVML's clock event reasons
+};
+
+// Leaves the fields about other processes empty.
+Telemetry summarise_readings(const std::vector<SensorReading>& readings);
+
+// Whether NVML's list holds this process, from the lists before and after it made its context. In a container, the
+// list may hold it under the host's number, or not at all.
+bool lists_own_process(const std::vector<int64_t>& before, const std::vector<int64_t>& after, int64_t own_pid);
+
+// Below this share of the GPU's time, others do not count as using it.
+inline constexpr double notable_preempted_share = 0.05;
+
+// Heat, or a fault in the power supply. Idling and the power cap are normal.
+bool is_slowdown(const std::string& throttle_reason);
+
+// "PCIe Gen5 x16"; nothing unless both are known.
+std::optional<std::string> format_link(std::optional<int64_t> generation, std::optional<int64_t> width);
+
+// A slowdown, low clocks, a degraded link or another process, each at most once for a GPU.
+std::vector<Finding> judge_telemetry(const std::vector<Result>& results, const DeviceInfo& device);
+
+}  // namespace cudaprobe

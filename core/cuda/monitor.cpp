@@ -1,0 +1,129 @@
+#include "cuda/monitor.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "cuda/check.hpp"
+#include "kernels/preemption.hpp"
+#include "model/statistics.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Reads the sensors on a thread of its own, seldom enough that few samples overlap a reading and the median ignores
+// them. It waits before the first one too, so a short case runs undisturbed.
+class SensorPoller {
+ public:
+  explicit SensorPoller(const NvmlGpu& nvml)
+      : thread_([this, &nvml](const std::stop_token& stop) { poll(nvml, stop); }) {}
+
+  // Stops, and gives the readings that were complete by this time.
+  std::vector<SensorReading> readings_until(double seconds) {
+    thread_.request_stop();
+    thread_.join();
+    std::vector<SensorReading> kept;
+    for (const auto& [time, reading] : readings_) {
+      if (time <= seconds) kept.push_back(reading);
+    }
+    return kept;
+  }
+
+ private:
+  void poll(const NvmlGpu& nvml, const std::stop_token& stop) {
+    constexpr double shortest_pause_seconds = 0.025;
+    constexpr double pause_per_reading_time = 9;
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any stopping;
+    double pause = shortest_pause_seconds;
+    while (
+        !stopping.wait_for(lock, stop, std::chrono::duration<double>(pause), [&] { return stop.stop_requested(); })) {
+      const double start = seconds_now();
+      const SensorReading reading = nvml.read_sensors();
+      readings_.emplace_back(seconds_now(), reading);
+      pause = std::max(shortest_pause_seconds, (seconds_now() - start) * pause_per_reading_time);
+    }
+  }
+
+  std::vector<std::pair<double, SensorReading>> readings_;
+  std::jthread thread_;  // last, so that it ends before the rest goes
+};
+
+}  // namespace
+
+Monitor::Monitor(const DeviceInfo& device) : nvml_(device), earlier_processes_(nvml_.process_ids()) {
+  if (earlier_processes_ && !earlier_processes_->empty()) earlier_utilization_ = nvml_.utilization();
+}
+
+void Monitor::attach(cudaStream_t stream) {
+  stream_ = stream;
+  preemption_ = Buffer::device(sizeof(kernels::Preemption));
+  const auto processes = nvml_.process_ids();
+  if (earlier_processes_ && processes) lists_us_ = lists_own_process(*earlier_processes_, *processes, ::getpid());
+}
+
+double Monitor::measure_preemption(double seconds) const {
+  kernels::Preemption seen{};
+  enqueue(kernels::watch_for_preemption(static_cast<uint64_t>(seconds * 1e9), preemption_.data<kernels::Preemption>()),
+          stream_);
+  CUDA_CHECK(cudaMemcpyAsync(&seen, preemption_.data(), sizeof(seen), cudaMemcpyDeviceToHost, stream_));
+  CUDA_CHECK(cudaStreamSynchronize(stream_));
+  return static_cast<double>(seen.lost_ns) / static_cast<double>(std::max<uint64_t>(seen.watched_ns, 1));
+}
+
+Monitor::Company Monitor::company() {
+  constexpr double recent_seconds = 0.25;
+  // The glance outlasts a time slice. The longer look keeps one frame of a desktop from passing for a load.
+  constexpr double glance_seconds = 0.005;
+  constexpr double look_seconds = 0.04;
+  if (company_ && seconds_now() - company_->checked_at < recent_seconds) return *company_;
+  Company found;
+  if (const auto processes = nvml_.process_ids()) {
+    found.processes = std::max<int64_t>(0, std::ssize(*processes) - (lists_us_ ? 1 : 0));
+  }
+  if (measure_preemption(glance_seconds) > 0)
+    found.preempted_share = round_to_digits(measure_preemption(look_seconds), 3);
+  found.checked_at = seconds_now();
+  company_ = found;
+  return found;
+}
+
+Telemetry Monitor::watch(Polling polling, const std::function<void(const Clock&)>& work) {
+  const Company before = company();
+  std::optional<SensorPoller> poller;
+  double last_asked = 0;
+  work([&] {
+    if (!poller && polling == Polling::on && nvml_.is_found()) poller.emplace(nvml_);
+    return last_asked = seconds_now();
+  });
+  Telemetry telemetry = summarise_readings(poller ? poller->readings_until(last_asked) : std::vector<SensorReading>{});
+  if (telemetry.readings == 0) {
+    telemetry = summarise_readings({nvml_.read_sensors()});
+    telemetry.readings = 0;
+  }
+
+  const Company after = company();
+  telemetry.other_processes = std::max(before.processes, after.processes);
+  telemetry.preempted_share = std::max(before.preempted_share, after.preempted_share);
+  if (telemetry.other_processes > 0 && earlier_utilization_) {
+    telemetry.others_idle = *earlier_utilization_ == 0 &&
+                            telemetry.other_processes <= std::ssize(*earlier_processes_) &&
+                            telemetry.preempted_share < notable_preempted_share;
+  }
+  return telemetry;
+}
+
+void Monitor::sample(std::span<const Subject> subjects, const Budget& budget) {
+  if (subjects.empty()) return;
+  // A launch takes microseconds of the same driver's time, so nothing may run beside it.
+  const Polling polling = subjects.front().result->probe == "launch" ? Polling::off : Polling::on;
+  const Telemetry telemetry = watch(polling, [&](const Clock& now) { cudaprobe::sample(subjects, budget, now); });
+  for (const Subject& subject : subjects) subject.result->telemetry = telemetry;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,52 @@
+// Records the GPU's state around a measurement, without getting in its way.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "cuda/handles.hpp"
+#include "cuda/nvml.hpp"
+#include "run/sampler.hpp"
+
+namespace cudaprobe {
+
+class Monitor {
+ public:
+  // Requires that this process has no context on the GPU yet: whoever is there now is someone else.
+  explicit Monitor(const DeviceInfo& device);
+  // Call it as soon as the context exists.
+  void attach(cudaStream_t stream);
+
+  // Runs `work`, which must tell the time by the clock that it is given. The first and the last time that it asks
+  // bound the load, and only the readings between them are kept.
+  using Clock = std::function<double()>;
+  enum class Polling { on, off };
+  Telemetry watch(Polling polling, const std::function<void(const Clock&)>& work);
+
+  // The sampler's sample(), with telemetry added to each result.
+  void sample(std::span<const Subject> subjects, const Budget& budget);
+
+  const NvmlGpu& nvml() const { return nvml_; }
+
+ private:
+  struct Company {
+    std::optional<int64_t> processes;
+    double preempted_share = 0;
+    double checked_at = 0;
+  };
+
+  // Who else is on the GPU. A recent answer is used again.
+  Company company();
+  double measure_preemption(double seconds) const;
+
+  NvmlGpu nvml_;
+  std::optional<std::vector<int64_t>> earlier_processes_;
+  std::optional<double> earlier_utilization_;
+  bool lists_us_ = true;
+  cudaStream_t stream_ = nullptr;
+  Buffer preemption_;
+  std::optional<Company> company_;
+};
+
+}  // namespace cudaprobe
