@@ -12,19 +12,28 @@ target_compile_definitions(cudaprobe_support PRIVATE
   CUDAPROBE_BINARY_DIR="${PROJECT_BINARY_DIR}"
   CUDAPROBE_STUB_DRIVER="${CUDAPROBE_STUB_DRIVER}")
 
-# A driver that only fails, in the way that its environment variables ask for.
-add_library(failing_driver MODULE standins/failing_driver.cpp)
-target_link_libraries(failing_driver PRIVATE cudaprobe_warnings)
-target_include_directories(failing_driver SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
-set_target_properties(failing_driver PROPERTIES
-  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/standins)
+# Libraries that only fail, in the ways that their environment variables ask for.
+add_custom_target(all_standins)
+function(cudaprobe_standin name library folder)
+  add_library(${name} MODULE standins/${name}.cpp)
+  target_link_libraries(${name} PRIVATE cudaprobe_warnings)
+  target_include_directories(${name} SYSTEM PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${library} SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  add_dependencies(all_standins ${name})
+endfunction()
+
+cudaprobe_standin(failing_driver cuda standins ${CUDAToolkit_INCLUDE_DIRS})
+if(CUDAPROBE_NVML_INCLUDE_DIR)
+  cudaprobe_standin(scripted_nvml nvidia-ml standins/nvml ${CUDAPROBE_NVML_INCLUDE_DIR})
+endif()
 
 function(cudaprobe_test_suite name)
   cmake_parse_arguments(suite "" "" "LINKS;PROPERTIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE cudaprobe_support GTest::gtest_main cudaprobe_warnings ${suite_LINKS})
-  add_dependencies(${name}_tests cudaprobe failing_driver)
+  add_dependencies(${name}_tests cudaprobe all_standins)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${name} TIMEOUT 300 ${suite_PROPERTIES})
 endfunction()

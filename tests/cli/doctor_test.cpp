@@ -1,0 +1,130 @@
+// `doctor` where CUDA does not work, through the real binary. These pass with or without a GPU in the machine.
+#include "model/text.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+const Finding& finding_coded(const Report& report, const std::string& code) {
+  for (const Finding& finding : report.findings) {
+    if (finding.code == code) return finding;
+  }
+  throw std::runtime_error("the report has no finding " + code);
+}
+
+// Returns the printed report, which the saved one must print again.
+std::string expect_diagnosis(const Variables& variables, const std::string& code, const std::string& evidence) {
+  SCOPED_TRACE(code);
+  const Scratch scratch;
+  const std::string saved = scratch.path("doctor.json");
+  const Finished run = run_cudaprobe({"doctor", "--timeout", "1", "-o", saved}, variables);
+  EXPECT_EQ(run.status, 3);
+  const Report report = Finished{.out = contents_of(saved)}.report();
+  EXPECT_EQ(report.error.value().code, code);
+  EXPECT_EQ(report.findings.at(0).code, code);
+  EXPECT_THAT(report.findings.at(0).message, HasSubstr(evidence));
+  for (const Finding& finding : report.findings) EXPECT_TRUE(finding.advice) << finding.code;
+  EXPECT_THAT(run.out, AllOf(HasSubstr("Kernel module"), HasSubstr("Finding: " + code), Not(HasSubstr("No problem"))));
+  EXPECT_EQ(run_cudaprobe({"report", saved}).out, run.out);
+  return run.out;
+}
+
+TEST(Doctor, ExplainsAMissingDriver) {
+  // A library that cannot load also hides a real driver.
+  const Scratch scratch;
+  scratch.write("libcuda.so.1", "");
+  EXPECT_THAT(expect_diagnosis({{"LD_LIBRARY_PATH", scratch.path()}}, "no_driver", "libcuda.so.1"),
+              HasSubstr("did not load"));
+}
+
+TEST(Doctor, NamesTheStubAndWhereItsLinkLeads) {
+  if (!std::filesystem::exists(stub_driver_path())) GTEST_SKIP() << "this toolkit has no stub driver";
+  const Scratch scratch;
+  std::filesystem::create_symlink(stub_driver_path(), scratch.path("libcuda.so.1"));
+  const Variables variables{{"LD_LIBRARY_PATH", scratch.path()}};
+  EXPECT_THAT(expect_diagnosis(variables, "stub_driver", scratch.path("libcuda.so.1")),
+              HasSubstr(std::filesystem::canonical(stub_driver_path()).string()));
+  EXPECT_EQ(run_cudaprobe({"doctor", "--json"}, variables).json()["software"]["libcuda"]["kind"], "stub");
+}
+
+TEST(Doctor, GivesEachDriverFailureItsOwnCode) {
+  expect_diagnosis(with_failing_driver({{"STANDIN_VERSION", "11040"}}), "driver_too_old", "CUDA 11.4");
+  expect_diagnosis(with_failing_driver({{"STANDIN_ERROR", "100"}}), "no_device", "GPU");
+  expect_diagnosis(with_failing_driver({{"STANDIN_ERROR", "802"}}), "fabric_manager", "802");
+  expect_diagnosis(with_failing_driver({{"STANDIN_ERROR", "803"}}), "driver_mismatch", build_path("standins"));
+  expect_diagnosis(with_failing_driver({{"STANDIN_ERROR", "999"}}), "driver_unknown_error", "999");
+  expect_diagnosis(with_failing_driver({{"STANDIN_ABORT", "1"}}), "driver_error", "signal 6");
+}
+
+TEST(Doctor, ReportsAHangWithWhatItLearntBefore) {
+  EXPECT_THAT(expect_diagnosis(with_failing_driver({{"STANDIN_HANG_SECONDS", "100"}}), "driver_hang", "did not finish"),
+              HasSubstr(build_path("standins")));
+}
+
+TEST(Doctor, NamesAnEmptyDeviceListOnceWhateverElseIsWrong) {
+  for (const char* error : {"100", "802"}) {
+    const Finished run = run_cudaprobe({"doctor", "--json"},
+                                       with_failing_driver({{"CUDA_VISIBLE_DEVICES", ""}, {"STANDIN_ERROR", error}}));
+    const Report report = run.report();
+    EXPECT_THAT(finding_coded(report, "no_device").message, HasSubstr("CUDA_VISIBLE_DEVICES"));
+    EXPECT_EQ(std::count_if(report.findings.begin(), report.findings.end(),
+                            [](const Finding& finding) { return finding.code == "no_device"; }),
+              1);
+  }
+}
+
+TEST(Doctor, SpotsACompatibilityCopyAndANewerNvcc) {
+  const Scratch scratch;
+  const std::string library =
+      scratch.write("compat/libcuda.so.570.86.15", contents_of(build_path("standins/libcuda.so.1")));
+  std::filesystem::create_symlink(library, scratch.path("libcuda.so.1"));
+  const std::string nvcc = scratch.write("nvcc", "#!/bin/sh\necho 'Cuda compilation tools, release 99.1, V99.1.5'\n");
+  std::filesystem::permissions(nvcc, std::filesystem::perms::owner_all);
+  const Report report =
+      run_cudaprobe({"doctor", "--json"},
+                    {{"LD_LIBRARY_PATH", scratch.path()}, {"PATH", scratch.path()}, {"STANDIN_ERROR", "804"}})
+          .report();
+  EXPECT_EQ(report.error.value().code, "compat_unsupported");
+  EXPECT_THAT(report.error->message, HasSubstr("570.86.15"));
+  EXPECT_THAT(finding_coded(report, "compat_library").message, HasSubstr("compat/libcuda.so.570.86.15"));
+  EXPECT_THAT(finding_coded(report, "nvcc_too_new").message, HasSubstr("99.1"));
+}
+
+TEST(Doctor, ReadsHealthWhereCudaFailsAndLeavesTheUnsupportedUnknown) {
+  if (!std::filesystem::exists(build_path("standins/nvml"))) GTEST_SKIP() << "this build has no nvml.h";
+  Variables variables{{"LD_LIBRARY_PATH", build_path("standins") + ":" + build_path("standins/nvml")}};
+  const Finished run = run_cudaprobe({"doctor", "--json"}, variables);
+  const Json cards = run.json()["checkups"];
+  ASSERT_EQ(cards.size(), 2U);
+  EXPECT_EQ(cards[0]["health"]["uncorrected_errors"], 2);
+  EXPECT_EQ(cards[0]["health"]["corrected_errors"], 17);
+  EXPECT_EQ(cards[0]["health"]["lifetime_uncorrected_errors"], 5);
+  for (const char* unknown : {"pcie_replays", "remap_pending", "processes", "temperature_celsius"}) {
+    EXPECT_TRUE(cards[0]["health"].at(unknown).is_null()) << unknown;
+  }
+  EXPECT_THAT(finding_coded(run.report(), "ecc_uncorrected").message, HasSubstr("Card 0"));
+  EXPECT_THAT(finding_coded(run.report(), "gpu_lost").message, HasSubstr("Card 1"));
+  EXPECT_THAT(run_cudaprobe({"doctor"}, variables).out, ::testing::ContainsRegex("PCIe replays +unavailable"));
+
+  variables["STANDIN_NVML_ERROR"] = "18";
+  EXPECT_EQ(finding_coded(run_cudaprobe({"doctor", "--json"}, variables).report(), "nvml_mismatch").severity,
+            Severity::warning);
+}
+
+TEST(Doctor, RefusesBadFlagsBeforeLookingAtTheMachine) {
+  for (const auto& [flag, value] : std::vector<std::pair<std::string, std::string>>{{"--stress", "soon"},
+                                                                                    {"--stress", "10ms"},
+                                                                                    {"--stress", "25h"},
+                                                                                    {"--memory-test", "101%"},
+                                                                                    {"--memory-test", "0%"},
+                                                                                    {"--memory-test", "lots"}}) {
+    const Finished run = run_cudaprobe({"doctor", flag, value}, with_failing_driver());
+    EXPECT_EQ(run.status, 2);
+    EXPECT_EQ(run.out, "");
+    EXPECT_THAT(run.err, HasSubstr(flag + ": '" + value + "'"));
+  }
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
