@@ -43,39 +43,58 @@ std::optional<Finding> explain_failure(const std::string& what, Status status,
                  "If memory is short, free some or ask for less, and run doctor again."};
 }
 
+std::string describe_shortfall(const std::string& what, const Result& result, double peak, const char* peak_name) {
+  return fmt::format("{} reached {}, {} of {} ({} {}).", what, format_value(result),
+                     format_percent(*result.value / peak, 0), peak_name, format_number(peak), result.unit);
+}
+
+std::optional<Finding> judge_matmul_rate(const Result& result, const Telemetry& seen, const DeviceInfo& device) {
+  // The power cap rightly lowers the clock, on small cards by half.
+  const bool clocked = seen.sm_clock_mhz && device.sm_clock_khz > 0;
+  const double peak =
+      *result.peak *
+      (clocked ? static_cast<double>(*seen.sm_clock_mhz) * 1e3 / static_cast<double>(*device.sm_clock_khz) : 1);
+  if (*result.value >= (clocked ? 0.35 : 0.2) * peak) return std::nullopt;
+  return Finding{
+      "slow_matmul", Severity::warning,
+      describe_shortfall("Matmul", result, peak, clocked ? "the peak at the clock it ran at" : "the peak"),
+      "Run 'cudaprobe matmul' to see whether cuBLAS is slow too, and compare with another GPU of this model."};
+}
+
+std::optional<Finding> judge_memory_rate(const Result& result) {
+  if (*result.value >= 0.6 * *result.peak) return std::nullopt;
+  return Finding{"slow_memory", Severity::warning,
+                 describe_shortfall("A copy within the GPU", result, *result.peak, "the memory's peak"),
+                 "See whether the memory clock is held down, with nvidia-smi -q -d CLOCK."};
+}
+
+std::optional<Finding> judge_transfer_rate(const Result& result, const Telemetry& seen) {
+  // A degraded link has a finding of its own, so the copy is held to the link as it ran.
+  const auto link = pcie_gb_per_second(seen.pcie_generation.value_or(0), seen.pcie_width.value_or(0));
+  const double peak = seen.readings >= 2 ? link.value_or(*result.peak) : *result.peak;
+  if (*result.value >= 0.6 * peak) return std::nullopt;
+  const std::string message =
+      describe_shortfall(result.name == "h2d" ? "A pinned copy to the GPU" : "A pinned copy from the GPU", result, peak,
+                         "the link's peak");
+  // A hop of half the speed keeps every copy below this share. Other people's traffic lets some through faster.
+  const double fastest = *result.work.bytes / *std::min_element(result.seconds.begin(), result.seconds.end()) / 1e9;
+  if (fastest >= 0.45 * peak) {
+    return Finding{"modest_transfer", Severity::info, message,
+                   "That is common on a shared host, where others load its memory and PCIe switches. If this host is "
+                   "yours alone and idle, check that all its memory channels are filled."};
+  }
+  return Finding{"slow_transfer", Severity::warning, message,
+                 "Look for a slower bridge between the CPU and the GPU with lspci -tv, for other traffic through it, "
+                 "and for host buffers on a far NUMA node."};
+}
+
 // What a healthy GPU reaches of its peak varies by model, so each floor lies well below the usual range.
 std::optional<Finding> judge_rate(const Result& result, const DeviceInfo& device) {
   if (!is_measured(result) || !result.peak) return std::nullopt;
   const Telemetry seen = result.telemetry.value_or(Telemetry{});
-  const auto below = [&](double floor, double peak, const char* code, const std::string& what, const char* peak_name,
-                         const char* advice) -> std::optional<Finding> {
-    if (*result.value >= floor * peak) return std::nullopt;
-    return Finding{code, Severity::warning,
-                   fmt::format("{} reached {}, only {} of {} ({} {}).", what, format_value(result),
-                               format_percent(*result.value / peak, 0), peak_name, format_number(peak), result.unit),
-                   advice};
-  };
-  if (result.probe == "matmul") {
-    // The power cap rightly lowers the clock, on small cards by half.
-    const bool clocked = seen.sm_clock_mhz && device.sm_clock_khz > 0;
-    const double clock_share =
-        clocked ? static_cast<double>(*seen.sm_clock_mhz) * 1e3 / static_cast<double>(*device.sm_clock_khz) : 1;
-    return below(
-        clocked ? 0.35 : 0.2, *result.peak * clock_share, "slow_matmul", "Matmul",
-        clocked ? "the peak at the clock it ran at" : "the peak",
-        "Run 'cudaprobe matmul' to see whether cuBLAS is slow too, and compare with another GPU of this model.");
-  }
+  if (result.probe == "matmul") return judge_matmul_rate(result, seen, device);
   if (result.probe != "memcpy" || device.mig == true) return std::nullopt;
-  if (result.name == "d2d") {
-    return below(0.6, *result.peak, "slow_memory", "A copy within the GPU", "the memory's peak",
-                 "See whether the memory clock is held down, with nvidia-smi -q -d CLOCK.");
-  }
-  // A degraded link has a finding of its own.
-  const auto link = pcie_gb_per_second(seen.pcie_generation.value_or(0), seen.pcie_width.value_or(0));
-  return below(0.5, seen.readings >= 2 ? link.value_or(*result.peak) : *result.peak, "slow_transfer",
-               result.name == "h2d" ? "A pinned copy to the GPU" : "A pinned copy from the GPU", "the link's peak",
-               "Look for a slower bridge between the CPU and the GPU with lspci -tv, for other traffic through it, and "
-               "for host buffers on a far NUMA node.");
+  return result.name == "d2d" ? judge_memory_rate(result) : judge_transfer_rate(result, seen);
 }
 
 void judge_stress(const Report& report, const GpuCheckup& gpu, std::vector<Finding>& findings) {

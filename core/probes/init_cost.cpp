@@ -38,9 +38,7 @@ class ScenarioSamples {
   void add_sample(double timeout_seconds) {
     try {
       if (seconds_.front().empty()) prepare(timeout_seconds);
-      const double start = seconds_now();
       const StartupTimes times = run_process(false, timeout_seconds);
-      spent_seconds_ += seconds_now() - start;
       for (size_t i = 0; i < times.seconds.size(); ++i) seconds_.at(i).push_back(times.seconds[i]);
       skipped_ = times.skipped;
     } catch (const CaseFailure& caught) {
@@ -48,13 +46,13 @@ class ScenarioSamples {
     }
   }
 
-  double spent_seconds() const { return spent_seconds_; }
+  bool can_go_on() const { return !failure_ && !(skipped_ && seconds_.front().empty()); }
 
   bool wants_more(double elapsed_seconds, const Budget& budget) const {
     const auto unsettled = [&](const std::vector<double>& phase) {
       return !(skipped_ && phase.empty()) && reason_to_stop(phase, elapsed_seconds, budget) == nullptr;
     };
-    return !failure_ && std::any_of(seconds_.begin(), seconds_.end(), unsettled);
+    return can_go_on() && std::any_of(seconds_.begin(), seconds_.end(), unsettled);
   }
 
   void record(Supervisor& supervisor, const Budget& budget) const {
@@ -101,23 +99,22 @@ class ScenarioSamples {
   int64_t device_;
   std::filesystem::path folder_;
   std::vector<std::vector<double>> seconds_;
-  double spent_seconds_ = 0;
   std::optional<std::string> skipped_;
   std::optional<CaseFailure> failure_;
 };
 
-// The scenarios take turns, so that drift affects them alike. Each has the budget to itself, since one may take ten
-// times as long as another.
+// The scenarios take turns, so that drift affects them alike.
 void sample_scenarios(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Scenario>& scenarios,
                       const Budget& budget, const std::filesystem::path& folder) {
   std::vector<ScenarioSamples> all;
   all.reserve(scenarios.size());
   for (const Scenario& scenario : scenarios) all.emplace_back(scenario, device, folder);
-  const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(one.spent_seconds(), budget); };
+  const double start = seconds_now();
+  const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(seconds_now() - start, budget); };
   for (size_t round = 0; std::any_of(all.begin(), all.end(), wants_more); ++round) {
     supervisor.progress().show(round, std::max<size_t>(round + 1, 3), "init-cost: starting fresh processes");
     for (ScenarioSamples& samples : all) {
-      if (wants_more(samples)) samples.add_sample(supervisor.case_timeout_seconds());
+      if (samples.can_go_on()) samples.add_sample(supervisor.case_timeout_seconds());
     }
   }
   for (const ScenarioSamples& samples : all) samples.record(supervisor, budget);
@@ -129,11 +126,10 @@ Probe init_cost_probe(const InitCostOptions& options) {
   return [options](Supervisor& supervisor, const DeviceInfo& device) {
     // Without persistence mode, a process that held the GPU open would hide part of the cost.
     supervisor.release_gpu();
-    const auto basics = basic_scenarios();
-    const Budget each{.max_seconds = options.budget_seconds / static_cast<double>(basics.size())};
-    sample_scenarios(supervisor, device, basics, each, {});
+    const Budget budget{.max_seconds = options.budget_seconds};
+    sample_scenarios(supervisor, device, basic_scenarios(), budget, {});
     if (options.comparisons)
-      sample_scenarios(supervisor, device, comparison_scenarios(), each, TemporaryFolder().path());
+      sample_scenarios(supervisor, device, comparison_scenarios(), budget, TemporaryFolder().path());
   };
 }
 

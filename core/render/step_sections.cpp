@@ -27,7 +27,7 @@ Table startup_comparison_table(const ResultGroup& group) {
   for (const Result* result : group.results) {
     if (result->params.empty()) continue;
     std::vector<std::string> choices;
-    for (const auto& [key, value] : result->params) choices.push_back(fmt::format("{} {}", format_param(value), key));
+    for (const auto& [key, value] : result->params) choices.push_back(fmt::format("{}={}", key, format_param(value)));
     table.rows.push_back(
         {{result->name}, {join(choices, ", "), Tone::quiet}, value_cell(*result), percent_cell(result->noise)});
   }

@@ -2,6 +2,7 @@
 
 #include "analysis/diagnosis.hpp"
 #include "analysis/transfer_curve.hpp"
+#include "io/report_file.hpp"
 #include "support/expectations.hpp"
 #include "support/paths.hpp"
 
@@ -55,6 +56,42 @@ TEST(Conclusions, FlagOnlyAResultAboveItsPeak) {
   EXPECT_THAT(report.findings[0].message, HasSubstr("memory=managed reads 1424 GB/s, above the physical peak of 63.0"));
 }
 
+// The advice under each code, for a real `init-cost --all` on an H100 after `change`.
+std::map<std::string, std::string> startup_advice(const std::function<void(Result&)>& change) {
+  Report report = load_reports(source_path("tests/data/doctor/h100-init-cost-all.json")).front();
+  report.findings.clear();
+  for (Result& result : report.results) change(result);
+  draw_conclusions(report);
+  std::map<std::string, std::string> advice;
+  for (const Finding& finding : report.findings) advice[finding.code] = finding.message + " " + finding.advice.value();
+  return advice;
+}
+
+TEST(StartupAdvice, FollowsTheMeasuredDifferences) {
+  auto advice = startup_advice([](Result&) {});
+  EXPECT_THAT(advice["module_loading"], HasSubstr("220 ms with lazy loading and 2.78 s with eager. Keep"));
+  EXPECT_THAT(advice["startup_api"], HasSubstr("gain nothing"));
+  EXPECT_THAT(advice["ptx_compilation"], AllOf(HasSubstr("-arch=native"), HasSubstr("CUDA_CACHE_PATH")));
+
+  advice = startup_advice([](Result& result) {
+    if (result.id == "init-cost/cublas-handle/loading=eager") set_samples(result, {0.004});
+    if (result.id == "init-cost/cublas-first-product/loading=eager") set_samples(result, {0.132});
+    if (result.id == "init-cost/first-kernel/api=driver/loading=lazy") set_samples(result, {0.150});
+    if (result.id == "init-cost/module-load/cache=warm/code=ptx") set_samples(result, {0.139});
+  });
+  EXPECT_THAT(advice["module_loading"], HasSubstr("no clear difference"));
+  EXPECT_THAT(advice["startup_api"], HasSubstr("sooner on the driver API"));
+  EXPECT_THAT(advice["ptx_compilation"], Not(HasSubstr("CUDA_CACHE_PATH")));
+}
+
+TEST(StartupAdvice, SaysNothingOfALibraryThatWasMissing) {
+  auto advice = startup_advice([](Result& result) {
+    if (result.name.starts_with("cublas")) set_failure(result, Status::skipped, "not available");
+  });
+  EXPECT_FALSE(advice.contains("cublas_warm_up"));
+  EXPECT_THAT(advice["module_loading"], AllOf(HasSubstr("first kernel"), Not(HasSubstr("cuBLAS"))));
+}
+
 TEST(TransferCurve, FindsTheSizeOfHalfTheRate) {
   // With 10 us of latency at 50 GB/s, it is the 500 kB that take as long as the latency.
   std::vector<Result> results;
@@ -85,6 +122,7 @@ TEST(Diagnosis, GivesEachErrorItsOwnCause) {
 TEST(Diagnosis, TellsAMissingDriverFromAMissingGpu) {
   EXPECT_THAT(diagnose({.cuda_error = 35, .has_nvidia_hardware = true}).advice.value(), HasSubstr("Install"));
   EXPECT_THAT(diagnose({.cuda_error = 35}).message, HasSubstr("no NVIDIA GPU"));
+  EXPECT_THAT(diagnose({.cuda_error = 35, .wsl = true}).advice.value(), HasSubstr("in Windows"));
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ class Doctor {
       GpuCheckup& gpu = checkup_->checkups.emplace_back(GpuCheckup{device.index, {}, find_health(cards, device)});
       if (auto refusal = examine_gpu(device, gpu)) refusals.push_back(std::move(*refusal));
     }
-    supervisor_->release_gpu();
+    // With the worker still there: without persistence mode, the driver forgets its counts when the last user leaves.
     add_later_health();
     if (refusals.size() == report_->devices.size()) throw Error(refusals.front());
   }
