@@ -2,14 +2,20 @@
 #include <cuda.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
-#include <fstream>
 
 namespace {
 
 int setting(const char* name, int otherwise) {
   const char* const text = std::getenv(name);
   return text == nullptr ? otherwise : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+// Not through iostreams, whose shared library can clash with the copy that the program has built in.
+void write_process_id(const char* path) {
+  std::FILE* const file = std::fopen(path, "w");
+  if (file == nullptr || std::fprintf(file, "%d\n", ::getpid()) < 0 || std::fclose(file) != 0) std::abort();
 }
 
 }  // namespace
@@ -20,7 +26,7 @@ CUresult cuDriverGetVersion(int* driverVersion) {  // NOLINT(readability-identif
 }
 
 CUresult cuInit(unsigned /*flags*/) {
-  if (const char* const path = std::getenv("STANDIN_PID_FILE")) std::ofstream(path) << ::getpid() << '\n';
+  if (const char* const path = std::getenv("STANDIN_PID_FILE")) write_process_id(path);
   ::sleep(setting("STANDIN_HANG_SECONDS", 0));
   if (setting("STANDIN_ABORT", 0) != 0) std::abort();
   return static_cast<CUresult>(setting("STANDIN_ERROR", CUDA_ERROR_NO_DEVICE));
