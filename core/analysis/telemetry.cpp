@@ -143,8 +143,7 @@ std::optional<Finding> flag_low_clock(const WatchedResults& all, const DeviceInf
 std::optional<Finding> flag_link(const WatchedResults& all, const DeviceInfo& device) {
   if (!device.peaks.pcie_gb_per_second) return std::nullopt;
   const auto copies = all.where([](const Result& result, const Telemetry& seen) {
-    constexpr double large_bytes = 16 << 20;
-    return result.probe == "memcpy" && result.name != "d2d" && result.work.bytes >= large_bytes && seen.readings >= 2;
+    return sensing_for(result) == Sensing::in_repeat && seen.readings >= 2;
   });
   const auto generation = copies.highest(&Telemetry::pcie_generation);
   const auto width = copies.highest(&Telemetry::pcie_width);
@@ -188,6 +187,14 @@ std::optional<Finding> flag_sharing(const WatchedResults& all) {
 }
 
 }  // namespace
+
+Sensing sensing_for(const Result& planned) {
+  constexpr double link_filling_bytes = 64 << 20;
+  if (planned.probe == "launch") return Sensing::after;
+  if (planned.probe != "memcpy" || planned.name == "d2d") return Sensing::during;
+  const bool pinned = find_param<std::string>(planned.params, "memory") == "pinned";
+  return pinned && planned.work.bytes >= link_filling_bytes ? Sensing::in_repeat : Sensing::after;
+}
 
 Telemetry summarise_readings(const std::vector<SensorReading>& readings) {
   Telemetry summary;

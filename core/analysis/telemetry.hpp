@@ -19,6 +19,11 @@ struct SensorReading {
   std::optional<uint64_t> throttle_bits;  // NVML's clock event reasons
 };
 
+// When a case's sensors are read. Nothing may run beside a figure that depends on the host, so those cases are read
+// once afterwards; or, to see the link under load, during an untimed repeat.
+enum class Sensing { during, after, in_repeat };
+Sensing sensing_for(const Result& planned);
+
 // Leaves the fields about other processes empty.
 Telemetry summarise_readings(const std::vector<SensorReading>& readings);
 

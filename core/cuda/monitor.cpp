@@ -93,12 +93,12 @@ Monitor::Company Monitor::company() {
   return found;
 }
 
-Telemetry Monitor::watch(Polling polling, const std::function<void(const Clock&)>& work) {
+Telemetry Monitor::watch(const std::function<void(const Clock&)>& work) {
   const Company before = company();
   std::optional<SensorPoller> poller;
   double last_asked = 0;
   work([&] {
-    if (!poller && polling == Polling::on && nvml_.is_found()) poller.emplace(nvml_);
+    if (!poller && nvml_.is_found()) poller.emplace(nvml_);
     return last_asked = seconds_now();
   });
   Telemetry telemetry = summarise_readings(poller ? poller->readings_until(last_asked) : std::vector<SensorReading>{});
@@ -120,9 +120,17 @@ Telemetry Monitor::watch(Polling polling, const std::function<void(const Clock&)
 
 void Monitor::sample(std::span<const Subject> subjects, const Budget& budget) {
   if (subjects.empty()) return;
-  // A launch takes microseconds of the same driver's time, so nothing may run beside it.
-  const Polling polling = subjects.front().result->probe == "launch" ? Polling::off : Polling::on;
-  const Telemetry telemetry = watch(polling, [&](const Clock& now) { cudaprobe::sample(subjects, budget, now); });
+  constexpr double repeat_seconds = 0.1;
+  const Subject& first = subjects.front();
+  const Sensing sensing = sensing_for(*first.result);
+  const Telemetry telemetry = watch([&](const Clock& now) {
+    // The sampler asks the time only while it warms up and samples, so set-up and verification stay out.
+    cudaprobe::sample(subjects, budget, sensing == Sensing::during ? now : Clock(seconds_now));
+    if (sensing != Sensing::in_repeat || !nvml_.is_found()) return;
+    for (const double start = now(); now() - start < repeat_seconds;) {
+      time_runs(*first.workload, first.workload->stopwatch(), first.result->method.batch.value_or(1));
+    }
+  });
   for (const Subject& subject : subjects) subject.result->telemetry = telemetry;
 }
 

@@ -18,11 +18,10 @@ class Monitor {
   // Call it as soon as the context exists.
   void attach(cudaStream_t stream);
 
-  // Runs `work`, which must tell the time by the clock that it is given. The first and the last time that it asks
-  // bound the load, and only the readings between them are kept.
+  // Runs `work`, and reads the sensors from the first to the last time that it asks the given clock. If that leaves
+  // no reading, one is taken afterwards.
   using Clock = std::function<double()>;
-  enum class Polling { on, off };
-  Telemetry watch(Polling polling, const std::function<void(const Clock&)>& work);
+  Telemetry watch(const std::function<void(const Clock&)>& work);
 
   // The sampler's sample(), with telemetry added to each result.
   void sample(std::span<const Subject> subjects, const Budget& budget);

@@ -13,7 +13,7 @@ namespace cudaprobe {
 struct Telemetry {
   using Count = std::optional<int64_t>;
 
-  // Of the sensors, while the case ran. With none, the figures come from one reading just after it.
+  // Of the sensors, while the workload ran. With none, the figures come from one reading just after it.
   int64_t readings = 0;
   Count sm_clock_mhz;  // the median
   Count lowest_sm_clock_mhz;

@@ -206,6 +206,17 @@ TEST_F(HealthRules, AnotherProcessWarnsUnlessItIsIdle) {
   EXPECT_THAT(alarms(), ElementsAre("slow_matmul"));
 }
 
+TEST(Sensing, NeverRunsBesideAFigureThatDependsOnTheHost) {
+  const Report bench = recorded_bench();
+  const auto sensing = [&](const std::string& id) { return sensing_for(result_with_id(bench, id)); };
+  EXPECT_EQ(sensing("launch/round-trip"), Sensing::after);
+  EXPECT_EQ(sensing("memcpy/h2d/bytes=268435456/memory=managed"), Sensing::after);
+  EXPECT_EQ(sensing("memcpy/h2d/bytes=4096/memory=pinned"), Sensing::after);
+  EXPECT_EQ(sensing("memcpy/h2d/bytes=268435456/memory=pinned"), Sensing::in_repeat);
+  EXPECT_EQ(sensing("memcpy/d2d/bytes=268435456/memory=device"), Sensing::during);
+  EXPECT_EQ(sensing("matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096"), Sensing::during);
+}
+
 TEST(OwnProcess, IsToldFromOthersInAnyContainer) {
   EXPECT_TRUE(lists_own_process({}, {42}, 42));
   EXPECT_TRUE(lists_own_process({}, {90210}, 42));      // under the host's number

@@ -23,7 +23,7 @@ StressSlice run_stress_slice(Gpu& gpu, Workload& workload, double seconds) {
     return check.verified == true;
   };
   std::vector<double> times;
-  slice.telemetry = gpu.monitor().watch(Monitor::Polling::on, [&](const Monitor::Clock& now) {
+  slice.telemetry = gpu.monitor().watch([&](const Monitor::Clock& now) {
     const double start = now();
     // Untimed, since it may have to load the kernel.
     is_right(run_checked(workload));
