@@ -97,6 +97,13 @@ class SoftwareJudge {
     return std::any_of(nodes.begin(), nodes.end(), [&](const DeviceNode& node) { return node.path == path; });
   }
 
+  // Its number is the host's, so it need not be 0.
+  bool has_gpu_node() const {
+    const auto& nodes = software_->device_nodes;
+    return std::any_of(nodes.begin(), nodes.end(),
+                       [](const DeviceNode& node) { return node.path.find_first_of("0123456789") != std::string::npos; });
+  }
+
   void explain_kernel_side() {
     std::vector<std::string> closed;
     for (const DeviceNode& node : software_->device_nodes) {
@@ -129,11 +136,7 @@ class SoftwareJudge {
     for (const char* path : {"/dev/nvidiactl", "/dev/nvidia-uvm"}) {
       if (!has_node(path)) missing.emplace_back(path);
     }
-    const auto& nodes = software_->device_nodes;
-    const auto is_gpu = [](const DeviceNode& node) {
-      return node.path.find_first_of("0123456789") != std::string::npos;
-    };
-    if (std::none_of(nodes.begin(), nodes.end(), is_gpu)) missing.emplace_back("a GPU's /dev/nvidiaN");
+    if (!has_gpu_node()) missing.emplace_back("a GPU's /dev/nvidiaN");
     if (missing.empty()) return;
     add("device_node_missing", Severity::error,
         fmt::format("The kernel module is loaded, but {} {} missing.", join_words(missing),
@@ -148,7 +151,7 @@ class SoftwareJudge {
     if (!software_->container) return;
     const auto devices = variable("NVIDIA_VISIBLE_DEVICES");
     const bool given_none = devices == "" || devices == "none" || devices == "void";
-    if (given_none && !has_node("/dev/nvidia0")) {
+    if (given_none && !has_gpu_node()) {
       add("container_no_gpu", Severity::warning,
           fmt::format("NVIDIA_VISIBLE_DEVICES={} asks for a container without GPUs.", *devices),
           "Start the container with NVIDIA_VISIBLE_DEVICES=all or --gpus all.");

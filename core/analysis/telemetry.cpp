@@ -190,7 +190,7 @@ std::optional<Finding> flag_sharing(const WatchedResults& all) {
 
 Sensing sensing_for(const Result& planned) {
   constexpr double link_filling_bytes = 64 << 20;
-  if (planned.probe == "launch") return Sensing::after;
+  if (planned.probe == "launch" || planned.name == "host-latency") return Sensing::after;
   if (planned.probe != "memcpy" || planned.name == "d2d") return Sensing::during;
   const bool pinned = find_param<std::string>(planned.params, "memory") == "pinned";
   return pinned && planned.work.bytes >= link_filling_bytes ? Sensing::in_repeat : Sensing::after;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "analysis/checkup_rules.hpp"
 #include "analysis/health_rules.hpp"
 #include "analysis/telemetry.hpp"
@@ -238,7 +241,10 @@ Note verdict_note(const Report& report) {
   const std::string counts =
       fmt::format("{} and {}", format_count(problems, "problem"), format_count(warnings, "warning"));
   if (report.error) return {fmt::format("The checks did not finish ({}): {}.", report.error->code, counts), Tone::bad};
-  if (problems + warnings == 0) return {"No problem was found.", Tone::good};
+  const auto& gpus = report.checkup->checkups;
+  const bool read_health = std::all_of(gpus.begin(), gpus.end(), [](const GpuCheckup& gpu) { return gpu.health.has_value(); });
+  if (problems + warnings == 0 && read_health) return {"No problem was found.", Tone::good};
+  if (problems + warnings == 0) return {"No problem was found, but health could not be read."};
   return {fmt::format("Found {}.", counts), problems > 0 ? Tone::bad : Tone::warning};
 }
 

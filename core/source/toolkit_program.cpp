@@ -56,9 +56,13 @@ CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::str
       program.parent_path().string() + ":" + environment_variable("PATH").value_or("/usr/bin:/bin");
   arguments.insert(arguments.begin(), program);
   CompilerOutput output = capture_output({arguments, {{"TMPDIR", scratch}, {"PATH", path}}}, timeout_seconds);
-  const auto release = split(capture_output({{program, "--version"}}, timeout_seconds).log, "release");
-  output.compiler = release.size() > 1 ? name + " " + split(release[1], ",")[0] : name;
+  output.compiler = trim(name + " " + toolkit_program_release(program, timeout_seconds).value_or(""));
   return output;
+}
+
+std::optional<std::string> toolkit_program_release(const std::filesystem::path& program, double timeout_seconds) {
+  const auto parts = split(capture_output({{program, "--version"}}, timeout_seconds).log, "release");
+  return parts.size() > 1 ? std::optional(split(parts[1], ",")[0]) : std::nullopt;
 }
 
 }  // namespace cudaprobe

@@ -12,4 +12,7 @@ namespace cudaprobe {
 CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
                                    const std::filesystem::path& scratch, double timeout_seconds);
 
+// "13.0", from the program's --version. Throws a CaseFailure when it misses the deadline.
+std::optional<std::string> toolkit_program_release(const std::filesystem::path& program, double timeout_seconds);
+
 }  // namespace cudaprobe

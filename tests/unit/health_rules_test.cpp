@@ -160,6 +160,8 @@ TEST_F(HealthRules, WhatIsNotSupportedIsNeitherAFaultNorZero) {
   for (const std::string label : {"ECC errors", "Remapped rows", "PCIe replays", "Other processes", "Temperature"}) {
     EXPECT_THAT(printed(), ::testing::ContainsRegex(label + " +unavailable"));
   }
+  report.checkup->checkups.at(0).health.reset();
+  EXPECT_THAT(printed(), HasSubstr("but health could not be read"));
 }
 
 TEST_F(HealthRules, AMigSliceIsNotHeldToTheWholeCard) {

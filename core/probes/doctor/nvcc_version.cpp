@@ -1,15 +1,13 @@
 #include "probes/doctor/nvcc_version.hpp"
 
-#include <fcntl.h>
-
-#include <array>
+#include <unistd.h>
 
 #include "cuda/shared_library.hpp"
-#include "io/descriptor.hpp"
 #include "io/host.hpp"
+#include "io/log.hpp"
 #include "model/text.hpp"
-#include "run/process.hpp"
-#include "run/sampler.hpp"
+#include "run/case.hpp"
+#include "source/toolkit_program.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -28,32 +26,16 @@ std::optional<std::string> users_nvcc() {
   return std::nullopt;
 }
 
-std::string version_banner(const std::string& program) {
-  constexpr double patience_seconds = 3;
-  constexpr size_t longest_banner = 4096;
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return "";
-  const Descriptor output(ends[0]);
-  Descriptor far_end(ends[1]);
-  const Process process({{program, "--version"}, {}, {{STDOUT_FILENO, ends[1]}, {STDERR_FILENO, ends[1]}}});
-  far_end = {};
-  std::string banner;
-  for (const double deadline = seconds_now() + patience_seconds; banner.size() < longest_banner;) {
-    const std::string more = read_before(output.get(), deadline).value_or("");
-    if (more.empty()) break;
-    banner += more;
-  }
-  return banner;
-}
-
 }  // namespace
 
 void add_nvcc_facts(Software& software) {
+  constexpr double patience_seconds = 3;
   software.nvcc_path = users_nvcc();
-  if (!software.nvcc_path) return;
-  // "Cuda compilation tools, release 13.0, V13.0.88"
-  const auto parts = split(version_banner(*software.nvcc_path), ", release ");
-  if (parts.size() > 1) software.nvcc_version = parts[1].substr(0, parts[1].find_first_of(", \n"));
+  try {
+    if (software.nvcc_path) software.nvcc_version = toolkit_program_release(*software.nvcc_path, patience_seconds);
+  } catch (const CaseFailure& failure) {
+    log::debug(std::string("nvcc --version ") + failure.what());
+  }
 }
 
 }  // namespace cudaprobe
