@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "model/checkup.hpp"
 #include "model/comparison.hpp"
 #include "model/device.hpp"
 #include "model/error.hpp"
@@ -74,12 +75,14 @@ struct Report {
   Inline<SweptFileField> swept;
   std::vector<Result> results;
   std::vector<Finding> findings;
+  Inline<Checkup> checkup;
   Inline<KernelCatalogue> catalogue;
   std::optional<ErrorInfo> error;
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
   std::string file;  // where it was read from, to tell overlaid runs apart; never saved
-  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, catalogue, comparison, fleet, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, checkup, catalogue, comparison,
+                   fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

@@ -1,6 +1,7 @@
 #include "probes/worker_main.hpp"
 
 #include "cuda/inventory.hpp"
+#include "probes/doctor/requests.hpp"
 #include "probes/init_cost.hpp"
 #include "probes/sweep/file/user_kernel.hpp"
 #include "probes/workloads.hpp"
@@ -36,6 +37,7 @@ void run_as_worker() {
     });
   });
   server.on<StartupRequest>(time_startup);
+  serve_doctor(server, gpu);
   server.serve();
 }
 

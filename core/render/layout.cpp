@@ -7,6 +7,7 @@
 #include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/comparison_sections.hpp"
+#include "render/doctor_sections.hpp"
 #include "render/fleet_sections.hpp"
 #include "render/sections.hpp"
 
@@ -93,6 +94,7 @@ Section error_section(const Report& report) {
 }
 
 Document lay_out(const Report& report, bool all) {
+  if (report.checkup) return doctor_sections(report, all);
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
   if (report.results.empty() && !report.error) {
