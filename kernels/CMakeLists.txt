@@ -1,3 +1,16 @@
 cudaprobe_layer(kernels ${CMAKE_CURRENT_SOURCE_DIR} CUDA::cudart_static)
 # CUDA loads each file's kernels on first use, so small files keep start-up short.
 set_target_properties(cudaprobe_kernels PROPERTIES UNITY_BUILD OFF)
+
+# wgmma exists on sm_90a alone, so its file is built for that whatever the list of architectures says.
+set(wgmma_source ${CMAKE_CURRENT_SOURCE_DIR}/matmul_wgmma.cu)
+add_library(cudaprobe_wgmma OBJECT ${wgmma_source})
+set_target_properties(cudaprobe_wgmma PROPERTIES UNITY_BUILD OFF CUDA_ARCHITECTURES OFF)
+target_compile_options(cudaprobe_wgmma PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+target_include_directories(cudaprobe_wgmma PRIVATE $<TARGET_PROPERTY:cudaprobe_kernels,INCLUDE_DIRECTORIES>)
+target_link_libraries(cudaprobe_wgmma PRIVATE cudaprobe_warnings)
+
+get_target_property(portable_sources cudaprobe_kernels SOURCES)
+list(REMOVE_ITEM portable_sources ${wgmma_source})
+set_target_properties(cudaprobe_kernels PROPERTIES SOURCES "${portable_sources}")
+target_sources(cudaprobe_kernels PRIVATE $<TARGET_OBJECTS:cudaprobe_wgmma>)
