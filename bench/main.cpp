@@ -8,6 +8,7 @@
 #include "probes/launch.hpp"
 #include "probes/matmul.hpp"
 #include "probes/memcpy.hpp"
+#include "probes/memory/memory.hpp"
 #include "probes/sweep/builtin.hpp"
 #include "probes/workloads.hpp"
 #include "run/sampler.hpp"
@@ -17,7 +18,8 @@ namespace {
 
 std::vector<Case> default_cases(const DeviceInfo& device) {
   std::vector<Case> cases;
-  for (const Plan& plan : {plan_memcpy({}, device), plan_launch(), plan_matmul({}, device)}) {
+  for (const Plan& plan : {plan_memcpy({}, device), plan_launch(), plan_matmul({.dtypes = matmul_dtypes()}, device),
+                           plan_memory({}, device)}) {
     for (const CaseGroup& group : plan) cases.insert(cases.end(), group.begin(), group.end());
   }
   for (const KernelDescription& kernel : builtin_kernels()) {
@@ -93,7 +95,7 @@ bool run_benchmarks() {
     benchmark::RegisterBenchmark(planned.result.id.c_str(),
                                  [&runner, planned](benchmark::State& state) { runner.run(state, planned); })
         ->UseManualTime()
-        ->Unit(benchmark::kMicrosecond);
+        ->Unit(planned.result.unit == units::nanoseconds ? benchmark::kNanosecond : benchmark::kMicrosecond);
   }
   return benchmark::RunSpecifiedBenchmarks() > 0 && !runner.any_failed();
 }

@@ -29,16 +29,25 @@ std::function<void()> add_matmul_flags(CLI::App& command, Invocation& invocation
            [options](const std::string& text) { options->sizes = parse_matmul_sizes(text); });
   add_list(command, "--dtype", join(matmul_dtypes(), ", ") + " (default fp32)",
            [options](const std::string& text) { options->dtypes = parse_choices(text, matmul_dtypes()); });
-  add_list(command, "--kernel", join(matmul_kernels(), ", ") + " (default all)",
+  add_list(command, "--kernel", join(matmul_kernels(), ", ") + " (default all that take the type)",
            [options](const std::string& text) { options->kernels = parse_choices(text, matmul_kernels()); });
-  return [options, &invocation] { run_probes(invocation, {matmul_probe(*options)}); };
+  return [options, &invocation] {
+    check_matmul_options(*options);
+    run_probes(invocation, {matmul_probe(*options)});
+  };
+}
+
+Probe matmul_for_bench(bool /*shortened*/) {
+  return [](Supervisor& supervisor, const DeviceInfo& device) {
+    supervisor.run(device, plan_matmul({}, device));
+    supervisor.run(device, plan_matmul({.dtypes = {"bf16"}, .kernels = {"tuned", "cublas"}}, device));
+  };
 }
 
 }  // namespace
 
 ProbeCommand matmul_command() {
-  return {"matmul", "How near its arithmetic peak the GPU gets", add_matmul_flags,
-          [](bool /*shortened*/) { return matmul_probe({}); }};
+  return {"matmul", "How near its arithmetic peak the GPU gets", add_matmul_flags, matmul_for_bench};
 }
 
 }  // namespace cudaprobe

@@ -10,7 +10,7 @@ namespace cudaprobe {
 const std::vector<ProbeCommand>& probe_commands() {
   // init-cost comes first, while the GPU is as cold as the user left it.
   static const std::vector<ProbeCommand> commands{init_cost_command(), memcpy_command(), launch_command(),
-                                                  matmul_command(), sweep_command()};
+                                                  matmul_command(),    memory_command(), sweep_command()};
   return commands;
 }
 

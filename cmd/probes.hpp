@@ -23,6 +23,7 @@ ProbeCommand init_cost_command();
 ProbeCommand memcpy_command();
 ProbeCommand launch_command();
 ProbeCommand matmul_command();
+ProbeCommand memory_command();
 ProbeCommand sweep_command();
 
 // In the order in which `bench` runs them.

@@ -5,12 +5,6 @@
 namespace cudaprobe::kernels {
 namespace {
 
-__device__ uint64_t nanoseconds_now() {
-  uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-}
-
 // One thread polls the host's flag. The time-out matters: where launches block, the host never reaches the flag.
 __global__ void gate_kernel(volatile GateFlags* flags, uint64_t timeout_ns) {
   const uint64_t start = nanoseconds_now();

@@ -8,9 +8,19 @@ namespace {
 constexpr int patch_rows = 8;
 constexpr int patch_columns = 4;
 
+template <class Element>
+struct Factors {
+  const Element* a;
+  const Element* b;
+  int64_t m;
+  int64_t n;
+  int64_t k;
+};
+
 // A thread computes a small patch of C, which spreads the cost of converting to fp64. Indices past the edge are
 // clamped, and their sums dropped.
-__global__ void reference_kernel(MatmulOperands p, double* reference) {
+template <class Element>
+__global__ void reference_kernel(Factors<Element> p, double* reference) {
   const int64_t across = blocks_for(p.n, patch_columns);
   for (int64_t patch = global_thread(); patch < blocks_for(p.m, patch_rows) * across; patch += grid_threads()) {
     const int64_t top = patch / across * patch_rows;
@@ -32,24 +42,20 @@ __global__ void reference_kernel(MatmulOperands p, double* reference) {
   }
 }
 
-struct ValueIsNearReference {
-  const float* values;
-  const double* reference;
-  double tolerance;
-
-  __device__ bool operator()(int64_t i) const { return within(values[i], reference[i], tolerance); }
-};
+template <class Element>
+Launch bind_reference(Factors<Element> p, double* reference) {
+  return bind_striding(reference_kernel<Element>, blocks_for(p.m, patch_rows) * blocks_for(p.n, patch_columns), p,
+                       reference);
+}
 
 }  // namespace
 
-Launch matmul_reference(const MatmulOperands& operands, double* reference) {
-  const int64_t patches = blocks_for(operands.m, patch_rows) * blocks_for(operands.n, patch_columns);
-  return bind_striding(reference_kernel, patches, operands, reference);
+Launch matmul_reference(const MatmulOperands& p, double* reference) {
+  return bind_reference<float>({p.a, p.b, p.m, p.n, p.k}, reference);
 }
 
-Launch check_against_reference(const float* values, const double* reference, int64_t count, double tolerance,
-                               Mismatches* found) {
-  return bind_check(count, ValueIsNearReference{values, reference, tolerance}, found);
+Launch matmul_reference(const double* a, const double* b, double* reference, int64_t m, int64_t n, int64_t k) {
+  return bind_reference<double>({a, b, m, n, k}, reference);
 }
 
 }  // namespace cudaprobe::kernels

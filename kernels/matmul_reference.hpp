@@ -8,7 +8,7 @@ namespace cudaprobe::kernels {
 // Writes M x N values to `reference`, and leaves C alone.
 Launch matmul_reference(const MatmulOperands& operands, double* reference);
 
-Launch check_against_reference(const float* values, const double* reference, int64_t count, double tolerance,
-                               Mismatches* found);
+// The same for row-major inputs in fp64.
+Launch matmul_reference(const double* a, const double* b, double* reference, int64_t m, int64_t n, int64_t k);
 
 }  // namespace cudaprobe::kernels

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory_levels.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
@@ -68,6 +69,7 @@ std::optional<Finding> conclude_group(const Report& report, const ResultGroup& g
   if (group.probe == "init-cost") return explain_startup(group, find_device(report, group.device));
   if (group.probe == "memcpy") return advise_on_pinning(group);
   if (group.probe == "launch") return advise_on_graphs(group);
+  if (group.probe == "memory") return explain_memory(group, find_device(report, group.device));
   if (group.probe == "sweep") return recommend_block(group);
   return std::nullopt;
 }

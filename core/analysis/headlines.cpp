@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "analysis/memory_levels.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
@@ -9,7 +10,7 @@
 namespace cudaprobe {
 namespace {
 
-void add_headlines(const ResultGroup& group, std::vector<Headline>& lines) {
+void add_headlines(const ResultGroup& group, const DeviceInfo* device, std::vector<Headline>& lines) {
   const auto add = [&](std::string label, const Result* result) {
     if (result != nullptr) lines.push_back({std::move(label), result});
   };
@@ -31,6 +32,15 @@ void add_headlines(const ResultGroup& group, std::vector<Headline>& lines) {
       add(fmt::format("Matmul {}, {}", find_param<std::string>(result->params, "dtype").value_or(""), result->name),
           result);
     }
+  } else if (group.probe == "memory") {
+    add("Shared memory, read", measured_bandwidth(group, "read", "shared"));
+    add("L2, read", measured_bandwidth(group, "read", "l2"));
+    add("Device memory, triad", measured_bandwidth(group, "triad", "device"));
+    // The largest working set, so that the same case stands for it on every GPU of a kind.
+    const auto levels = memory_levels(group, device);
+    if (!levels.empty() && levels.back().name == "Device memory" && is_measured(*latency_curve(group).back())) {
+      add("Device memory, latency", latency_curve(group).back());
+    }
   } else if (const auto ranked = fastest_first(group.results); group.probe == "sweep" && !ranked.empty()) {
     add(fmt::format("Kernel {}, block {}", ranked.front()->name, configuration_label(*ranked.front())), ranked.front());
   }
@@ -41,7 +51,7 @@ void add_headlines(const ResultGroup& group, std::vector<Headline>& lines) {
 std::vector<Headline> headlines(const Report& report, std::optional<int64_t> device) {
   std::vector<Headline> lines;
   for (const ResultGroup& group : group_results(report.results)) {
-    if (group.device == device) add_headlines(group, lines);
+    if (group.device == device) add_headlines(group, find_device(report, device), lines);
   }
   return lines;
 }

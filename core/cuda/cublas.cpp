@@ -1,5 +1,6 @@
 #include "cuda/cublas.hpp"
 
+#include <cublasLt.h>
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
@@ -11,6 +12,7 @@
 namespace cudaprobe {
 namespace {
 
+// It also yields the functions of cuBLASLt, on which it depends.
 const SharedLibrary& cublas_library() {
   static const SharedLibrary library(fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR), toolkit_library_folders());
   return library;
@@ -23,9 +25,53 @@ void check_cublas(cublasStatus_t status, const char* call) {
                                                 static_cast<int>(status)));
 }
 
+cudaDataType_t cublas_type(kernels::Dtype type) {
+  using enum kernels::Dtype;
+  return type == bf16   ? CUDA_R_16BF
+         : type == fp16 ? CUDA_R_16F
+         : type == fp8  ? CUDA_R_8F_E4M3
+         : type == fp64 ? CUDA_R_64F
+                        : CUDA_R_32F;
+}
+
+// Column-major, without padding.
+std::shared_ptr<cublasLtMatrixLayoutOpaque_t> cublas_layout(kernels::Dtype type, int64_t rows, int64_t columns) {
+  cublasLtMatrixLayout_t layout = nullptr;
+  CUBLAS_CALL(cublasLtMatrixLayoutCreate, &layout, cublas_type(type), rows, columns, rows);
+  return {layout, CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatrixLayoutDestroy)};
+}
+
+std::shared_ptr<cublasLtMatmulDescOpaque_t> cublas_operation(kernels::Dtype type) {
+  using enum kernels::Dtype;
+  const cublasComputeType_t compute = type == fp64   ? CUBLAS_COMPUTE_64F
+                                      : type == tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32
+                                                     : CUBLAS_COMPUTE_32F;
+  cublasLtMatmulDesc_t created = nullptr;
+  CUBLAS_CALL(cublasLtMatmulDescCreate, &created, compute, type == fp64 ? CUDA_R_64F : CUDA_R_32F);
+  std::shared_ptr<cublasLtMatmulDescOpaque_t> operation(created,
+                                                        CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulDescDestroy));
+  const cublasOperation_t transpose = CUBLAS_OP_T;
+  CUBLAS_CALL(cublasLtMatmulDescSetAttribute, created, CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof(transpose));
+  return operation;
+}
+
+std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> cublas_preference(uint64_t workspace_bytes) {
+  cublasLtMatmulPreference_t created = nullptr;
+  CUBLAS_CALL(cublasLtMatmulPreferenceCreate, &created);
+  std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preference(
+      created, CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulPreferenceDestroy));
+  CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, created, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
+              sizeof(workspace_bytes));
+  // A kernel that splits K must also add the parts in full precision.
+  const uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
+  CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, created, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes,
+              sizeof(schemes));
+  return preference;
+}
+
 }  // namespace
 
-Cublas::Cublas(cudaStream_t stream) {
+Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
   // The size that NVIDIA recommends from Hopper on; earlier GPUs need less.
   constexpr int64_t workspace_bytes = 32 << 20;
   const auto destroy = CUDAPROBE_REQUIRE(cublas_library(), cublasDestroy);
@@ -52,6 +98,33 @@ void Cublas::multiply(const kernels::MatmulOperands& operands) const {
   // cuBLAS is column-major, where the same memory holds the transposes: C' = B' * A'.
   CUBLAS_CALL(cublasSgemm_64, handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, operands.n, operands.m, operands.k, &one,
               operands.b, operands.n, operands.a, operands.k, &zero, operands.c, operands.n);
+}
+
+std::function<void()> Cublas::prepare(const kernels::TensorOperands& operands) const {
+  // A cuBLAS handle serves as a cuBLASLt one.
+  auto* const handle = reinterpret_cast<cublasLtHandle_t>(handle_.get());
+  // Again C' = B' * A', but B is stored transposed, so cuBLAS is told to turn it back.
+  const auto operation = cublas_operation(operands.type);
+  const auto b = cublas_layout(operands.type, operands.k, operands.n);
+  const auto a = cublas_layout(operands.type, operands.k, operands.m);
+  const auto c = cublas_layout(product_type(operands.type), operands.n, operands.m);
+
+  cublasLtMatmulHeuristicResult_t best{};
+  int found = 0;
+  const cublasStatus_t status = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulAlgoGetHeuristic)(
+      handle, operation.get(), b.get(), a.get(), c.get(), c.get(), cublas_preference(workspace_.bytes()).get(), 1,
+      &best, &found);
+  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "cublasLtMatmulAlgoGetHeuristic");
+  if (found == 0) throw Refusal(Status::skipped, "cuBLAS has no kernel for this type and size on this GPU");
+
+  return [=, this] {
+    const float one = 1;
+    const double wide_one = 1;
+    const double zero = 0;  // all bits clear, so it reads as zero in either width
+    const void* const scale = operands.type == kernels::Dtype::fp64 ? static_cast<const void*>(&wide_one) : &one;
+    CUBLAS_CALL(cublasLtMatmul, handle, operation.get(), scale, operands.b, b.get(), operands.a, a.get(), &zero,
+                operands.c, c.get(), operands.c, c.get(), &best.algo, workspace_.data(), workspace_.bytes(), stream_);
+  };
 }
 
 }  // namespace cudaprobe

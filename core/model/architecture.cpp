@@ -70,6 +70,14 @@ std::optional<double> pcie_gb_per_second(int64_t generation, int64_t width) {
   return gigabits_per_lane.at(generation - 1) / 8 * static_cast<double>(width);
 }
 
+std::optional<double> fp64_matmul_peak_tflops(const DeviceInfo& device) {
+  const std::optional<double> vector_rate = device.peaks.fp64_tflops;
+  const int version = sm_version(device).value_or(0);
+  if (!vector_rate || (version != 80 && version != 90)) return vector_rate;
+  // Twice the vector rate on a whole part, and not established on one whose fp64 is cut down.
+  return device.fp32_to_fp64_ratio == 2 ? std::optional(2 * *vector_rate) : std::nullopt;
+}
+
 void derive_peaks(DeviceInfo& device) {
   device.peaks = {};
   // Integrated and coherently linked GPUs (Jetson, Grace) do not copy over the PCIe link they report.

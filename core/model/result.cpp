@@ -10,6 +10,7 @@ namespace {
 double value_in_unit(const Result& result, double seconds) {
   if (result.unit == units::gigabytes_per_second) return result.work.bytes.value() / seconds / 1e9;
   if (result.unit == units::teraflops) return result.work.flops.value() / seconds / 1e12;
+  if (result.unit == units::nanoseconds) return seconds * 1e9;
   if (result.unit == units::microseconds) return seconds * 1e6;
   if (result.unit == units::milliseconds) return seconds * 1e3;
   throw std::logic_error("no conversion from seconds to " + result.unit);
@@ -51,6 +52,7 @@ void set_failure(Result& result, Status status, std::string reason) {
   result.seconds.clear();
   result.method.stop.reset();
   if (result.sweep) result.sweep->rank.reset();
+  if (result.memory) result.memory->cycles.reset();
 }
 
 bool is_measured(const Result& result) { return result.status == Status::ok && result.value.has_value(); }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "model/fields.hpp"
+#include "model/memory_facts.hpp"
 #include "model/shape.hpp"
 
 namespace cudaprobe {
@@ -28,6 +29,7 @@ using Params = std::map<std::string, ParamValue>;
 namespace units {
 inline constexpr const char* gigabytes_per_second = "GB/s";
 inline constexpr const char* teraflops = "TFLOP/s";
+inline constexpr const char* nanoseconds = "ns";
 inline constexpr const char* microseconds = "us";
 inline constexpr const char* milliseconds = "ms";
 }  // namespace units
@@ -93,11 +95,12 @@ struct Result {
   std::optional<double> share_of_peak;
   std::optional<double> latency_seconds;  // one operation alone, from the call to its completion
   Inline<SweepFacts> sweep;
+  Inline<MemoryFacts> memory;
   Work work;
   Method method;
   std::vector<double> seconds;
   CUDAPROBE_FIELDS(id, probe, name, params, device, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, sweep, work, method, seconds)
+                   share_of_peak, latency_seconds, sweep, memory, work, method, seconds)
 };
 
 // A result with its identity and nothing measured yet.

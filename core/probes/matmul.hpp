@@ -22,6 +22,9 @@ struct MatmulOptions {
   std::vector<std::string> kernels = matmul_kernels();
 };
 
+// Throws a usage error when no chosen kernel takes any chosen type.
+void check_matmul_options(const MatmulOptions& options);
+
 Plan plan_matmul(const MatmulOptions& options, const DeviceInfo& device);
 
 std::unique_ptr<GpuWorkload> make_matmul_workload(Gpu& gpu, const Result& planned);

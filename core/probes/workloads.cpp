@@ -5,6 +5,7 @@
 #include "probes/launch.hpp"
 #include "probes/matmul.hpp"
 #include "probes/memcpy.hpp"
+#include "probes/memory/memory.hpp"
 #include "probes/sweep/builtin.hpp"
 #include "run/sampler.hpp"
 
@@ -13,10 +14,8 @@ namespace cudaprobe {
 std::unique_ptr<GpuWorkload> make_workload(Gpu& gpu, const Result& planned) {
   using Factory = std::unique_ptr<GpuWorkload> (*)(Gpu&, const Result&);
   static const std::map<std::string, Factory> factories{
-      {"memcpy", make_memcpy_workload},
-      {"launch", make_launch_workload},
-      {"matmul", make_matmul_workload},
-      {"sweep", make_builtin_workload},
+      {"memcpy", make_memcpy_workload}, {"launch", make_launch_workload}, {"matmul", make_matmul_workload},
+      {"memory", make_memory_workload}, {"sweep", make_builtin_workload},
   };
   return factories.at(planned.probe)(gpu, planned);
 }
@@ -36,6 +35,8 @@ std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
     }
   }
   sample(subjects, group.front().budget);
+  // Again, for what a workload learns only by running.
+  for (const auto& [workload, result] : subjects) workload->describe(*result);
   return results;
 }
 

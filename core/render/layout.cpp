@@ -34,6 +34,7 @@ std::vector<Section> group_sections(const Report& report, const ResultGroup& gro
   if (group.probe == "memcpy") sections = memcpy_sections(group);
   if (group.probe == "launch") sections = {launch_section(group)};
   if (group.probe == "matmul") sections = matmul_sections(group);
+  if (group.probe == "memory") sections = memory_sections(group, report, all);
   if (group.probe == "sweep") sections = {sweep_section(group, all)};
   if (all || sections.empty()) sections.push_back(detail_section(group));
   return sections;

@@ -12,27 +12,42 @@ namespace {
 
 std::string name_label(const Result& result) { return result.name; }
 
+// "tuned (wgmma)", where the name stands for several of our kernels.
+std::string kernel_label(const Result& result) {
+  if (result.name == "cublas" || !result.method.variant) return result.name;
+  return fmt::format("{} ({})", result.name, *result.method.variant);
+}
+
 Section matmul_section(const std::vector<const Result*>& results) {
   const Result& first = *results.front();
   const auto param = [&](const char* key) {
     return first.params.contains(key) ? format_param(first.params.at(key)) : "?";
   };
   std::string title = fmt::format("Matmul, {}, {}x{}x{}", param("dtype"), param("m"), param("n"), param("k"));
-  if (first.peak) title += fmt::format(" (peak {} {})", format_number(*first.peak), first.unit);
+  std::optional<double> peak;
+  for (const Result* result : results) peak = std::max(peak, result->peak);
+  if (peak) title += fmt::format(" (peak {} {})", format_number(*peak), first.unit);
 
   const auto ranked = fastest_first(results);
   const Result* const cublas = ResultGroup{.results = results}.measured("cublas");
   Table table{{{"Kernel", Align::left}, {first.unit}, {"Of peak"}, {"To cuBLAS"}, {"Noise"}, {"", Align::left}}, {}};
   for (const Result* result : results) {
     const auto ratio = relative_speed(*result, cublas);
-    table.rows.push_back({{result->name},
+    table.rows.push_back({{kernel_label(*result)},
                           value_cell(*result),
                           percent_cell(result->share_of_peak),
                           ratio ? Cell{fmt::format("{:.2f}", *ratio)} : unknown_cell(),
                           percent_cell(result->noise),
                           bar_cell(*result, ranked.empty() ? nullptr : ranked.front())});
   }
-  return {title, {}, {table}, footnotes(results, name_label)};
+  Section section{title, {}, {table}, footnotes(results, name_label)};
+  for (const Result* result : results) {
+    if (!is_measured(*result) || !result->peak || result->peak == peak) continue;
+    section.notes.push_back({fmt::format("{} uses no tensor cores, so its peak is {} {}.", result->name,
+                                         format_number(*result->peak), result->unit),
+                             Tone::quiet});
+  }
+  return section;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@ Section init_cost_section(const ResultGroup& group, const Report& report);
 std::vector<Section> memcpy_sections(const ResultGroup& group);
 Section launch_section(const ResultGroup& group);
 std::vector<Section> matmul_sections(const ResultGroup& group);
+std::vector<Section> memory_sections(const ResultGroup& group, const Report& report, bool all);
 Section sweep_section(const ResultGroup& group, bool all);
 
 // One row per result, with its method. It suits any probe.

@@ -46,7 +46,8 @@ TEST_F(WithGpu, BenchRunsEveryProbeAndItsReportPrintsTheSame) {
 
   const Report report = run_cudaprobe({"report", "--json", scratch.path("run.json")}).report();
   EXPECT_EQ(report.results.front().probe, "init-cost");
-  EXPECT_THAT(names_in(report, &Result::probe), ElementsAre("init-cost", "launch", "matmul", "memcpy", "sweep"));
+  EXPECT_THAT(names_in(report, &Result::probe),
+              ElementsAre("init-cost", "launch", "matmul", "memcpy", "memory", "sweep"));
   for (const Result& result : report.results) {
     if (result.status != Status::skipped) expect_verified(result);
   }

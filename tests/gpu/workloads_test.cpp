@@ -2,9 +2,12 @@
 // run under compute-sanitizer.
 #include "probes/workloads.hpp"
 
+#include <cuda_fp16.h>
+
 #include <cmath>
 
 #include "cuda/occupancy.hpp"
+#include "cuda/tensor_maps.hpp"
 #include "fixtures.hpp"
 #include "kernels/matmul_reference.hpp"
 #include "kernels/random.hpp"
@@ -13,6 +16,7 @@
 #include "probes/matmul.hpp"
 #include "probes/matmul_problem.hpp"
 #include "probes/memcpy.hpp"
+#include "probes/memory/memory.hpp"
 #include "probes/sweep/builtin.hpp"
 #include "probes/sweep/builtin_kernels.hpp"
 #include "run/sampler.hpp"
@@ -28,9 +32,10 @@ class SmallRuns : public OnGpu {
     ASSERT_EQ(planned.result.status, Status::ok) << planned.result.reason.value_or("");
     const auto workload = make_workload(gpu(), planned.result);
     const OutputBytes output = workload->output();
-    // In a float, the third byte holds the top of the mantissa.
-    const int64_t middle = std::min(output.bytes / 8 * 4 + 2, output.bytes - 1);
-    for (const int64_t offset : {std::min<int64_t>(3, output.bytes - 1), middle, output.bytes - 1}) {
+    // In a float, the third byte holds the top of the mantissa. The other types have their exponent changed.
+    const bool floats = find_param<std::string>(planned.result.params, "dtype").value_or("fp32") == "fp32";
+    const int64_t middle = std::min(floats ? output.bytes / 8 * 4 + 2 : output.bytes / 16 * 8 + 7, output.bytes - 1);
+    for (const int64_t offset : {std::min<int64_t>(floats ? 3 : 7, output.bytes - 1), middle, output.bytes - 1}) {
       const Check check = run_checked(*workload);
       ASSERT_EQ(check.verified, true) << check.reason;
       flip_bit(output.data + offset);
@@ -70,6 +75,46 @@ TEST_F(SmallRuns, EveryMatmulIsVerified) {
   for (const CaseGroup& group : plan_matmul(options, device())) {
     for (const Case& planned : group) expect_sound_verifier(planned);
   }
+}
+
+TEST_F(SmallRuns, EveryTensorMatmulIsVerified) {
+  // Whole tiles, ragged ones, more slices than stages, rows that do not start on 16 bytes, and a single element.
+  const MatmulOptions options{
+      .sizes = {{256, 256, 64}, {131, 264, 400}, {1, 8, 8}, {129, 263, 37}, {5, 3, 200}, {1, 1, 1}},
+      .dtypes = {"bf16", "fp16"},
+      .kernels = {"naive", "tiled", "mma", "tuned"}};
+  for (const CaseGroup& group : plan_matmul(options, device())) {
+    if (group.front().result.name != "mma" || sm_version(device()) >= 80) expect_sound_verifier(group.front());
+  }
+}
+
+TEST_F(SmallRuns, AWgmmaBlockCanTakeSeveralTiles) {
+  if (sm_version(device()) != 90) GTEST_SKIP() << "wgmma needs compute capability 9.0";
+  for (const int64_t k : {8, 328}) {
+    const auto problem = MatmulProblem::shared(gpu(), 300, 520, k, kernels::Dtype::bf16);
+    const kernels::TensorOperands& operands = problem->tensor_operands();
+    const kernels::Launch launch = kernels::matmul_wgmma(operands, make_tensor_maps(operands), /*sm_count=*/4);
+    ASSERT_EQ(launch.grid[0], 4);
+    allow_shared_memory(launch);
+    CUDA_CHECK(cudaMemsetAsync(operands.c, 0xFF, problem->product().bytes(), gpu().stream()));
+    gpu().enqueue(launch);
+    const Check check = problem->verify(gpu());
+    EXPECT_EQ(check.verified, true) << check.reason;
+  }
+}
+
+TEST_F(SmallRuns, EveryCublasTypeIsVerified) {
+  const Plan plan = plan_matmul({{{131, 264, 400}, {16, 16, 16}}, matmul_dtypes(), {"cublas"}}, device());
+  ASSERT_EQ(plan.size(), 12U);
+  for (const CaseGroup& group : plan) {
+    if (group.front().result.status == Status::ok || sm_version(device()) >= 89) expect_sound_verifier(group.front());
+  }
+}
+
+TEST_F(SmallRuns, EveryMemoryKernelIsVerified) {
+  const Plan plan = plan_memory({.sizes = {256, 12800}, .array_bytes = 1 << 20}, device());
+  ASSERT_EQ(plan.size(), 32U);
+  for (const CaseGroup& group : plan) expect_sound_verifier(group.front());
 }
 
 TEST_F(SmallRuns, EveryBuiltinKernelIsVerified) {
@@ -126,6 +171,53 @@ TEST_F(OnGpu, MatmulRejectsTheErrorOfTf32) {
   };
   EXPECT_EQ(verdict_on([](float value) { return value; }), true);
   EXPECT_EQ(verdict_on(to_tf32), false);
+}
+
+TEST_F(OnGpu, MatmulRejectsSumsKeptInFp16) {
+  constexpr int64_t side = 32;
+  constexpr int64_t k = 4096;
+  const auto problem = MatmulProblem::shared(gpu(), side, side, k, kernels::Dtype::fp16);
+  const auto to_fp16 = [](float value) { return __half2float(__float2half_rn(value)); };
+  const auto verdict_on = [&](bool rounds_partial_sums) {
+    std::vector<__half> product(side * side);
+    for (int64_t i = 0; i < side * side; ++i) {
+      float sum = 0;
+      for (int64_t step = 0; step < k; ++step) {
+        sum += to_fp16(kernels::random_float(1, i / side * k + step)) *
+               to_fp16(kernels::random_float(2, i % side * k + step));
+        if (rounds_partial_sums && step % 16 == 15) sum = to_fp16(sum);
+      }
+      product[i] = __float2half_rn(sum);
+    }
+    gpu().copy(problem->product().data(), product.data(), problem->product().bytes());
+    return problem->verify(gpu()).verified;
+  };
+  EXPECT_EQ(verdict_on(false), true);
+  EXPECT_EQ(verdict_on(true), false);
+}
+
+TEST_F(WithGpu, MultipliesEveryTypeAtOddAndSkinnySizes) {
+  const Report report = succeed({"matmul", "--dtype", "all", "--kernel", "mma,tuned,cublas", "--size",
+                                 "4100x2312x1040,1000x777x333,8x40000x64,40000x8x16,16x16x100000"});
+  for (const Result& result : report.results) {
+    if (result.status != Status::skipped) expect_verified(result);
+  }
+  if (sm_version(device()) != 90) return;
+  EXPECT_EQ(result_with_id(report, "matmul/tuned/dtype=bf16/k=1040/m=4100/n=2312").method.variant, "wgmma");
+  EXPECT_EQ(result_with_id(report, "matmul/tuned/dtype=fp16/k=333/m=1000/n=777").method.variant, "mma");
+  expect_verified(result_with_id(report, "matmul/cublas/dtype=fp8/k=1040/m=4100/n=2312"));
+}
+
+TEST_F(WithGpu, MemoryMeasuresEveryLevel) {
+  const Report report = succeed({"memory"});
+  for (const Result& result : report.results) {
+    expect_verified(result);
+    EXPECT_FALSE(result.share_of_peak > 1) << result.id;
+    EXPECT_EQ(result.memory.value().cycles.has_value(), result.unit == "ns") << result.id;
+  }
+  EXPECT_EQ(result_with_id(report, "memory/spill/register_limit=255").memory->spilled_bytes, 0);
+  EXPECT_GT(result_with_id(report, "memory/spill/register_limit=64").memory->spilled_bytes, 0);
+  EXPECT_EQ(run_cudaprobe({"memory", "--test", "latency", "--size", "1e15"}).status, 4);
 }
 
 TEST_F(OnGpu, OccupancyAgreesWithTheDriver) {

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "cuda/gpu_workload.hpp"
+
+namespace cudaprobe {
+
+// A pointer chase through `bytes` of device memory, or of mapped host memory. One operation is one load.
+std::unique_ptr<GpuWorkload> make_chase(Gpu& gpu, int64_t bytes, bool on_host);
+
+}  // namespace cudaprobe
