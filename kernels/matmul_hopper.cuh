@@ -30,13 +30,11 @@ __device__ inline void arrive_in_block(uint32_t barrier, int block) {
 
 __device__ inline void wait_for_phase(uint32_t barrier, int parity) {
   uint32_t ended = 0;
-  const long long began = clock64();  // BOUND
   while (ended == 0) {
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; selp.b32 %0, 1, 0, p; }"
                  : "=r"(ended)
                  : "r"(barrier), "r"(parity)
                  : "memory");
-    if (ended == 0 && clock64() - began > (1LL << 28)) break;  // BOUND
   }
 }
 

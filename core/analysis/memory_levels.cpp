@@ -82,8 +82,9 @@ std::vector<MemoryLevel> memory_levels(const ResultGroup& group, const DeviceInf
   const int64_t l2 = *device->l2_bytes;
   const bool has_l1 = look_for("L1", 0, within_l1);
   const bool has_l2 = look_for("L2", beyond_l1, l2 / 2);
-  // In a split L2, what overflows the SM's own half is still found in the other.
-  if (has_l2) look_for("L2, far half", l2 / 2, l2);
+  // These GPUs have a split L2, and what overflows the SM's own half is still found in the other.
+  const int version = sm_version(*device).value_or(0);
+  if (has_l2 && (version == 80 || version == 90 || version / 10 == 10)) look_for("L2, far half", l2 / 2, l2);
   look_for("Device memory", l2 + l2 / 2, INT64_MAX);
 
   for (size_t i = has_l1 && !has_l2 ? 1 : 0; i + 1 < levels.size(); ++i) {

@@ -13,7 +13,7 @@ void expect_every_command_says(const Variables& variables, const std::string& co
                                           {"init-cost"},
                                           {"memcpy"},
                                           {"launch"},
-                                          {"matmul"},
+                                          {"matmul"}, {"memory"},
                                           {"sweep", "triad"},
                                           {"bench"},
                                           {"bench", "memcpy", "--size", "1MiB"}}) {

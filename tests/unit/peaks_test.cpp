@@ -43,6 +43,18 @@ TEST(Peaks, KnowThatGeForceTensorCoresRunAtHalfRate) {
   EXPECT_FALSE(product("NVIDIA GeForce GTX 1660", "7.5", 22, 1785, 4001, 192).peaks.tensor_fp16_tflops);
 }
 
+TEST(Peaks, OfAnFp64MatmulCountTensorCoresWhereTheyTakeIt) {
+  const auto peak = [](DeviceInfo device, int ratio) {
+    device.fp32_to_fp64_ratio = ratio;
+    derive_peaks(device);
+    return fp64_matmul_peak_tflops(device);
+  };
+  EXPECT_NEAR(peak(h100_sxm(), 2).value(), 66.9, 0.05);
+  EXPECT_NEAR(peak(product("NVIDIA A100-SXM4-40GB", "8.0", 108, 1410, 1215, 5120), 2).value(), 19.5, 0.05);
+  EXPECT_NEAR(peak(product("NVIDIA L4", "8.9", 58, 2040, 6251, 192), 64).value(), 0.47, 0.01);
+  EXPECT_FALSE(peak(h100_sxm(), 64));
+}
+
 TEST(Peaks, AreNeverGuessed) {
   const DeviceInfo future = product("Future", "14.0", 200, 2000, 4000, 8192);
   EXPECT_FALSE(future.architecture || future.fp32_cores || future.peaks.fp32_tflops ||
