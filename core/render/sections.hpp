@@ -14,6 +14,7 @@ Section launch_section(const ResultGroup& group);
 std::vector<Section> matmul_sections(const ResultGroup& group);
 std::vector<Section> memory_sections(const ResultGroup& group, const Report& report, bool all);
 Section sweep_section(const ResultGroup& group, bool all);
+Section swept_file_section(const SweptFile& file);
 
 // One row per result, with its method. It suits any probe.
 Section detail_section(const ResultGroup& group);
