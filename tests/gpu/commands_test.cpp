@@ -46,6 +46,7 @@ TEST_F(WithGpu, BenchRunsEveryProbeAndItsReportPrintsTheSame) {
 
   const Report report = run_cudaprobe({"report", "--json", scratch.path("run.json")}).report();
   EXPECT_EQ(report.results.front().probe, "init-cost");
+  EXPECT_EQ(report.results.back().id, "matmul/cublas/dtype=bf16/k=4096/m=4096/n=4096");
   EXPECT_THAT(names_in(report, &Result::probe),
               ElementsAre("init-cost", "launch", "matmul", "memcpy", "memory", "sweep"));
   for (const Result& result : report.results) {
