@@ -18,9 +18,12 @@ namespace {
 
 std::vector<Case> default_cases(const DeviceInfo& device) {
   std::vector<Case> cases;
-  for (const Plan& plan : {plan_memcpy({}, device), plan_launch(), plan_matmul({.dtypes = matmul_dtypes()}, device),
+  for (const Plan& plan : {plan_memcpy({.everything = true}, device), plan_launch(), plan_matmul({.dtypes = matmul_dtypes()}, device),
                            plan_memory({}, device)}) {
     for (const CaseGroup& group : plan) cases.insert(cases.end(), group.begin(), group.end());
+  }
+  for (const std::string& pattern : launch_patterns()) {
+    for (Case& one : plan_launch_pattern(pattern, device)) cases.push_back(std::move(one));
   }
   for (const KernelDescription& kernel : builtin_kernels()) {
     for (Case& one : plan_builtin_sweep(kernel.name, {}, device)) cases.push_back(std::move(one));

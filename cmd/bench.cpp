@@ -15,11 +15,11 @@ std::function<void()> add_bench_flags(CLI::App& command, Invocation& invocation)
                      "Any of " + join_words(probe_names()) + ". One probe alone takes all of its own options");
   return [named, &invocation] {
     const auto chosen = parse_choices(named->empty() ? "all" : join(*named, ","), probe_names());
-    const bool shortened = named->empty() && !invocation.output.all;
+    const Depth depth = invocation.output.all ? Depth::everything : named->empty() ? Depth::shortened : Depth::usual;
     std::vector<Probe> probes;
     for (const ProbeCommand& probe : probe_commands()) {
       if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end())
-        probes.push_back(probe.for_bench(shortened));
+        probes.push_back(probe.for_bench(depth));
     }
     run_probes(invocation, probes);
   };

@@ -9,8 +9,8 @@ ProbeCommand init_cost_command() {
           [](CLI::App& /*command*/, Invocation& invocation) -> std::function<void()> {
             return [&invocation] { run_probes(invocation, {init_cost_probe({.comparisons = invocation.output.all})}); };
           },
-          [](bool shortened) {
-            return init_cost_probe(shortened ? InitCostOptions{.budget_seconds = 2} : InitCostOptions{});
+          [](Depth depth) {
+            return init_cost_probe(depth == Depth::shortened ? InitCostOptions{.budget_seconds = 2} : InitCostOptions{.comparisons = depth == Depth::everything});
           }};
 }
 

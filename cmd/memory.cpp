@@ -24,8 +24,8 @@ std::function<void()> add_memory_flags(CLI::App& command, Invocation& invocation
   };
 }
 
-Probe memory_for_bench(bool shortened) {
-  return memory_probe(shortened ? MemoryOptions{.tests = {"bandwidth", "latency"}} : MemoryOptions{});
+Probe memory_for_bench(Depth depth) {
+  return memory_probe(depth == Depth::shortened ? MemoryOptions{.tests = {"bandwidth", "latency"}} : MemoryOptions{});
 }
 
 }  // namespace

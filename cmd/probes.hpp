@@ -10,13 +10,15 @@
 
 namespace cudaprobe {
 
+// How much of a probe `bench` runs: a bare `bench` cuts each short, and --all widens it.
+enum class Depth { shortened, usual, everything };
+
 struct ProbeCommand {
   const char* name;
   const char* summary;
   // Adds the probe's own flags, and returns what to do once they are read.
   std::function<void()> (*add_flags)(CLI::App& command, Invocation& invocation);
-  // The probe as `bench` runs it: cut short, or with its defaults.
-  Probe (*for_bench)(bool shortened);
+  Probe (*for_bench)(Depth depth);
 };
 
 ProbeCommand init_cost_command();

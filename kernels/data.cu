@@ -32,6 +32,17 @@ struct WordMatchesPattern {
   }
 };
 
+struct RowWordMatchesPattern {
+  const uint64_t* words;
+  int64_t row_words;
+  int64_t pitch_words;
+  uint64_t seed;
+
+  __device__ bool operator()(int64_t word) const {
+    return words[word / row_words * pitch_words + word % row_words] == pattern_word(seed, word);
+  }
+};
+
 // A thread copies 16 bytes. Bytes: 2 per byte.
 __global__ void copy_bytes_kernel(uint8_t* __restrict__ to, const uint8_t* __restrict__ from, int64_t bytes) {
   const int64_t first = global_thread() * 16;
@@ -54,6 +65,10 @@ Launch fill_pattern(void* data, int64_t bytes, uint64_t seed) {
 
 Launch check_pattern(const void* data, int64_t bytes, uint64_t seed, Mismatches* found) {
   return bind_check(blocks_for(bytes, 8), WordMatchesPattern{static_cast<const uint8_t*>(data), bytes, seed}, found);
+}
+
+Launch check_pitched_pattern(const void* data, int64_t row_bytes, int64_t pitch, int64_t rows, uint64_t seed, Mismatches* found) {
+  return bind_check(row_bytes / 8 * rows, RowWordMatchesPattern{static_cast<const uint64_t*>(data), row_bytes / 8, pitch / 8, seed}, found);
 }
 
 Launch copy_bytes(void* to, const void* from, int64_t bytes) {

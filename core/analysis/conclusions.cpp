@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "analysis/memory_levels.hpp"
+#include "analysis/memory_kinds.hpp"
+#include "analysis/patterns.hpp"
+#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/startup_advice.hpp"
 #include "analysis/telemetry.hpp"
@@ -72,7 +75,7 @@ std::optional<Finding> conclude_group(const Report& report, const ResultGroup& g
   if (group.probe == "memcpy") return advise_on_pinning(group);
   if (group.probe == "launch") return advise_on_graphs(group);
   if (group.probe == "memory") return explain_memory(group, find_device(report, group.device));
-  if (group.probe == "sweep") return recommend_block(group);
+  if (group.probe == "sweep") return is_study(group) ? conclude_study(group) : recommend_block(group);
   return std::nullopt;
 }
 
@@ -100,6 +103,7 @@ void flag_blocking_launches(Report& report) {
 }  // namespace
 
 void draw_conclusions(Report& report) {
+  const auto add = [&](const std::vector<Finding>& findings) { report.findings.insert(report.findings.end(), findings.begin(), findings.end()); };
   rank_sweeps(report.results);
   for (const ResultGroup& group : group_results(report.results)) {
     if (auto finding = conclude_group(report, group)) {
@@ -107,12 +111,11 @@ void draw_conclusions(Report& report) {
       finding->subject = group.subject;
       report.findings.push_back(std::move(*finding));
     }
-    if (group.probe != "init-cost") continue;
-    for (Finding& finding : advise_on_startup(group)) report.findings.push_back(std::move(finding));
+    if (group.probe == "init-cost") add(advise_on_startup(group));
+    if (group.probe == "memcpy") add(advise_on_memory_kinds(group));
+    add(advise_on_patterns(group));
   }
-  for (const DeviceInfo& device : report.devices) {
-    for (Finding& finding : judge_telemetry(report.results, device)) report.findings.push_back(std::move(finding));
-  }
+  for (const DeviceInfo& device : report.devices) add(judge_telemetry(report.results, device));
   flag_impossible_results(report);
   flag_blocking_launches(report);
 }

@@ -19,6 +19,7 @@ const MetricKind& kind_of_copy(const Result& result) {
   constexpr int64_t long_copy_bytes = 16 << 20;
   const auto memory = find_param<std::string>(result.params, "memory");
   const bool is_short = transfer_bytes(result) < long_copy_bytes;
+  if (result.name == "allocation") return single_call_kind;
   if (is_short && memory.value_or("").starts_with("managed")) return short_managed_kind;
   if (memory != "pinned" && memory != "device") return host_copy_kind;
   if (is_short) return short_copy_kind;

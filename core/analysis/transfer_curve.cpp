@@ -52,6 +52,7 @@ std::optional<double> TransferCurve::half_rate_bytes() const {
 std::vector<TransferCurve> transfer_curves(const ResultGroup& memcpy) {
   std::vector<TransferCurve> curves;
   for (const Result* result : memcpy.results) {
+    if (!is_direction(result->name)) continue;
     const std::string memory = find_param<std::string>(result->params, "memory").value_or("");
     auto curve = std::find_if(curves.begin(), curves.end(), [&](const TransferCurve& other) {
       return other.direction == result->name && other.memory == memory;
@@ -66,10 +67,14 @@ std::vector<TransferCurve> transfer_curves(const ResultGroup& memcpy) {
   return curves;
 }
 
+bool is_direction(const std::string& name) { return direction_title(name) != name; }
+
 std::string direction_title(const std::string& direction) {
   if (direction == "h2d") return "Host to device";
   if (direction == "d2h") return "Device to host";
   if (direction == "d2d") return "Device to device";
+  if (direction == "h2d-both") return "Host to device, duplex";
+  if (direction == "d2h-both") return "Device to host, duplex";
   return direction;
 }
 

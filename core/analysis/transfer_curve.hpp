@@ -29,6 +29,9 @@ int64_t transfer_bytes(const Result& result);
 // In order of first appearance.
 std::vector<TransferCurve> transfer_curves(const ResultGroup& memcpy);
 
+// Whether a memcpy result of this name is a point on a curve.
+bool is_direction(const std::string& name);
+
 // "Host to device" for "h2d"
 std::string direction_title(const std::string& direction);
 

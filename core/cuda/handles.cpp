@@ -1,6 +1,7 @@
 #include "cuda/handles.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cstdlib>
 
@@ -22,6 +23,10 @@ void require_memory(const char* where, double needed, double free) {
                   format_bytes(needed), needed <= free ? " plus 64 MiB of headroom" : "", free, format_bytes(free)));
 }
 
+Refusal no_host_memory(int64_t bytes) {
+  return {Status::failed, fmt::format("cannot allocate {} bytes of host memory", bytes)};
+}
+
 void free_on_device(void* memory) { Destroyer<cudaFree>()(memory); }
 
 }  // namespace
@@ -32,9 +37,9 @@ Stream make_stream() {
   return Stream(stream);
 }
 
-Event make_event() {
+Event make_event(unsigned flags) {
   cudaEvent_t event = nullptr;
-  CUDA_CHECK(cudaEventCreate(&event));
+  CUDA_CHECK(cudaEventCreateWithFlags(&event, flags));
   return Event(event);
 }
 
@@ -46,14 +51,27 @@ Buffer Buffer::device(int64_t bytes) {
 
 Buffer Buffer::pageable(int64_t bytes) {
   void* const memory = std::malloc(bytes);
-  if (memory == nullptr) throw Refusal(Status::failed, fmt::format("cannot allocate {} bytes of host memory", bytes));
+  if (memory == nullptr) throw no_host_memory(bytes);
   return {memory, [](void* held) { std::free(held); }, bytes, true};
 }
 
-Buffer Buffer::pinned(int64_t bytes) {
+Buffer Buffer::pinned(int64_t bytes, unsigned flags) {
   void* memory = nullptr;
-  CUDA_CHECK(cudaMallocHost(&memory, bytes));
+  CUDA_CHECK(cudaHostAlloc(&memory, bytes, flags));
   return {memory, [](void* held) { Destroyer<cudaFreeHost>()(held); }, bytes, true};
+}
+
+Buffer Buffer::registered(int64_t bytes) {
+  // Whole pages of its own, since a page cannot be registered twice.
+  const int64_t page_bytes = ::sysconf(_SC_PAGESIZE);
+  Buffer buffer(std::aligned_alloc(page_bytes, divide_up(bytes, page_bytes) * page_bytes), std::free, bytes, true);
+  if (buffer.data() == nullptr) throw no_host_memory(bytes);
+  CUDA_CHECK(cudaHostRegister(buffer.data(), bytes, cudaHostRegisterDefault));
+  buffer.memory_.get_deleter() = [](void* held) {
+    Destroyer<cudaHostUnregister>()(held);
+    std::free(held);
+  };
+  return buffer;
 }
 
 Buffer Buffer::managed(int64_t bytes) {

@@ -24,7 +24,7 @@ using Graph = Owned<cudaGraph_t, cudaGraphDestroy>;
 using GraphExec = Owned<cudaGraphExec_t, cudaGraphExecDestroy>;
 
 Stream make_stream();
-Event make_event();
+Event make_event(unsigned flags = cudaEventDefault);
 
 // Memory of one kind. Check that it fits first, with require_device_memory and require_host_memory.
 class Buffer {
@@ -33,7 +33,9 @@ class Buffer {
 
   static Buffer device(int64_t bytes);
   static Buffer pageable(int64_t bytes);
-  static Buffer pinned(int64_t bytes);
+  static Buffer pinned(int64_t bytes, unsigned flags = cudaHostAllocDefault);
+  // Ordinary memory, pinned afterwards.
+  static Buffer registered(int64_t bytes);
   static Buffer managed(int64_t bytes);
 
   template <class T = std::byte>

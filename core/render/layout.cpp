@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "analysis/patterns.hpp"
 #include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/comparison_sections.hpp"
@@ -110,8 +111,17 @@ Document lay_out(const Report& report, bool all) {
     if (i == 0 || group.device != groups[i - 1].device) {
       document.push_back(run_heading(report, find_device(report, group.device)));
     }
-    append(document, group_sections(report, group, all));
-    if (auto notes = findings.about(group); !notes.empty()) document.push_back({.notes = std::move(notes)});
+    const auto add_advice = [&](const ResultGroup& about) {
+      if (auto notes = findings.about(about); !notes.empty()) document.push_back({.notes = std::move(notes)});
+    };
+    ResultGroup main_rows = group;
+    std::erase_if(main_rows.results, [](const Result* result) { return is_pattern(*result); });
+    if (!main_rows.results.empty()) append(document, group_sections(report, main_rows, all));
+    add_advice(group);
+    for (const ResultGroup& pattern : pattern_groups(group)) {
+      document.push_back(pattern_section(pattern));
+      add_advice(pattern);
+    }
     probes_by_device[group.device].insert(group.probe);
   }
   for (const DeviceInfo& device : report.devices) {

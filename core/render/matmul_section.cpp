@@ -18,6 +18,12 @@ std::string kernel_label(const Result& result) {
   return fmt::format("{} ({})", result.name, *result.method.variant);
 }
 
+// A reading taken after the run would show an idle GPU's clock.
+Cell clock_cell(const Result& result) {
+  const bool under_load = is_measured(result) && result.telemetry && result.telemetry->readings > 0;
+  return under_load ? count_cell(result.telemetry->sm_clock_mhz) : unknown_cell();
+}
+
 Section matmul_section(const std::vector<const Result*>& results) {
   const Result& first = *results.front();
   const auto param = [&](const char* key) {
@@ -30,7 +36,7 @@ Section matmul_section(const std::vector<const Result*>& results) {
 
   const auto ranked = fastest_first(results);
   const Result* const cublas = ResultGroup{.results = results}.measured("cublas");
-  Table table{{{"Kernel", Align::left}, {first.unit}, {"Of peak"}, {"To cuBLAS"}, {"Noise"}, {"", Align::left}}, {}};
+  Table table{{{"Kernel", Align::left}, {first.unit}, {"Of peak"}, {"To cuBLAS"}, {"Noise"}, {"SM MHz"}, {"", Align::left}}, {}};
   for (const Result* result : results) {
     const auto ratio = relative_speed(*result, cublas);
     table.rows.push_back({{kernel_label(*result)},
@@ -38,6 +44,7 @@ Section matmul_section(const std::vector<const Result*>& results) {
                           percent_cell(result->share_of_peak),
                           ratio ? Cell{fmt::format("{:.2f}", *ratio)} : unknown_cell(),
                           percent_cell(result->noise),
+ clock_cell(*result),
                           bar_cell(*result, ranked.empty() ? nullptr : ranked.front())});
   }
   Section section{title, {}, {table}, footnotes(results, name_label)};

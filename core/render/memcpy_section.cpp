@@ -80,8 +80,10 @@ std::vector<Section> memcpy_sections(const ResultGroup& group) {
     const auto others = std::stable_partition(
         left.begin(), left.end(),
         [direction = left.front().direction](const TransferCurve& curve) { return curve.direction == direction; });
-    sections.push_back(direction_section({left.begin(), others}));
-    left.erase(left.begin(), others);
+    // More columns would not fit in 80 characters.
+    const auto end = left.begin() + std::min<ptrdiff_t>(4, others - left.begin());
+    sections.push_back(direction_section({left.begin(), end}));
+    left.erase(left.begin(), end);
   }
   const auto placed = std::find_if(group.results.begin(), group.results.end(),
                                    [](const Result* result) { return result->method.host_buffers.has_value(); });

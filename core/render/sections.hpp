@@ -14,6 +14,9 @@ Section launch_section(const ResultGroup& group);
 std::vector<Section> matmul_sections(const ResultGroup& group);
 std::vector<Section> memory_sections(const ResultGroup& group, const Report& report, bool all);
 Section sweep_section(const ResultGroup& group, bool all);
+// One of pattern_groups.
+Section pattern_section(const ResultGroup& pattern);
+std::string pattern_title(const Result& result);
 Section swept_file_section(const SweptFile& file);
 
 // One row per result, with its method. It suits any probe.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
 #include "model/format.hpp"
 #include "render/cells.hpp"
@@ -48,7 +49,7 @@ std::vector<SweepColumn> sweep_columns(const std::vector<const Result*>& results
   add(true, {"Occup."}, [](const Result& row) { return percent_cell(facts_of(row).occupancy, 0); });
   add(true, {"Limit", Align::left},
       [](const Result& row) { return Cell{facts_of(row).occupancy_limiter.value_or("-")}; });
-  add(timed, {"Rank"}, [](const Result& row) { return count_cell(facts_of(row).rank); });
+  add(timed && !is_study({.probe = "sweep", .results = results}), {"Rank"}, [](const Result& row) { return count_cell(facts_of(row).rank); });
   add(timed, {"", Align::left}, [fastest](const Result& row) { return bar_cell(row, fastest); });
   return columns;
 }
@@ -85,9 +86,12 @@ std::optional<Table> heat_map(const std::vector<const Result*>& ranked) {
   return table;
 }
 
-std::string sweep_title(const Result& result) {
+std::string sweep_title(const ResultGroup& group) {
+  const Result& result = *group.results.back();
+  const auto size = find_param<Shape>(result.params, "size");
+  const bool one_size = size == find_param<Shape>(group.results.front()->params, "size");
   std::string title = "Sweep of " + result.name;
-  if (const auto size = find_param<Shape>(result.params, "size")) title += ", size " + format_shape(*size);
+  if (size) title += (one_size ? ", size " : ", sizes up to ") + format_shape(*size);
   if (result.peak) title += fmt::format(" (peak {} {})", format_number(*result.peak), result.unit);
   return title;
 }
@@ -106,7 +110,7 @@ Section sweep_section(const ResultGroup& group, bool all) {
     table.columns.push_back(column);
     for (size_t i = 0; i < shown.size(); ++i) table.rows[i].push_back(cell(*shown[i]));
   }
-  Section section{sweep_title(*group.results.front()), {}, {table}, footnotes(group.results, configuration_label)};
+  Section section{sweep_title(group), {}, {table}, footnotes(group.results, configuration_label)};
   if (auto map = heat_map(ranked)) section.tables.push_back(std::move(*map));
   if (!ranked.empty() && ranked.front()->method.cache == cache_state::flushed) {
     section.lead.push_back({"L2 is flushed before each run.", Tone::quiet});

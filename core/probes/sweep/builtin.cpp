@@ -5,6 +5,7 @@
 #include "cuda/occupancy.hpp"
 #include "model/error.hpp"
 #include "probes/sweep/builtin_kernels.hpp"
+#include "probes/sweep/studies.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -62,16 +63,19 @@ class BuiltinWorkload : public SweepWorkload {
 std::vector<KernelDescription> builtin_kernels() {
   std::vector<KernelDescription> descriptions;
   for (const BuiltinKernel& kernel : builtin_kernel_table()) descriptions.push_back({kernel.name, kernel.description});
+  for (KernelDescription& study : study_descriptions()) descriptions.push_back(std::move(study));
   return descriptions;
 }
 
-bool is_builtin_kernel(const std::string& name) { return find_builtin(name) != nullptr; }
+bool is_builtin_kernel(const std::string& name) { return find_builtin(name) != nullptr || is_study_name(name); }
 
 void check_builtin_options(const std::string& name, const SweepOptions& options) {
+  if (is_study_name(name)) return check_study_options(name, options);
   if (options.size) given_size(*find_builtin(name), *options.size);
 }
 
 std::vector<Case> plan_builtin_sweep(const std::string& name, const SweepOptions& options, const DeviceInfo& device) {
+  if (is_study_name(name)) return plan_study(name, options, device);
   const BuiltinKernel& kernel = *find_builtin(name);
   const Shape size = options.size ? given_size(kernel, *options.size) : default_size(kernel, device);
   const Work work = kernel.work(size);
@@ -87,6 +91,7 @@ std::vector<Case> plan_builtin_sweep(const std::string& name, const SweepOptions
 }
 
 std::unique_ptr<GpuWorkload> make_builtin_workload(Gpu& gpu, const Result& planned) {
+  if (is_study_name(planned.name)) return std::make_unique<BuiltinWorkload>(gpu, planned, bind_study(gpu, planned));
   const Shape size = find_param<Shape>(planned.params, "size").value();
   const Dim3 block = to_dim3(find_param<Shape>(planned.params, "block").value());
   return std::make_unique<BuiltinWorkload>(gpu, planned, find_builtin(planned.name)->bind(gpu, size, block));

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "kernels/data.hpp"
+#include "kernels/divergence.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/fma.hpp"
 #include "kernels/reduce.hpp"
@@ -57,9 +58,7 @@ BoundKernel bind_vecadd(Gpu& gpu, const Shape& size, const Dim3& block) {
 
 BoundKernel bind_grid_stride(Gpu& gpu, const Shape& size, const Dim3& block) {
   constexpr int64_t blocks_per_sm = 32;
-  const int64_t blocks = blocks_per_sm * gpu.device().sm_count.value();
-  return bind_elementwise(gpu, size, 1,
-                          [&](const auto& arrays) { return kernels::grid_stride_add(arrays, block[0], blocks); });
+  return bind_fixed_grid(gpu, size[0], block[0], blocks_per_sm * gpu.device().sm_count.value());
 }
 
 BoundKernel bind_triad(Gpu& gpu, const Shape& size, const Dim3& block) {
@@ -127,6 +126,19 @@ std::vector<Dim3> square_tiles() {
 }
 
 }  // namespace
+
+BoundKernel bind_fixed_grid(Gpu& gpu, int64_t count, int64_t threads, int64_t blocks) {
+  return bind_elementwise(gpu, {count}, 1, [&](const auto& arrays) { return kernels::grid_stride_add(arrays, threads, blocks); });
+}
+
+BoundKernel bind_divergence(Gpu& gpu, int64_t count, int64_t threads, int64_t paths) {
+  const auto data = random_arrays(gpu, 1, count, count);
+  const float* const in = data->input(0);
+  auto* const out = data->out.data<float>();
+  const auto ways = static_cast<int>(paths);
+  return bound_to(gpu, data, kernels::diverge(in, out, count, ways, threads),
+                  [=](Mismatches* found) { return kernels::check_divergence(in, out, count, ways, found); });
+}
 
 const std::vector<BuiltinKernel>& builtin_kernel_table() {
   const Shape line{1 << 28};

@@ -30,4 +30,8 @@ struct BuiltinKernel {
 
 const std::vector<BuiltinKernel>& builtin_kernel_table();
 
+// The kernels of the studies, which vary one more thing than the block.
+BoundKernel bind_divergence(Gpu& gpu, int64_t count, int64_t threads, int64_t paths);
+BoundKernel bind_fixed_grid(Gpu& gpu, int64_t count, int64_t threads, int64_t blocks);
+
 }  // namespace cudaprobe

@@ -6,11 +6,16 @@
 #include <filesystem>
 #include <set>
 
+#include "analysis/memory_levels.hpp"
+#include "analysis/patterns.hpp"
+#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 #include "render/cells.hpp"
+#include "render/html/roofline.hpp"
+#include "render/sections.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -116,7 +121,37 @@ void plot_matmul(const PlottedRun& run, const Result& result, std::vector<Chart>
   add_peak(plot_titled(charts, title, BarPlot{}).guides, result);
 }
 
+void plot_latency(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
+  if (!is_measured(result)) return;
+  XyPlot& plot = plot_titled(charts, "Memory latency", XyPlot{{"Working set", Scale::log2, format_bytes}, {result.unit}});
+  const auto bytes = static_cast<double>(working_set_bytes(result));
+  add_point(plot, run.label, run.pen, {bytes, *result.value, tooltip_for(run, format_bytes(bytes), marked_value(result))});
+  if (const DeviceInfo* const device = find_device(*run.report, run.device); device != nullptr && device->l2_bytes) {
+    const auto l2_bytes = static_cast<double>(*device->l2_bytes);
+    find_or_add(plot.vertical_guides, &Guide::label, "L2 " + format_bytes(l2_bytes)).value = l2_bytes;
+  }
+}
+
+// "bytes=16 memory=pinned", or the name of a result without parameters.
+std::string parameters_label(const Result& result) {
+  std::string label;
+  for (const auto& [key, value] : result.params) label += fmt::format("{}={} ", key, format_param(value));
+  return label.empty() ? result.name : trim(label);
+}
+
+void plot_memory(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
+  if (result.name == "latency") return plot_latency(run, result, charts);
+  if (const auto level = find_param<std::string>(result.params, "level")) {
+    return add_bar(charts, "Memory bandwidth (GB/s)", *level + " " + result.name, run, result);
+  }
+  add_bar(charts, fmt::format("Memory, {} ({})", result.name, result.unit), parameters_label(result), run, result);
+}
+
 void plot_result(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
+  if (is_pattern(result) || is_study({.probe = result.probe, .results = {&result}})) {
+    return add_bar(charts, fmt::format("{} ({})", pattern_title(result), result.unit), parameters_label(result), run, result);
+  }
+  if (result.probe == "memory") return plot_memory(run, result, charts);
   if (result.probe == "memcpy") return plot_transfer(run, result, charts);
   if (result.probe == "sweep") return plot_block(run, result, charts);
   if (result.probe == "matmul") return plot_matmul(run, result, charts);
@@ -171,6 +206,7 @@ std::vector<Chart> plot_results(const std::vector<PlottedRun>& runs) {
     }
   }
   std::for_each(charts.begin(), charts.end(), unjoin_ambiguous_lines);
+  for (Chart& roofline : plot_rooflines(runs)) charts.push_back(std::move(roofline));
   // Curves are all of one height, so they line up best ahead of the bars.
   std::stable_partition(charts.begin(), charts.end(),
                         [](const Chart& chart) { return std::holds_alternative<XyPlot>(chart.plot); });

@@ -11,21 +11,39 @@ struct Route {
   std::string memory;
 };
 
+bool is_among(const std::vector<std::string>& names, const char* name) {
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
 std::vector<Route> chosen_routes(const MemcpyOptions& options) {
-  const auto memories = options.memories.empty() ? memcpy_memory_kinds() : options.memories;
-  const bool wants_device = std::find(memories.begin(), memories.end(), "device") != memories.end();
+  if (!options.patterns.empty() && options.memories.empty() && options.directions.empty()) return {};
+  std::vector<std::string> memories = options.memories;
+  std::vector<std::string> directions = options.directions;
+  if (memories.empty()) {
+    memories = options.everything ? memcpy_memory_kinds() : std::vector<std::string>{"pageable", "pinned", "managed", "managed-prefetch", "device"};
+  }
+  if (directions.empty()) directions = options.everything ? memcpy_directions() : std::vector<std::string>{"h2d", "d2h", "d2d"};
   std::vector<Route> routes;
-  for (const std::string& direction : options.directions.empty() ? memcpy_directions() : options.directions) {
-    // A copy within the device has only one kind of memory, so asking for the direction is enough.
-    if (direction == "d2d" && (wants_device || !options.directions.empty())) routes.push_back({direction, "device"});
+  for (const std::string& direction : directions) {
+    // Each of these two has only one kind of memory, so asking for the direction is enough.
+    const bool asked = !options.directions.empty();
+    if (direction == "d2d" && (asked || is_among(memories, "device"))) routes.push_back({direction, "device"});
+    if (direction == "both" && (asked || is_among(memories, "pinned"))) {
+      routes.insert(routes.end(), {{"h2d-both", "pinned"}, {"d2h-both", "pinned"}});
+    }
     for (const std::string& memory : memories) {
-      if (direction != "d2d" && memory != "device") routes.push_back({direction, memory});
+      if (direction != "d2d" && direction != "both" && memory != "device") routes.push_back({direction, memory});
     }
   }
   return routes;
 }
 
 std::optional<std::string> why_unsupported(const Route& route, const DeviceInfo& device) {
+  if (route.direction.ends_with("-both") && device.copy_engines < 2) return "this GPU cannot copy both ways at once";
+  // Both are used or checked by a kernel, through the host's address.
+  if ((route.memory == "mapped" || route.memory == "write-combined") && device.maps_host_memory != true) {
+    return "this GPU cannot map host memory";
+  }
   if (!route.memory.starts_with("managed")) return std::nullopt;
   if (device.managed_memory != true) return "this GPU has no managed memory";
   if (device.concurrent_managed_access != true) {
@@ -61,10 +79,10 @@ Case plan_transfer(const Route& route, int64_t bytes, const DeviceInfo& device) 
 }  // namespace
 
 std::vector<std::string> memcpy_memory_kinds() {
-  return {"pageable", "pinned", "managed", "managed-prefetch", "device"};
+  return {"pageable", "pinned", "managed", "managed-prefetch", "registered", "write-combined", "mapped", "staged", "device"};
 }
 
-std::vector<std::string> memcpy_directions() { return {"h2d", "d2h", "d2d"}; }
+std::vector<std::string> memcpy_directions() { return {"h2d", "d2h", "d2d", "both"}; }
 
 std::vector<int64_t> memcpy_default_sizes() {
   std::vector<int64_t> sizes;
@@ -73,13 +91,21 @@ std::vector<int64_t> memcpy_default_sizes() {
 }
 
 void check_memcpy_options(const MemcpyOptions& options) {
-  if (chosen_routes(options).empty()) throw usage_error("--memory device goes only with --direction d2d");
+  const bool only_patterns = options.memories.empty() && !options.patterns.empty();
+  if (chosen_routes(options).empty() && !only_patterns) throw usage_error("--memory device goes only with --direction d2d");
 }
 
 Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device) {
   Plan plan;
+  bool registers = false;
   for (const Route& route : chosen_routes(options)) {
     for (const int64_t bytes : options.sizes) plan.push_back({plan_transfer(route, bytes, device)});
+    registers = registers || route.memory == "registered";
+  }
+  if (registers) plan.push_back({plan_allocation("registered", options.sizes.back(), device)});
+  const bool unrestricted = options.everything && options.memories.empty() && options.directions.empty();
+  for (const std::string& pattern : options.patterns.empty() && unrestricted ? memcpy_patterns() : options.patterns) {
+    for (CaseGroup& group : plan_memcpy_pattern(pattern, device)) plan.push_back(std::move(group));
   }
   return plan;
 }

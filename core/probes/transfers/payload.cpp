@@ -1,4 +1,4 @@
-#include "probes/transfer_pattern.hpp"
+#include "probes/transfers/payload.hpp"
 
 #include <cstring>
 
@@ -34,6 +34,26 @@ Check check_pattern_on_host(const std::byte* data, int64_t bytes, uint64_t seed)
 Check check_pattern_on_gpu(const Gpu& gpu, const std::byte* data, int64_t bytes, uint64_t seed) {
   return gpu.check(pattern_items,
                    [&](kernels::Mismatches* found) { return kernels::check_pattern(data, bytes, seed, found); });
+}
+
+Check check_payload(const Gpu& gpu, const OutputBytes& memory) {
+  gpu.synchronize();
+  return memory.on_host ? check_pattern_on_host(memory.data, memory.bytes, payload_seed)
+                        : check_pattern_on_gpu(gpu, memory.data, memory.bytes, payload_seed);
+}
+
+PayloadCopy::PayloadCopy(Gpu& gpu, Buffer other, bool to_device)
+    : GpuWorkload(gpu), from_(std::move(other)), to_(Buffer::device(from_.bytes())) {
+  if (!to_device) std::swap(from_, to_);
+  if (from_.on_host()) {
+    fill_pattern_on_host(from_.data(), from_.bytes(), payload_seed);
+  } else {
+    gpu.enqueue(kernels::fill_pattern(from_.data(), from_.bytes(), payload_seed));
+  }
+}
+
+void PayloadCopy::describe(Result& result) const {
+  if (from_.on_host() || to_.on_host()) result.method.host_buffers = gpu().host_placement();
 }
 
 }  // namespace cudaprobe
