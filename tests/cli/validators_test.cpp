@@ -1,4 +1,5 @@
 // Our output, judged by the programs that will read it.
+#include "io/report_file.hpp"
 #include "model/text.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
@@ -7,7 +8,7 @@
 namespace cudaprobe::test {
 namespace {
 
-// Runs every command that works without a GPU, and returns the files that they saved.
+// Runs each kind of command that works without a GPU, and returns the files that they saved.
 Words outputs_ending_in(const std::string& extension, const Scratch& scratch) {
   const std::string hostile = save_report(scratch, "in/hostile.json", with_hostile_names(recorded_bench()));
   save_report(scratch, "in/healthy.json", on_node(recorded_bench(), 1));
@@ -20,7 +21,10 @@ Words outputs_ending_in(const std::string& extension, const Scratch& scratch) {
                                           {"report", hostile, recorded_bench_path(), recorded_bench_path()},
                                           {"compare", recorded_bench_path(), hostile, "--min", "matmul=6"},
                                           {"fleet", scratch.path("in"), "--expect-count", "9"},
-                                          {"sweep", "--list"},
+                                          {"report", source_path("tests/data/schema-1/memory.json")},
+{"sweep", "--list"},
+{"sweep", source_path("tests/data/increment.ptx"), "--dry-run", "--arch", "sm_90"},
+{"doctor"},
                                           {"bench"}}) {
     files.push_back(scratch.path(std::to_string(files.size()) + extension));
     command.insert(command.end(), {"-o", files.back()});
@@ -65,9 +69,7 @@ TEST(Validators, TheSchemaAcceptsEveryOutputAndRecording) {
   const Scratch scratch;
   Words files = outputs_ending_in(".json", scratch);
   files.push_back(scratch.write("usage.json", run_cudaprobe({"memcopy", "--json"}).out));
-  for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/data/schema-1"))) {
-    files.push_back(entry.path());
-  }
+  for (const std::string& file : find_report_files({source_path("tests/data")}).files) files.push_back(file);
   const Finished run = validate_json(jsonschema, files);
   EXPECT_EQ(run.status, 0) << run.err;
 }
