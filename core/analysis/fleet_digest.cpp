@@ -24,7 +24,7 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   for (const Result& result : report.results) {
     if (device == nullptr || result.device != device->index) continue;
     digest.readings.push_back(
-        {result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better, &kind_of(result)});
+        {result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better, kind_of(report, result).other_gpu});
     // A block size may fail on every GPU. One that fails only here shows as a result that this GPU lacks.
     if (is_failure(result.status) && result.probe != "sweep") failed.push_back(&result);
   }

@@ -15,7 +15,7 @@ struct Reading {
   std::string unit;
   std::optional<double> value;
   Better better;
-  const MetricKind* kind;
+  double tolerance;  // the default one
 };
 
 // One GPU in one report, or a report that has no GPU.

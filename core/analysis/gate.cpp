@@ -109,7 +109,7 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
   bool any_in_common = false;
   for (const ResultPair& pair : pairs) {
     const ComparedResult& row =
-        comparison.rows.emplace_back(judge_pair(pair, is_same_gpu(baseline, current, pair), gate.rules));
+        comparison.rows.emplace_back(judge_pair(baseline, pair, is_same_gpu(baseline, current, pair), gate.rules));
     comparison.passed = comparison.passed && row.passed;
     metrics.push_back({row.id, pair.current == nullptr ? row.unit : pair.current->unit});
     any_in_common = any_in_common || (pair.baseline != nullptr && pair.current != nullptr &&

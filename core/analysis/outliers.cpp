@@ -55,7 +55,7 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
                      .median = median(values),
                      .worst = typical.better == Better::higher ? values.front() : values.back(),
                      .spread = relative_spread(values),
-                     .tolerance = rules.tolerance_for(typical.id).value_or(typical.kind->other_gpu)};
+                     .tolerance = rules.tolerance_for(typical.id).value_or(typical.tolerance)};
   metric.judged = samples.size() >= fewest_to_judge && metric.spread;
   const bool limited = rules.limit_for(metric.id, Bound::min) || rules.limit_for(metric.id, Bound::max);
   for (const Sample& sample : samples) {

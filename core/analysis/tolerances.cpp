@@ -1,5 +1,8 @@
 #include "analysis/tolerances.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "analysis/transfer_curve.hpp"
 
 namespace cudaprobe {
@@ -13,6 +16,7 @@ constexpr MetricKind short_managed_kind{"short-managed", 0.50, 0.60};
 constexpr MetricKind launch_kind{"launch", 0.25, 0.50};
 constexpr MetricKind startup_kind{"start-up", 0.25, 0.75};
 constexpr MetricKind single_call_kind{"single-call", 1.50, 2.00};
+constexpr MetricKind latency_kind{"latency", 0.10, 0.15};
 constexpr MetricKind other_kind{"other", 0.15, 0.50};
 
 const MetricKind& kind_of_copy(const Result& result) {
@@ -26,9 +30,24 @@ const MetricKind& kind_of_copy(const Result& result) {
   return pinned_copy_kind;
 }
 
+// Where a cache runs out, latency jumps between one size and the next. On which side of the jump a size falls depends
+// on where its pages lie, so it is allowed the latency of the next size up.
+MetricKind kind_of_latency(const Report& report, const Result& result) {
+  if (&result == &report.results.back() || !is_measured(result) || *result.value <= 0) return latency_kind;
+  const Result& next = *(&result + 1);
+  const bool is_next_size = next.name == result.name && next.device == result.device && is_measured(next) &&
+                            transfer_bytes(next) > transfer_bytes(result) &&
+                            transfer_bytes(next) / 2 < transfer_bytes(result);
+  const double step = is_next_size ? std::max(1.0, *next.value / *result.value) : 1;
+  const auto widened = [step](double share) { return std::round(((1 + share) * step - 1) * 100) / 100; };
+  return {latency_kind.name, widened(latency_kind.same_gpu), widened(latency_kind.other_gpu)};
+}
+
 }  // namespace
 
-const MetricKind& kind_of(const Result& result) {
+MetricKind kind_of(const Report& report, const Result& result) {
+  if (result.probe == "memory" && result.name == "latency") return kind_of_latency(report, result);
+  if (result.probe == "memory" && result.name == "host-latency") return other_kind;
   if (result.probe == "memcpy") return kind_of_copy(result);
   if (result.probe == "launch") return launch_kind;
   if (result.probe == "init-cost") {

@@ -1,7 +1,7 @@
 // How far each kind of result moves between healthy runs.
 #pragma once
 
-#include "model/result.hpp"
+#include "model/report.hpp"
 
 namespace cudaprobe {
 
@@ -12,7 +12,8 @@ struct MetricKind {
   double other_gpu;
 };
 
-const MetricKind& kind_of(const Result& result);
+// `result` is one of the report's own.
+MetricKind kind_of(const Report& report, const Result& result);
 
 // How much worse `value` is than `reference`, as a share of it. Negative when it is better.
 double worsening(double reference, double value, Better better);

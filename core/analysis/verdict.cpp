@@ -96,7 +96,7 @@ void apply_limits(const Result& now, const Rules& rules, ComparedResult& row) {
 
 }  // namespace
 
-ComparedResult judge_pair(const ResultPair& pair, bool same_gpu, const Rules& rules) {
+ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool same_gpu, const Rules& rules) {
   const auto [before, now] = pair;
   const Result& either = now != nullptr ? *now : *before;
   ComparedResult row{.id = either.id, .unit = either.unit};
@@ -110,7 +110,7 @@ ComparedResult judge_pair(const ResultPair& pair, bool same_gpu, const Rules& ru
   }
   if (before != nullptr && is_measured(*before) && row.current) {
     // By the baseline, so that a result cannot earn a wider tolerance by getting worse.
-    const MetricKind& kind = kind_of(*before);
+    const MetricKind kind = kind_of(baseline, *before);
     row.kind = kind.name;
     row.tolerance = rules.tolerance_for(row.id).value_or(same_gpu ? kind.same_gpu : kind.other_gpu);
   }

@@ -6,6 +6,6 @@
 
 namespace cudaprobe {
 
-ComparedResult judge_pair(const ResultPair& pair, bool same_gpu, const Rules& rules);
+ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool same_gpu, const Rules& rules);
 
 }  // namespace cudaprobe

@@ -63,6 +63,16 @@ ParamValue json_detail::read_param(const Json& json) {
   return cudaprobe::from_json<std::string>(json);
 }
 
+const Json* json_detail::find_member(const Json& object, std::string_view name, size_t& hint) {
+  const auto& members = object.get_ref<const Json::object_t&>();
+  const auto is_named = [name](const auto& member) { return member.first == name; };
+  const bool as_hinted = hint < members.size() && is_named(*(members.begin() + hint));
+  const auto found = as_hinted ? members.begin() + hint : std::find_if(members.begin(), members.end(), is_named);
+  if (found == members.end()) return nullptr;
+  hint = found - members.begin() + 1;
+  return &found->second;
+}
+
 std::string compact_json(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 std::string pretty_json(const Json& json) {

@@ -33,6 +33,9 @@ inline constexpr bool is_a<Template<Arguments...>, Template> = true;
 
 int64_t read_integer(const Json& json);
 ParamValue read_param(const Json& json);
+// Null when there is none. Keys mostly come in the order in which they are asked for, so the search starts at `hint`
+// and leaves it after the member that it finds.
+const Json* find_member(const Json& object, std::string_view name, size_t& hint);
 
 }  // namespace json_detail
 
@@ -92,10 +95,11 @@ T read_child(const Json& json, const Step& step) {
 template <class T>
 bool read_fields(const Json& object, T& record) {
   bool any = false;
+  size_t hint = 0;
   for_each_field(record, [&]<class Member>(std::string_view name, Member& member) {
     if constexpr (is_a<Member, Inline>) {
       if (!read_fields(object, member.emplace())) member.reset();
-    } else if (const auto found = object.find(std::string(name)); found != object.end()) {
+    } else if (const Json* const found = find_member(object, name, hint)) {
       any = true;
       // A null list, table or group is an empty one.
       const bool may_be_null = Record<Member> || is_a<Member, std::vector> || is_a<Member, std::map>;

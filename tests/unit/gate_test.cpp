@@ -1,5 +1,6 @@
 #include "analysis/gate.hpp"
 
+#include "io/report_file.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
 
@@ -98,6 +99,19 @@ TEST(Gate, WidensHostBoundTolerancesOnAnotherGpuAndSaysWhatDiffers) {
   for (const Difference& one : compared(changed).differences) differences.push_back(one.what + ": " + *one.current);
   EXPECT_THAT(differences, ElementsAre("UUID: GPU-2", "Link: PCIe Gen5 x8", "Host: node2", "Driver: 590.1",
                                        "Clock of matmul/tuned: host"));
+}
+
+TEST(Gate, LetsAStepInTheLatencyCurveComeOneSizeEarlyButNotTwo) {
+  const Report baseline = load_reports(source_path("tests/data/schema-1/memory.json")).front();
+  const auto id_at = [](int64_t mib) { return "memory/latency/bytes=" + std::to_string(mib << 20); };
+  const auto beyond_the_step_at = [&](int64_t mib) {
+    Report current = baseline;
+    result_to_edit(current, id_at(mib)).value = result_with_id(baseline, id_at(28)).value;
+    return compared(current, "", baseline);
+  };
+  expect_verdict(beyond_the_step_at(24), id_at(24), "same", true);
+  expect_verdict(beyond_the_step_at(20), id_at(20), "slower", false);
+  EXPECT_EQ(row_for(beyond_the_step_at(20), id_at(20)).tolerance, 0.10);
 }
 
 Report side_by_side(Report first, const Report& second) {

@@ -6,6 +6,7 @@
 
 #include "analysis/gate.hpp"
 #include "model/format.hpp"
+#include "model/json_reader.hpp"
 #include "model/parse.hpp"
 #include "model/report_json.hpp"
 #include "model/text.hpp"
@@ -107,6 +108,29 @@ TEST(Property, AReportCutAnywhereIsCalledTruncated) {
     const std::string cut = text.substr(0, 1 + Dice(seed).below(std::ssize(text) - 1));
     ASSERT_THAT(error_from([&] { read_report_json(cut); }).message, HasSubstr("truncated")) << seed;
   }
+}
+
+TEST(Property, TheJsonReaderAgreesWithTheLibrarysOnAnyText) {
+  const std::string valid = R"({"a": [0, -1.5e+3, 2E-400, 18446744073709551615, true, false, null], )"
+                            R"("\u00e9\ud83d\ude00": {"\"\\": "x"}, "[]": [{}, []]})";
+  Dice dice(3);
+  int accepted = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string text = valid;
+    for (int64_t left = dice.below(3); left > 0; --left) {
+      text.replace(dice.below(std::ssize(text)), dice.below(3),
+                   dice.one_of({"", " ", "\n", ",", ":", "\"", "\\", "{", "}", "[", "]", "0", "9", "-", "+", ".", "e", "\xff",
+                                "\u00e9", "\x7f", "\f"}));
+    }
+    const Json expected = Json::parse(text, nullptr, /*allow_exceptions=*/false);
+    Json read;
+    const ErrorInfo error = error_from([&] { read = read_json(text); });
+    ASSERT_EQ(error.code, expected.is_discarded() ? "bad_input" : "none") << text << "\n" << error.message;
+    if (expected.is_discarded()) continue;
+    ASSERT_EQ(read.dump(), expected.dump()) << text;
+    ++accepted;
+  }
+  EXPECT_GT(accepted, 1100);
 }
 
 TEST(Property, ASizeReadsBackInAnySpelling) {
