@@ -8,9 +8,11 @@
 #include <vector>
 
 #include "model/checkup.hpp"
+#include "model/comparison.hpp"
 #include "model/device.hpp"
 #include "model/error.hpp"
 #include "model/fields.hpp"
+#include "model/fleet.hpp"
 #include "model/result.hpp"
 #include "model/swept_file.hpp"
 
@@ -76,7 +78,11 @@ struct Report {
   Inline<Checkup> checkup;
   Inline<KernelCatalogue> catalogue;
   std::optional<ErrorInfo> error;
-  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, checkup, catalogue, error)
+  std::optional<Comparison> comparison;
+  std::optional<Fleet> fleet;
+  std::string file;  // where it was read from, to tell overlaid runs apart; never saved
+  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, checkup, catalogue, comparison,
+                   fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);
