@@ -71,7 +71,7 @@ class MixedWord {
 
 std::filesystem::path cubin_path(const ScenarioInput& input) { return input.folder / "kernel.cubin"; }
 
-std::string read_cubin(const ScenarioInput& input) {
+std::string prepared_cubin(const ScenarioInput& input) {
   constexpr int64_t most_bytes = 16 << 20;
   return read_file(cubin_path(input), most_bytes);
 }
@@ -93,7 +93,7 @@ void make_cubin(const ScenarioInput& input) {
 }
 
 void start_by_driver(const ScenarioInput& input, PhaseLog& log) {
-  const std::string cubin = read_cubin(input);
+  const std::string cubin = prepared_cubin(input);
   std::optional<MixedWord> word;
   log.time([&] {
     open_primary_context(input.device);
@@ -109,7 +109,7 @@ void time_loading(const std::string& code, const ScenarioInput& input, PhaseLog&
   word.verify();
 }
 
-void load_cubin(const ScenarioInput& input, PhaseLog& log) { time_loading(read_cubin(input), input, log); }
+void load_cubin(const ScenarioInput& input, PhaseLog& log) { time_loading(prepared_cubin(input), input, log); }
 
 void load_ptx(const ScenarioInput& input, PhaseLog& log) { time_loading(mixing_kernel_ptx(mixing_rounds), input, log); }
 
