@@ -242,7 +242,8 @@ Note verdict_note(const Report& report) {
       fmt::format("{} and {}", format_count(problems, "problem"), format_count(warnings, "warning"));
   if (report.error) return {fmt::format("The checks did not finish ({}): {}.", report.error->code, counts), Tone::bad};
   const auto& gpus = report.checkup->checkups;
-  const bool read_health = std::all_of(gpus.begin(), gpus.end(), [](const GpuCheckup& gpu) { return gpu.health.has_value(); });
+  const bool read_health =
+      std::all_of(gpus.begin(), gpus.end(), [](const GpuCheckup& gpu) { return gpu.health.has_value(); });
   if (problems + warnings == 0 && read_health) return {"No problem was found.", Tone::good};
   if (problems + warnings == 0) return {"No problem was found, but health could not be read."};
   return {fmt::format("Found {}.", counts), problems > 0 ? Tone::bad : Tone::warning};
@@ -262,7 +263,7 @@ Document doctor_sections(const Report& report, bool all) {
     }
     document.push_back({fmt::format("Finding: {}", finding.code), {}, {}, finding_notes(finding)});
   }
-  document.push_back({.notes = {verdict_note(report)}});
+  document.push_back({.notes = {verdict_note(report)}, .prominence = Prominence::verdict});
   return document;
 }
 

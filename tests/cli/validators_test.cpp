@@ -55,7 +55,8 @@ TEST(Validators, JUnitIsWellFormedAndItsCountsAreRight) {
 }
 
 Finished validate_json(const std::string& validator, const Words& files) {
-  Words command{validator, "--error-format", "{file_name}: {error.message:.200}\n", source_path("docs/report.schema.json")};
+  Words command{validator, "--error-format", "{file_name}: {error.message:.200}\n",
+                source_path("docs/report.schema.json")};
   for (const std::string& file : files) command.insert(command.end(), {"--instance", file});
   return Running(command).finish();
 }
@@ -65,8 +66,9 @@ TEST(Validators, TheSchemaAcceptsEveryOutputAndRecording) {
   const Scratch scratch;
   Words files = outputs_ending_in(".json", scratch);
   files.push_back(scratch.write("usage.json", run_cudaprobe({"memcopy", "--json"}).out));
-  for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/data/schema-1"))) {
-    files.push_back(entry.path());
+  files.push_back(scratch.write("doctor.json", run_cudaprobe({"doctor", "--json"}, with_failing_driver()).out));
+  for (const char* folder : {"tests/data/schema-1", "tests/data/doctor"}) {
+    for (const auto& entry : std::filesystem::directory_iterator(source_path(folder))) files.push_back(entry.path());
   }
   const Finished run = validate_json(jsonschema, files);
   EXPECT_EQ(run.status, 0) << run.err;
