@@ -59,7 +59,8 @@ TEST(Validators, JUnitIsWellFormedAndItsCountsAreRight) {
 }
 
 Finished validate_json(const std::string& validator, const Words& files) {
-  Words command{validator, "--error-format", "{file_name}: {error.message:.200}\n", source_path("docs/report.schema.json")};
+  Words command{validator, "--error-format", "{file_name}: {error.message:.200}\n",
+                source_path("docs/report.schema.json")};
   for (const std::string& file : files) command.insert(command.end(), {"--instance", file});
   return Running(command).finish();
 }
@@ -70,6 +71,7 @@ TEST(Validators, TheSchemaAcceptsEveryOutputAndRecording) {
   Words files = outputs_ending_in(".json", scratch);
   files.push_back(scratch.write("usage.json", run_cudaprobe({"memcopy", "--json"}).out));
   for (const std::string& file : find_report_files({source_path("tests/data")}).files) files.push_back(file);
+  files.push_back(scratch.write("doctor.json", run_cudaprobe({"doctor", "--json"}, with_failing_driver()).out));
   const Finished run = validate_json(jsonschema, files);
   EXPECT_EQ(run.status, 0) << run.err;
 }
