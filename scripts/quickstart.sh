@@ -28,4 +28,11 @@ Below is a RECORDED run from an H100: cudaprobe report examples/h100.json
 
 TEXT
 "$cudaprobe" report --quiet "$root/examples/h100.json"
-printf '\nThe figures above were recorded on an H100, not measured on this machine.\n'
+cat <<TEXT
+
+The figures above were recorded on an H100, not measured on this machine.
+This needs no GPU, and runs here now: cudaprobe sweep examples/kernels/saxpy.cu --size 1e7 --dry-run --arch sm_90
+
+TEXT
+cd "$root"
+exec "$cudaprobe" sweep examples/kernels/saxpy.cu --size 1e7 --dry-run --arch sm_90

@@ -27,7 +27,8 @@ Advice advise_on_registering(const ResultGroup& copies) {
     if (fast == nullptr || slow == nullptr) continue;
     const double saving = seconds_of(*slow) - seconds_of(*fast);
     if (saving <= 0 || !differs(*fast, *slow)) return cost + ", and makes copies of that size no faster.";
-    return fmt::format("{}, so it pays from {:.0f} {} copies on.", cost, std::ceil(seconds_of(*pinning) / saving), direction);
+    const double copies_needed = std::ceil(seconds_of(*pinning) / saving);
+    return fmt::format("{}, which is repaid after {:.0f} {} {}.", cost, copies_needed, direction, copies_needed > 1 ? "copies" : "copy");
   }
   return cost + ". Add pageable to --memory to see how many copies repay that.";
 }

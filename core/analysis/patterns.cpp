@@ -66,19 +66,21 @@ Advice advise_on_small_copies(const ResultGroup& group) {
                      batched == nullptr ? "" : ", and cudaMemcpyBatchAsync " + times(*batched->value / *separate->value));
 }
 
+ResultGroup rows_to_device(ResultGroup group) {
+  std::erase_if(group.results, [](const Result* row) { return find_param<std::string>(row->params, "direction") != "h2d"; });
+  return group;
+}
+
 Advice advise_on_pitch(const ResultGroup& group) {
   const auto ranked = fastest_first(group.results);
   if (ranked.size() < 2) return std::nullopt;
-  const auto rows_of = [](const Result& row) {
-    return fmt::format("{} with rows of {} bytes ({})", format_value(row), to_dim3(find_param<Shape>(row.params, "extents").value_or(Shape{}))[0],
-                       find_param<std::string>(row.params, "direction").value_or(""));
-  };
-  return fmt::format("{}: from {} to {}.", differs(*ranked.front(), *ranked.back()) ? "Prefer few long rows, or repack on the GPU" : "Pitch costs nothing here",
-                     rows_of(*ranked.back()), rows_of(*ranked.front()));
+  const auto row_bytes = [](const Result* row) { return to_dim3(find_param<Shape>(row->params, "extents").value_or(Shape{}))[0]; };
+  const bool long_rows_win = differs(*ranked.front(), *ranked.back()) && row_bytes(ranked.front()) > row_bytes(ranked.back());
+  return fmt::format("{}: {} to the device with rows of {} bytes, against {} with {}.", long_rows_win ? "Prefer long rows" : "Long rows gain nothing here",
+                     format_value(*ranked.front()), row_bytes(ranked.front()), format_value(*ranked.back()), row_bytes(ranked.back()));
 }
 
-Advice advise_on_symbols(ResultGroup group) {
-  std::erase_if(group.results, [](const Result* row) { return find_param<std::string>(row->params, "direction") != "h2d"; });
+Advice advise_on_symbols(const ResultGroup& group) {
   if (group.results.empty()) return std::nullopt;
   const auto target = [](const std::string& value) { return value == "pointer" ? "to a pointer" : "to __" + value + "__"; };
   return compare_rows(group, target, "A copy to a symbol differs from a plain one", "A symbol costs what a plain pointer does");
@@ -111,8 +113,8 @@ Advice advise_on_pattern(const ResultGroup& group) {
   const std::string& name = group.results.front()->name;
   if (group.probe == "launch") return advise_on_launch_pattern(group);
   if (name == "small-copies") return advise_on_small_copies(group);
-  if (name == "pitched") return advise_on_pitch(group);
-  if (name == "symbol") return advise_on_symbols(group);
+  if (name == "pitched") return advise_on_pitch(rows_to_device(group));
+  if (name == "symbol") return advise_on_symbols(rows_to_device(group));
   if (name == "overlap") return advise_on_overlap(group);
   return name == "allocation" ? advise_on_allocation(group) : std::nullopt;
 }

@@ -65,7 +65,8 @@ Plan plan_memcpy_pattern(const std::string& pattern, const DeviceInfo& device) {
   if (pattern == "symbol") add_symbol_copies(plan);
   if (pattern == "overlap") add_overlap(plan);
   if (pattern != "allocation") return plan;
-  for (const int64_t bytes : {1 << 20, 64 << 20}) {
+  // Below 2 MiB, the driver would serve a request from a block that some other allocation keeps open.
+  for (const int64_t bytes : {4 << 20, 64 << 20}) {
     for (const char* memory : {"device", "stream-ordered", "pinned", "managed"}) plan.push_back({plan_allocation(memory, bytes, device)});
   }
   return plan;
