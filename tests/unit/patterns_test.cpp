@@ -10,7 +10,7 @@
 namespace cudaprobe::test {
 namespace {
 
-Report recorded_patterns(const std::string& name) { return read_report(source_path("tests/data/patterns/" + name + ".json")); }
+Report recorded_patterns(const std::string& name) { return load_reports(source_path("tests/data/patterns/" + name + ".json")).at(0); }
 
 std::string advice_from(Report report) {
   report.findings.clear();
@@ -70,7 +70,7 @@ TEST(Patterns, RowsThatFailedGiveNoAdvice) {
 }
 
 TEST(Roofline, JoinsMeasuredCeilingsAndPlacesSweeps) {
-  const std::vector reports{read_report(source_path("examples/h100.json")), recorded_patterns("divergence")};
+  const std::vector reports{load_reports(source_path("examples/h100.json")).at(0), recorded_patterns("divergence")};
   const std::vector<Chart> charts = plot_rooflines(plotted_runs(reports));
   ASSERT_EQ(charts.size(), 1U);
   const std::vector<Series>& series = std::get<XyPlot>(charts[0].plot).series;
