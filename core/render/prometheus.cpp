@@ -213,8 +213,9 @@ void expose_report(const Report& report, Exposition& out) {
 }  // namespace
 
 std::string render_prometheus(const std::vector<Report>& reports) {
-  std::vector<const Report*> newest_first;
-  for (auto report = reports.rbegin(); report != reports.rend(); ++report) newest_first.push_back(&*report);
+  // Of two with one time, the later file counts.
+  std::vector<const Report*> newest_first(reports.size());
+  std::transform(reports.rbegin(), reports.rend(), newest_first.begin(), [](const Report& report) { return &report; });
   std::stable_sort(newest_first.begin(), newest_first.end(),
                    [](const Report* a, const Report* b) { return a->environment.time > b->environment.time; });
   Exposition out;
