@@ -71,7 +71,7 @@ const std::vector<ProbeCommand>& probe_commands() {
   // init-cost comes first, while the GPU is as cold as the user left it. matmul comes last: it reaches the power
   // limit, and the clock stays low for a while after.
   static const std::vector<ProbeCommand> commands{init_cost_command(), memcpy_command(), launch_command(),
-                                                  memory_command(), sweep_command(), matmul_command()};
+                                                  memory_command(),    sweep_command(),  matmul_command()};
   return commands;
 }
 

@@ -28,7 +28,8 @@ Fact variable_fact(const Environment& environment, const std::string& name) {
 class DifferenceList {
  public:
   void add(const std::string& what, const Fact& baseline, const Fact& current) {
-    if (baseline != current && seen_.emplace(what, baseline, current).second) found_.push_back({what, baseline, current});
+    if (baseline != current && seen_.emplace(what, baseline, current).second)
+      found_.push_back({what, baseline, current});
   }
 
   void add_gpus(const DeviceInfo& a, const DeviceInfo& b, const std::string& suffix) {

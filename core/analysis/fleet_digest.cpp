@@ -9,7 +9,8 @@ namespace {
 
 GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file) {
   const Environment& environment = report.environment;
-  GpuDigest digest{{.host = environment.hostname, .rank = environment.rank, .file = file}, environment.time.value_or("")};
+  GpuDigest digest{{.host = environment.hostname, .rank = environment.rank, .file = file},
+                   environment.time.value_or("")};
   if (device != nullptr) {
     digest.origin.device = device->index;
     digest.origin.uuid = device->uuid;
@@ -23,8 +24,8 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   std::vector<const Result*> failed;
   for (const Result& result : report.results) {
     if (device == nullptr || result.device != device->index) continue;
-    digest.readings.push_back(
-        {result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better, kind_of(report, result).other_gpu});
+    digest.readings.push_back({result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better,
+                               kind_of(report, result).other_gpu});
     // A block size may fail on every GPU. One that fails only here shows as a result that this GPU lacks.
     if (is_failure(result.status) && result.probe != "sweep") failed.push_back(&result);
   }

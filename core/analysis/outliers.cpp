@@ -73,7 +73,8 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
 }
 
 // A GPU cannot be an outlier in what it did not measure, so it must not pass for healthy either.
-void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std::vector<Sample>>& metrics, Fleet& fleet) {
+void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std::vector<Sample>>& metrics,
+                     Fleet& fleet) {
   std::vector<std::vector<const Reading*>> lacking(gpus.size());
   for (const std::vector<Sample>& samples : metrics) {
     if (2 * samples.size() <= gpus.size()) continue;
@@ -95,7 +96,8 @@ void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std:
   }
 }
 
-FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& gpus, const Rules& rules, Fleet& fleet) {
+FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& gpus, const Rules& rules,
+                       Fleet& fleet) {
   FleetGroup group{.model = model, .gpus = std::ssize(gpus)};
   const auto metrics = samples_by_metric(gpus);
   size_t unjudged = 0;

@@ -88,8 +88,8 @@ void apply_limits(const Result& now, const Rules& rules, ComparedResult& row) {
   row.min = rules.limit_for(now.id, Bound::min);
   row.max = rules.limit_for(now.id, Bound::max);
   if (!row.min && !row.max) return;
-  const auto missed = is_measured(now) ? rules.missed_limit(now.id, *now.value, now.unit)
-                                       : "there is no figure to hold to its limit";
+  const auto missed =
+      is_measured(now) ? rules.missed_limit(now.id, *now.value, now.unit) : "there is no figure to hold to its limit";
   row.limit_missed = missed.has_value();
   if (missed) row.reason = row.reason ? *row.reason + "; " + *missed : *missed;
 }

@@ -80,8 +80,9 @@ Table verdict_table(const Comparison& comparison, const ComparedRows& rows) {
   add(paired, {"Change"}, figure(&ComparedResult::change, format_change));
   add(paired, {"Tolerance"}, figure(&ComparedResult::tolerance, format_tolerance));
   add(limited, {"Limit"}, limits_cell);
-  add(true, {"Verdict", Align::left},
-      [&](const ComparedResult& row) { return Cell{shown_verdict(comparison, row), tone_of(row)}; });
+  add(true, {"Verdict", Align::left}, [&](const ComparedResult& row) {
+    return Cell{shown_verdict(comparison, row), tone_of(row)};
+  });
   return table;
 }
 

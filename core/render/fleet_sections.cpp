@@ -109,9 +109,9 @@ Section failures_section(const Fleet& fleet, bool all) {
     if (!all) keep_first(failures, longest_fleet_list, "place", cut);
     for (const FleetFailure* failure : failures) {
       const Origin origin = failure->origin.value_or(Origin{});
-      section.lead.push_back(
-          {fmt::format("{}{} in {}", describe_origin(origin), origin.uuid ? " (" + *origin.uuid + ")" : "", origin.file),
-           Tone::plain, true});
+      section.lead.push_back({fmt::format("{}{} in {}", describe_origin(origin),
+                                          origin.uuid ? " (" + *origin.uuid + ")" : "", origin.file),
+                              Tone::plain, true});
     }
     section.lead.insert(section.lead.end(), cut.begin(), cut.end());
   }
@@ -138,7 +138,8 @@ std::vector<FleetProblem> list_problems(const Fleet& fleet) {
   for (const FleetFailure& failure : fleet.failed) {
     problems.push_back({failure.code, failure.origin.value_or(Origin{}), failure.message});
   }
-  for (const UnreadableFile& file : fleet.unreadable) problems.push_back({"unreadable", {.file = file.file}, file.message});
+  for (const UnreadableFile& file : fleet.unreadable)
+    problems.push_back({"unreadable", {.file = file.file}, file.message});
   if (fleet.shortfall > 0) problems.push_back({"shortfall", {}, shortfall_message(fleet)});
   return problems;
 }

@@ -41,8 +41,9 @@ TestCase verdict_case(const ComparedResult& row) {
 }
 
 TestCase result_case(const Result& result) {
-  const Outcome outcome =
-      is_failure(result.status) ? Outcome::failure : result.status == Status::ok ? Outcome::passed : Outcome::skipped;
+  const Outcome outcome = is_failure(result.status)     ? Outcome::failure
+                          : result.status == Status::ok ? Outcome::passed
+                                                        : Outcome::skipped;
   return {gpu_group(result.device), result.id, outcome, std::string(name_of(result.status)),
           result.reason.value_or(format_value(result))};
 }
@@ -86,11 +87,12 @@ std::string count_attributes(const std::vector<TestCase>& cases) {
 
 std::string case_element(const TestCase& test) {
   const std::string message = escape_markup(test.message);
-  const std::string type = test.outcome == Outcome::skipped ? "" : fmt::format(R"( type="{}")", escape_markup(test.type));
+  const std::string type =
+      test.outcome == Outcome::skipped ? "" : fmt::format(R"( type="{}")", escape_markup(test.type));
   // Some viewers show the attribute and others the text.
-  const std::string inside = test.outcome == Outcome::passed
-                                 ? fmt::format("<system-out>{}</system-out>", message)
-                                 : fmt::format(R"(<{0}{1} message="{2}">{2}</{0}>)", name_of(test.outcome), type, message);
+  const std::string inside = test.outcome == Outcome::passed ? fmt::format("<system-out>{}</system-out>", message)
+                                                             : fmt::format(R"(<{0}{1} message="{2}">{2}</{0}>)",
+                                                                           name_of(test.outcome), type, message);
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", test.group, escape_markup(test.name),
                      inside);
 }

@@ -68,7 +68,8 @@ std::string spell_labels(const Labels& labels) {
   std::vector<std::string> pairs;
   for (const auto& [name, value] : labels) {
     if (value.empty()) continue;
-    pairs.push_back(fmt::format("{}=\"{}\"", name, replace_all(replace_all(printable(value), "\\", "\\\\"), "\"", "\\\"")));
+    pairs.push_back(
+        fmt::format("{}=\"{}\"", name, replace_all(replace_all(printable(value), "\\", "\\\\"), "\"", "\\\"")));
   }
   return pairs.empty() ? "" : "{" + join(pairs, ",") + "}";
 }
@@ -172,8 +173,8 @@ void expose_fleet(const Fleet& fleet, Exposition& out) {
             outlier.change);
   }
   for (const FleetFailure& failure : fleet.failed) {
-    out.add(gauge::fleet_failure, with_labels(origin_labels(failure.origin.value_or(Origin{})), {{"code", failure.code}}),
-            1);
+    out.add(gauge::fleet_failure,
+            with_labels(origin_labels(failure.origin.value_or(Origin{})), {{"code", failure.code}}), 1);
   }
 }
 
@@ -191,9 +192,10 @@ void expose_report(const Report& report, Exposition& out) {
     uuids += device.uuid.value_or(index_label(device.index));
     const Labels labels = gpu_labels(report, device.index);
     if (!out.claim(labels)) continue;
-    out.add(gauge::gpu,
-            with_labels(labels, {{"model", device.name.value_or("")}, {"driver", environment.driver_version.value_or("")}}),
-            1);
+    out.add(
+        gauge::gpu,
+        with_labels(labels, {{"model", device.name.value_or("")}, {"driver", environment.driver_version.value_or("")}}),
+        1);
   }
   for (const Result& result : report.results) expose_result(report, result, out);
 

@@ -11,14 +11,16 @@ namespace {
 Json inspect_page(const std::string& browser, const std::vector<Report>& reports) {
   const Scratch scratch;
   Words command{"report", "-o", scratch.path("page.html")};
-  for (const Report& report : reports) command.push_back(save_report(scratch, std::to_string(command.size()) + ".json", report));
+  for (const Report& report : reports)
+    command.push_back(save_report(scratch, std::to_string(command.size()) + ".json", report));
   run_cudaprobe(command);
   const std::string inspector = scratch.write("inspect.html", contents_of(source_path("tests/cli/inspect_page.html")));
   // The sandbox cannot start as root or in most containers. No name resolves, so the page is offline.
-  const Finished run = Running({browser, "--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files",
-                                "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
-                                "--user-data-dir=" + scratch.path("profile"), "--dump-dom", "file://" + inspector})
-                           .finish();
+  const Finished run =
+      Running({browser, "--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files",
+               "--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND",
+               "--user-data-dir=" + scratch.path("profile"), "--dump-dom", "file://" + inspector})
+          .finish();
   EXPECT_EQ(run.status, 0) << run.err;
   return Json::parse(split(split(run.out, "<output>").at(1), "</output>").at(0));
 }

@@ -16,7 +16,8 @@ TEST(Compare, ExitsOneOnlyForWhatGotWorse) {
   const Report slower = with_time_scaled(recorded_bench(), tuned_id, 1.1);
   const Finished run = compare_with_recorded(slower);
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, ::testing::ContainsRegex("Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n$"));
+  EXPECT_THAT(run.out,
+              ::testing::ContainsRegex("Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n$"));
   EXPECT_EQ(compare_with_recorded(slower, {"--tolerance", "10%"}).status, 0);
   EXPECT_EQ(compare_with_recorded(slower, {"--exit-zero"}).status, 0);
   EXPECT_EQ(compare_with_recorded(with_time_scaled(recorded_bench(), tuned_id, 0.8)).status, 0);
@@ -68,7 +69,8 @@ TEST(Compare, NeverReplacesAReportThatItRead) {
   const Scratch scratch;
   const std::string baseline = save_report(scratch, "baseline.json", recorded_bench());
   const std::string before = contents_of(baseline);
-  EXPECT_EQ(run_cudaprobe({"compare", baseline, recorded_bench_path(), "-o", scratch.path("./baseline.json")}).status, 2);
+  EXPECT_EQ(run_cudaprobe({"compare", baseline, recorded_bench_path(), "-o", scratch.path("./baseline.json")}).status,
+            2);
   EXPECT_EQ(run_cudaprobe({"fleet", scratch.path(), "-o", baseline}).status, 2);
   EXPECT_TRUE(contents_of(baseline) == before);
 }

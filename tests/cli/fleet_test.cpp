@@ -36,8 +36,9 @@ TEST(Fleet, ABadFileDoesNotHideTheSlowGpu) {
   scratch.write("out/cut.json", "{\"schema_version\": 1,");
   const Finished run = run_cudaprobe({"fleet", scratch.path("out"), scratch.path("absent.json")});
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, AllOf(HasSubstr("Outlier: node7 GPU 0"), HasSubstr("GPU-7"), HasSubstr(tuned_id), HasSubstr("-20.0%"),
-                             HasSubstr("cut.json"), HasSubstr("Failed: 1 slow GPU, 2 unreadable files (4 reports)")));
+  EXPECT_THAT(run.out,
+              AllOf(HasSubstr("Outlier: node7 GPU 0"), HasSubstr("GPU-7"), HasSubstr(tuned_id), HasSubstr("-20.0%"),
+                    HasSubstr("cut.json"), HasSubstr("Failed: 1 slow GPU, 2 unreadable files (4 reports)")));
 }
 
 TEST(Fleet, WithNothingReadableIsExit2) {

@@ -16,16 +16,18 @@ Words outputs_ending_in(const std::string& extension, const Scratch& scratch) {
   save_report(scratch, "in/slow.json", on_node(with_time_scaled(recorded_bench(), tuned_id, 2), 3));
   scratch.write("in/cut.json", "{");
   Words files;
-  for (Words command : std::vector<Words>{{"report", source_path("examples/h100.json")},
-                                          {"report", source_path("tests/data/schema-1/devices.json")},
-                                          {"report", hostile, recorded_bench_path(), recorded_bench_path()},
-                                          {"compare", recorded_bench_path(), hostile, "--min", "matmul=6"},
-                                          {"fleet", scratch.path("in"), "--expect-count", "9"},
-                                          {"report", source_path("tests/data/schema-1/memory.json")},
-{"sweep", "--list"},
-{"sweep", source_path("tests/data/increment.ptx"), "--dry-run", "--arch", "sm_90"},
-{"doctor"},
-                                          {"bench"}}) {
+  for (Words command :
+       std::vector<Words>{{"report", source_path("examples/h100.json")},
+                          {"report", source_path("tests/data/schema-1/devices.json")},
+                          {"report", hostile, recorded_bench_path(), recorded_bench_path()},
+                          {"compare", recorded_bench_path(), hostile, "--min", "matmul=6"},
+                          {"fleet", scratch.path("in"), "--expect-count", "9"},
+                          {"report", source_path("tests/data/schema-1/memory.json")},
+                          {"sweep", "--list"},
+                          {"sweep", source_path("tests/data/increment.ptx"), "--dry-run", "--arch=sm_90", "--size=100",
+                           "--block=32", "--arg=0=u32:iota", "--arg=1=u32:100"},
+                          {"doctor"},
+                          {"bench"}}) {
     files.push_back(scratch.path(std::to_string(files.size()) + extension));
     command.insert(command.end(), {"-o", files.back()});
     run_cudaprobe(command, with_failing_driver());

@@ -59,9 +59,9 @@ bool is_running(int64_t process_id);
 }  // namespace cudaprobe::test
 
 // Declares `variable` as the tool's path, or skips the test. CI sets CUDAPROBE_REQUIRE_TOOLS, and then it fails.
-#define TOOL_OR_SKIP(variable, ...)                                                        \
-  const std::string variable = ::cudaprobe::test::find_tool({__VA_ARGS__});                \
-  if ((variable).empty() && std::getenv("CUDAPROBE_REQUIRE_TOOLS") != nullptr) {           \
-    FAIL() << "required, but not installed: " #__VA_ARGS__;                                \
-  }                                                                                        \
+#define TOOL_OR_SKIP(variable, ...)                                              \
+  const std::string variable = ::cudaprobe::test::find_tool({__VA_ARGS__});      \
+  if ((variable).empty() && std::getenv("CUDAPROBE_REQUIRE_TOOLS") != nullptr) { \
+    FAIL() << "required, but not installed: " #__VA_ARGS__;                      \
+  }                                                                              \
   if ((variable).empty()) GTEST_SKIP() << "not installed (see scripts/setup.sh --test-tools): " #__VA_ARGS__

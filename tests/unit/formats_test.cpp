@@ -73,7 +73,8 @@ TEST(JUnit, HasATestForEachVerdictOrResult) {
   const std::string xml = rendered("junit", {slower_matmul_comparison()});
   EXPECT_THAT(xml, HasSubstr(R"(<testsuites tests="49" failures="1" errors="0" skipped="0">)"));
   EXPECT_THAT(lines_holding(xml, "<failure"), ElementsAre(AllOf(HasSubstr(tuned_id), HasSubstr("-20.0%"))));
-  const Report report = with_status(with_status(recorded_bench(), tuned_id, Status::skipped), pinned_id, Status::crashed);
+  const Report report =
+      with_status(with_status(recorded_bench(), tuned_id, Status::skipped), pinned_id, Status::crashed);
   EXPECT_THAT(rendered("junit", {report}), HasSubstr(R"(tests="49" failures="1" errors="0" skipped="1")"));
 }
 
@@ -87,16 +88,17 @@ Report measuring(const std::vector<std::pair<const char*, double>>& units_and_va
 }
 
 TEST(Prometheus, UsesBaseUnitsAndNamesAnyOther) {
-  const std::string text =
-      rendered("prometheus", {measuring({{"GB/s", 46.1}, {"TFLOP/s", 2}, {"ms", 130}, {"us", 9}, {"ns", 5}, {"W", 70}})});
-  EXPECT_THAT(split(text, "\n"),
-              ::testing::IsSupersetOf({R"(cudaprobe_bandwidth_bytes_per_second{id="p/0",name="0",probe="p"} 46100000000)",
-                                       R"(cudaprobe_arithmetic_flops_per_second{id="p/1",name="1",probe="p"} 2000000000000)",
-                                       R"(cudaprobe_duration_seconds{id="p/2",name="2",probe="p"} 0.13)",
-                                       R"(cudaprobe_duration_seconds{id="p/3",name="3",probe="p"} 9e-06)",
-                                       R"(cudaprobe_duration_seconds{id="p/4",name="4",probe="p"} 5e-09)",
-                                       R"(cudaprobe_value{id="p/5",name="5",probe="p",unit="W"} 70)",
-                                       "cudaprobe_run_timestamp_seconds 1000000000"}));
+  const std::string text = rendered(
+      "prometheus", {measuring({{"GB/s", 46.1}, {"TFLOP/s", 2}, {"ms", 130}, {"us", 9}, {"ns", 5}, {"W", 70}})});
+  EXPECT_THAT(
+      split(text, "\n"),
+      ::testing::IsSupersetOf({R"(cudaprobe_bandwidth_bytes_per_second{id="p/0",name="0",probe="p"} 46100000000)",
+                               R"(cudaprobe_arithmetic_flops_per_second{id="p/1",name="1",probe="p"} 2000000000000)",
+                               R"(cudaprobe_duration_seconds{id="p/2",name="2",probe="p"} 0.13)",
+                               R"(cudaprobe_duration_seconds{id="p/3",name="3",probe="p"} 9e-06)",
+                               R"(cudaprobe_duration_seconds{id="p/4",name="4",probe="p"} 5e-09)",
+                               R"(cudaprobe_value{id="p/5",name="5",probe="p",unit="W"} 70)",
+                               "cudaprobe_run_timestamp_seconds 1000000000"}));
 }
 
 TEST(Prometheus, NeverLetsAnOldFigureStandInForANewFailure) {
@@ -136,9 +138,9 @@ TEST(Plots, CoverEveryProbeAndOverlayRuns) {
   reports[0].results.back().device = 0;
   std::vector<std::string> titles;
   for (const Chart& chart : plot_results(plotted_runs(reports))) titles.push_back(chart.title);
-  EXPECT_THAT(titles, ElementsAre("Host to device", "Device to host", "Device to device", HasSubstr("Throughput of triad"),
-                                  HasSubstr("Occupancy of triad"), "Start-up phases (ms)", "Launch cost (us)",
-                                  "Matmul, fp32, 4096x4096x4096", "p (W)"));
+  EXPECT_THAT(titles, ElementsAre("Host to device", "Device to host", "Device to device",
+                                  HasSubstr("Throughput of triad"), HasSubstr("Occupancy of triad"),
+                                  "Start-up phases (ms)", "Launch cost (us)", "Matmul, fp32, 4096x4096x4096", "p (W)"));
 
   reports.push_back(with_time_scaled(recorded_bench(), pageable_id, 2));
   const Chart overlay = plot_results(plotted_runs(reports)).front();

@@ -205,7 +205,8 @@ TEST(LiveGate, GivesAWrongResultNoSecondChance) {
 
 TEST(LiveGate, MissesOnlyWhatWasAskedFor) {
   EXPECT_TRUE(LiveRun({without_result(gate_baseline(), tuned_id)}).comparison.passed);
-  expect_verdict(LiveRun({with_status(gate_baseline(), tuned_id, Status::skipped)}).comparison, tuned_id, "missing", false);
+  expect_verdict(LiveRun({with_status(gate_baseline(), tuned_id, Status::skipped)}).comparison, tuned_id, "missing",
+                 false);
 }
 
 }  // namespace

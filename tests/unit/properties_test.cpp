@@ -22,12 +22,15 @@ class Dice {
 
   // The standard's distributions differ between libraries, and a seed should mean one thing everywhere.
   int64_t below(int64_t bound) { return static_cast<int64_t>(engine_() % static_cast<uint64_t>(bound)); }
-  double magnitude() { return std::ldexp(static_cast<double>(1 + below(int64_t{1} << 53)), static_cast<int>(below(120)) - 110); }
+  double magnitude() {
+    return std::ldexp(static_cast<double>(1 + below(int64_t{1} << 53)), static_cast<int>(below(120)) - 110);
+  }
   std::string one_of(const std::vector<std::string>& choices) { return choices[below(std::ssize(choices))]; }
   std::string text() {
     std::string made;
     for (int64_t left = below(6); left > 0; --left) {
-      made += one_of({"a", "Z", " ", "\"", "\\", "/", "=", "<", "\n", "\x1b", "\u00e9", "\U0001f600", std::string(1, '\0')});
+      made += one_of(
+          {"a", "Z", " ", "\"", "\\", "/", "=", "<", "\n", "\x1b", "\u00e9", "\U0001f600", std::string(1, '\0')});
     }
     return made;
   }
@@ -39,8 +42,9 @@ class Dice {
 Result random_result(Dice& dice, int64_t serial) {
   Params params{{"serial", serial}, {"bytes", dice.below(int64_t{1} << 62)}, {"memory", dice.text()}};
   if (dice.below(2) == 0) params["block"] = Shape{dice.below(1025), dice.below(4), 1};
-  Result result = make_result(dice.one_of({"init-cost", "memcpy", "launch", "matmul", "sweep", "other"}),
-                              dice.one_of({"h2d", "cublas", dice.text()}), params, dice.one_of({"GB/s", "TFLOP/s", "us", "ms"}));
+  Result result =
+      make_result(dice.one_of({"init-cost", "memcpy", "launch", "matmul", "sweep", "other"}),
+                  dice.one_of({"h2d", "cublas", dice.text()}), params, dice.one_of({"GB/s", "TFLOP/s", "us", "ms"}));
   result.work = {dice.magnitude(), dice.magnitude()};
   if (dice.below(2) == 0) result.peak = dice.magnitude();
   if (result.probe == "sweep") result.sweep = SweepFacts{.registers = dice.below(256), .occupancy = dice.magnitude()};
@@ -119,8 +123,8 @@ TEST(Property, TheJsonReaderAgreesWithTheLibrarysOnAnyText) {
     std::string text = valid;
     for (int64_t left = dice.below(3); left > 0; --left) {
       text.replace(dice.below(std::ssize(text)), dice.below(3),
-                   dice.one_of({"", " ", "\n", ",", ":", "\"", "\\", "{", "}", "[", "]", "0", "9", "-", "+", ".", "e", "\xff",
-                                "\u00e9", "\x7f", "\f"}));
+                   dice.one_of({"",  " ", "\n", ",", ":", "\"", "\\",   "{",      "}",    "[", "]",
+                                "0", "9", "-",  "+", ".", "e",  "\xff", "\u00e9", "\x7f", "\f"}));
     }
     const Json expected = Json::parse(text, nullptr, /*allow_exceptions=*/false);
     Json read;
@@ -134,9 +138,9 @@ TEST(Property, TheJsonReaderAgreesWithTheLibrarysOnAnyText) {
 }
 
 TEST(Property, ASizeReadsBackInAnySpelling) {
-  const std::vector<std::pair<std::string, int64_t>> units{
-      {"", 1},          {"B", 1},          {"kB", 1000},     {"KiB", 1 << 10},       {"M", 1 << 20},
-      {"MiB", 1 << 20}, {"MB", 1'000'000}, {"GiB", 1 << 30}, {"GB", 1'000'000'000}};
+  const std::vector<std::pair<std::string, int64_t>> units{{"", 1},           {"B", 1},         {"kB", 1000},
+                                                           {"KiB", 1 << 10},  {"M", 1 << 20},   {"MiB", 1 << 20},
+                                                           {"MB", 1'000'000}, {"GiB", 1 << 30}, {"GB", 1'000'000'000}};
   Dice dice(1);
   for (int round = 0; round < 5000; ++round) {
     const auto& [unit, bytes] = units[dice.below(std::ssize(units))];

@@ -20,7 +20,8 @@ struct Drawing {
   std::vector<std::pair<std::string, Pen>> legend;
 
   void line(const char* css_class, double x1, double y1, double x2, double y2) {
-    shapes += fmt::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)", css_class, x1, y1, x2, y2);
+    shapes +=
+        fmt::format(R"(<line class="{}" x1="{:.1f}" y1="{:.1f}" x2="{:.1f}" y2="{:.1f}"/>)", css_class, x1, y1, x2, y2);
   }
   void text(const char* css_class, double x, double y, const std::string& words) {
     shapes += fmt::format(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", css_class, x, y, escape_markup(words));
@@ -40,7 +41,8 @@ std::string shortened(const std::string& label) {
     while ((text[at] & 0xC0) == 0x80) --at;
     return at;
   };
-  return text.substr(0, character_start(kept_each_end)) + "\u2026" + text.substr(character_start(text.size() - kept_each_end));
+  return text.substr(0, character_start(kept_each_end)) + "\u2026" +
+         text.substr(character_start(text.size() - kept_each_end));
 }
 
 std::vector<Guide> placeable(std::vector<Guide> guides, Scale scale) {
@@ -50,7 +52,8 @@ std::vector<Guide> placeable(std::vector<Guide> guides, Scale scale) {
 
 std::vector<Point> placeable_points(const Series& series, const XyPlot& plot) {
   std::vector<Point> points = series.points;
-  std::erase_if(points, [&](const Point& at) { return !fits_scale(plot.x.scale, at.x) || !fits_scale(plot.y.scale, at.y); });
+  std::erase_if(points,
+                [&](const Point& at) { return !fits_scale(plot.x.scale, at.x) || !fits_scale(plot.y.scale, at.y); });
   std::stable_sort(points.begin(), points.end(), [](const Point& a, const Point& b) { return a.x < b.x; });
   return points;
 }
@@ -140,16 +143,19 @@ Drawing draw_plot(const BarPlot& plot) {
     for (const Bar& bar : group.bars) longest = has_length(bar.value) ? std::max(longest, bar.value) : longest;
   }
   for (const Guide& guide : plot.guides) longest = has_length(guide.value) ? std::max(longest, guide.value) : longest;
-  const auto length = [&](double value) { return has_length(value) && longest > 0 ? value / longest * longest_bar : 0; };
+  const auto length = [&](double value) {
+    return has_length(value) && longest > 0 ? value / longest * longest_bar : 0;
+  };
 
   Drawing drawing;
   for (const BarGroup& group : plot.groups) {
     drawing.text("label", 0, drawing.height + 14, shortened(group.label));
     drawing.height += 19;
     for (const Bar& bar : group.bars) {
-      drawing.shapes += fmt::format(
-          "\n<rect class=\"{}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{}\"><title>{}</title></rect>", pen_classes(bar.pen),
-          drawing.height, std::max(1.0, length(bar.value)), bar_height, escape_markup(trim(bar.label + " " + group.label)));
+      drawing.shapes +=
+          fmt::format("\n<rect class=\"{}\" y=\"{:.1f}\" width=\"{:.1f}\" height=\"{}\"><title>{}</title></rect>",
+                      pen_classes(bar.pen), drawing.height, std::max(1.0, length(bar.value)), bar_height,
+                      escape_markup(trim(bar.label + " " + group.label)));
       drawing.text("tick end", chart_width, drawing.height + bar_height - 1, bar.text);
       drawing.height += bar_height + 3;
       drawing.name(bar.label, bar.pen);
@@ -171,8 +177,9 @@ Drawing draw_plot(const BarPlot& plot) {
 std::string pen_classes(Pen pen) { return fmt::format("c{} d{}", pen.colour % 8, pen.dash % 3); }
 
 std::string draw_swatch(Pen pen) {
-  return fmt::format(R"(<svg class="swatch {}" viewBox="0 0 22 8" aria-hidden="true"><polyline points="0,4 22,4"/></svg>)",
-                     pen_classes(pen));
+  return fmt::format(
+      R"(<svg class="swatch {}" viewBox="0 0 22 8" aria-hidden="true"><polyline points="0,4 22,4"/></svg>)",
+      pen_classes(pen));
 }
 
 std::string draw_chart(const Chart& chart) {

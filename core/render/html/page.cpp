@@ -35,19 +35,21 @@ std::string run_line(const PlottedRun& run) {
   const std::string facts = describe_run(run.report->environment);
   if (run.label.empty()) return html_notes({{facts, Tone::quiet}});
   const std::string model = device != nullptr && device->name ? *device->name + ", " : "";
-  return fmt::format("<p class=\"quiet\">{}{}</p>\n", draw_swatch(run.pen), escape_markup(run.label + ": " + model + facts));
+  return fmt::format("<p class=\"quiet\">{}{}</p>\n", draw_swatch(run.pen),
+                     escape_markup(run.label + ": " + model + facts));
 }
 
 std::string headline_figure(const PlottedRun& run, const Result& result) {
   const Cell value = value_cell(result);
   std::vector<std::string> details;
   if (result.share_of_peak && result.peak) {
-    details.push_back(fmt::format("{} of {} peak", format_percent(*result.share_of_peak, 0), format_number(*result.peak)));
+    details.push_back(
+        fmt::format("{} of {} peak", format_percent(*result.share_of_peak, 0), format_number(*result.peak)));
   }
   if (result.probe == "sweep") details.push_back("block " + configuration_label(result));
   if (!run.label.empty()) details.push_back(run.label);
-  return fmt::format(R"(<div class="{}"><p><b>{}</b> {}</p>{}{}</div>)", pen_classes(run.pen), escape_markup(value.text),
-                     escape_markup(trim(result.unit + " " + value.marks)),
+  return fmt::format(R"(<div class="{}"><p><b>{}</b> {}</p>{}{}</div>)", pen_classes(run.pen),
+                     escape_markup(value.text), escape_markup(trim(result.unit + " " + value.marks)),
                      result.share_of_peak ? html_meter(*result.share_of_peak) : "",
                      details.empty() ? "" : html_notes({{join(details, ", "), Tone::quiet}}));
 }
@@ -110,7 +112,8 @@ std::string findings_list(const std::vector<PlottedRun>& runs) {
     }
   }
   if (findings.empty()) return "";
-  std::stable_sort(findings.begin(), findings.end(), [](const auto& a, const auto& b) { return a.severity > b.severity; });
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const auto& a, const auto& b) { return a.severity > b.severity; });
   std::string html = "<h2>Findings</h2>\n<div class=\"card findings\">\n";
   for (const Finding& finding : findings) html += fmt::format("<div>{}</div>\n", html_notes(finding_notes(finding)));
   return html + "</div>\n";

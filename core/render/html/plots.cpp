@@ -8,8 +8,8 @@
 
 #include "analysis/memory_levels.hpp"
 #include "analysis/patterns.hpp"
-#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
+#include "analysis/study_advice.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -108,7 +108,8 @@ void plot_block(const PlottedRun& run, const Result& result, std::vector<Chart>&
   }
   if (const auto occupancy = result.sweep ? result.sweep->occupancy : std::nullopt) {
     XyPlot& plot = plot_titled(charts, "Occupancy of " + subject, XyPlot{threads_axis, {"% of an SM's warps"}});
-    add_point(plot, run.label, run.pen, {threads, *occupancy * 100, tooltip_for(run, block, format_percent(*occupancy, 0))});
+    add_point(plot, run.label, run.pen,
+              {threads, *occupancy * 100, tooltip_for(run, block, format_percent(*occupancy, 0))});
   }
 }
 
@@ -123,9 +124,11 @@ void plot_matmul(const PlottedRun& run, const Result& result, std::vector<Chart>
 
 void plot_latency(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (!is_measured(result)) return;
-  XyPlot& plot = plot_titled(charts, "Memory latency", XyPlot{{"Working set", Scale::log2, format_bytes}, {result.unit}});
+  XyPlot& plot =
+      plot_titled(charts, "Memory latency", XyPlot{{"Working set", Scale::log2, format_bytes}, {result.unit}});
   const auto bytes = static_cast<double>(working_set_bytes(result));
-  add_point(plot, run.label, run.pen, {bytes, *result.value, tooltip_for(run, format_bytes(bytes), marked_value(result))});
+  add_point(plot, run.label, run.pen,
+            {bytes, *result.value, tooltip_for(run, format_bytes(bytes), marked_value(result))});
   if (const DeviceInfo* const device = find_device(*run.report, run.device); device != nullptr && device->l2_bytes) {
     const auto l2_bytes = static_cast<double>(*device->l2_bytes);
     find_or_add(plot.vertical_guides, &Guide::label, "L2 " + format_bytes(l2_bytes)).value = l2_bytes;
@@ -149,7 +152,8 @@ void plot_memory(const PlottedRun& run, const Result& result, std::vector<Chart>
 
 void plot_result(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (is_pattern(result) || is_study({.probe = result.probe, .results = {&result}})) {
-    return add_bar(charts, fmt::format("{} ({})", pattern_title(result), result.unit), parameters_label(result), run, result);
+    return add_bar(charts, fmt::format("{} ({})", pattern_title(result), result.unit), parameters_label(result), run,
+                   result);
   }
   if (result.probe == "memory") return plot_memory(run, result, charts);
   if (result.probe == "memcpy") return plot_transfer(run, result, charts);

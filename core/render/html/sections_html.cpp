@@ -23,8 +23,9 @@ double bounded_share(double share) { return std::isfinite(share) ? std::clamp(sh
 std::string html_cell(const Cell& cell, const Column& column) {
   if (cell.bar) return fmt::format("<td>{}</td>", html_meter(*cell.bar));
   // Most of a sweep is near its best, so the shading is steepest there.
-  const std::string shade =
-      cell.heat ? fmt::format(R"x( style="background:rgba(40,160,90,{:.2f})")x", 0.5 * std::pow(bounded_share(*cell.heat), 4)) : "";
+  const std::string shade = cell.heat ? fmt::format(R"x( style="background:rgba(40,160,90,{:.2f})")x",
+                                                    0.5 * std::pow(bounded_share(*cell.heat), 4))
+                                      : "";
   return fmt::format(R"(<td class="{} {}"{}>{}</td>)", align_class(column), tone_class(cell.tone), shade,
                      escape_markup(cell.text + cell.marks));
 }
