@@ -84,7 +84,7 @@ nvmlDevice_t find_card(DeviceInfo& device) {
 // These two have old names that new headers deprecate, and new names that old headers and drivers lack.
 std::optional<uint64_t> read_throttle_bits(nvmlDevice_t card) {
   using Query = nvmlReturn_t(nvmlDevice_t, unsigned long long*);
-  Query* query = nvml_library().find<Query>("nvmlDeviceGetCurrentClocksEventReasons");
+  auto* query = nvml_library().find<Query>("nvmlDeviceGetCurrentClocksEventReasons");
   if (query == nullptr) query = nvml_library().find<Query>("nvmlDeviceGetCurrentClocksThrottleReasons");
   return nvml_value<unsigned long long>(query, card);
 }

@@ -55,6 +55,7 @@ std::string show_module(const Software& software) {
 
 std::string show_nodes(const Software& software) {
   std::vector<std::string> nodes;
+  nodes.reserve(software.device_nodes.size());
   for (const DeviceNode& node : software.device_nodes)
     nodes.push_back(node.path + (node.accessible ? "" : " (denied)"));
   return nodes.empty() ? "none" : join(nodes, ", ");

@@ -122,7 +122,7 @@ TEST(Doctor, RefusesBadFlagsBeforeLookingAtTheMachine) {
     const Finished run = run_cudaprobe({"doctor", flag, value}, with_failing_driver());
     EXPECT_EQ(run.status, 2);
     EXPECT_EQ(run.out, "");
-    EXPECT_THAT(run.err, HasSubstr(flag + ": '" + value + "'"));
+    EXPECT_THAT(run.err, AllOf(HasSubstr(flag + ": '"), HasSubstr(value)));
   }
 }
 

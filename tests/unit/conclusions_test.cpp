@@ -28,6 +28,7 @@ TEST(Ranking, SharesFirstPlaceWithinNoiseAndNeverRanksAFailure) {
   set_failure(report.results[0], Status::wrong_result, "wrote nothing");
   draw_conclusions(report);
   std::vector<std::optional<int64_t>> ranks;
+  ranks.reserve(report.results.size());
   for (const Result& result : report.results) ranks.push_back(result.sweep->rank);
   EXPECT_THAT(ranks, ElementsAre(std::nullopt, 1, 1, 5, 1, 4));
   EXPECT_EQ(report.findings.at(0).message,

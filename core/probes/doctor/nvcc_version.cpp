@@ -20,7 +20,7 @@ std::optional<std::string> users_nvcc() {
   for (const auto& root : toolkit_roots()) folders.push_back(root / "bin");
   std::error_code ignored;
   for (const auto& folder : folders) {
-    const auto program = folder / "nvcc";
+    std::string program = folder / "nvcc";
     if (std::filesystem::is_regular_file(program, ignored) && ::access(program.c_str(), X_OK) == 0) return program;
   }
   return std::nullopt;
