@@ -25,7 +25,8 @@ std::function<void()> add_memory_flags(CLI::App& command, Invocation& invocation
 }
 
 Probe memory_for_bench(Depth depth) {
-  return memory_probe(depth == Depth::shortened ? MemoryOptions{.tests = {"bandwidth", "latency"}} : MemoryOptions{});
+  return memory_probe(depth == Depth::shortened ? MemoryOptions{.tests = {"bandwidth", "latency"}, .whole_curve = false}
+                                                : MemoryOptions{});
 }
 
 }  // namespace

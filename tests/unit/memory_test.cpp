@@ -28,7 +28,8 @@ std::vector<std::string> levels_in(const Report& report) {
 
 Report recorded_memory_at(const std::set<int64_t>& kibibytes) {
   Report report = recorded_memory();
-  std::erase_if(report.results, [&](const Result& result) { return !kibibytes.contains(working_set_bytes(result) >> 10); });
+  std::erase_if(report.results,
+                [&](const Result& result) { return !kibibytes.contains(working_set_bytes(result) >> 10); });
   return report;
 }
 
@@ -82,10 +83,19 @@ TEST(MemoryChain, VisitsEveryLineOnceAndRarelyItsNeighbour) {
 
 TEST(MemoryLevels, AreFoundOnARecordedH100) {
   const Report report = recorded_memory();
-  EXPECT_THAT(levels_in(report), ElementsAre("L1 32 256K", "L2 276 24576K", "L2, far half 522 49152K", "Device memory 682 ?"));
+  EXPECT_THAT(levels_in(report),
+              ElementsAre("L1 32 256K", "L2 276 24576K", "L2, far half 522 49152K", "Device memory 682 ?"));
   EXPECT_THAT(explain_memory(group_results(report.results).front(), &report.devices.front()).value().message,
               AllOf(HasSubstr("48 MiB"), HasSubstr("50 MiB of L2")));
   EXPECT_EQ(headlines(report, 0).back().result->id, "memory/latency/bytes=268435456");
+}
+
+TEST(MemoryLevels, AreNamedFromTheShortCurveToo) {
+  std::set<int64_t> kibibytes;
+  for (const CaseGroup& group : plan_memory({.tests = {"latency"}, .whole_curve = false}, recorded_h100())) {
+    kibibytes.insert(working_set_bytes(group.front().result) >> 10);
+  }
+  EXPECT_THAT(levels_in(recorded_memory_at(kibibytes)), ElementsAre("L1 32 ?", "L2 276 ?", "Device memory 680 ?"));
 }
 
 TEST(MemoryLevels, AreNotGuessedFromAFewPoints) {

@@ -15,6 +15,7 @@ std::vector<std::string> memory_tests();
 struct MemoryOptions {
   std::vector<std::string> tests = memory_tests();
   std::vector<int64_t> sizes;     // working sets for latency; empty for a curve that passes every cache
+  bool whole_curve = true;        // or two sizes well inside each level
   int64_t array_bytes = 1 << 30;  // of each array in device memory; a multiple of 1 MiB, halved on a small GPU
 };
 
