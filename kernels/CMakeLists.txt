@@ -1,6 +1,9 @@
 cudaprobe_layer(kernels ${CMAKE_CURRENT_SOURCE_DIR} CUDA::cudart_static)
 # CUDA loads each file's kernels on first use, so small files keep start-up short.
 set_target_properties(cudaprobe_kernels PROPERTIES UNITY_BUILD OFF)
+if(NOT CMAKE_CUDA_ARCHITECTURES)
+  cudaprobe_use_default_architectures(cudaprobe_kernels)
+endif()
 
 # wgmma exists on sm_90a alone, so its file is built for that whatever the list of architectures says.
 set(wgmma_source ${CMAKE_CURRENT_SOURCE_DIR}/matmul_wgmma.cu)

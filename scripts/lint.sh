@@ -1,20 +1,25 @@
 #!/usr/bin/env bash
-# Checks formatting, runs clang-tidy on all C++ and shellcheck on the scripts. Run `scripts/setup.sh --lint` first.
+# Checks formatting, runs clang-tidy on all C++ and shellcheck on the scripts.
+#
+#   scripts/lint.sh [BUILD_FOLDER]
+#
+# Run `scripts/setup.sh --lint` first. clang-tidy reads the compile commands in the folder, which is build by default.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-PATH=$PWD/.deps/env/bin:$PATH
+build=${1:-build}
+for folder in "$PWD"/.deps/lint/*/bin; do PATH=$PATH:$folder; done
 
 files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 # The sample kernels stand for users' files, and keep their own style.
-files '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!examples' ':!tests/data' | xargs -0 clang-format --dry-run --Werror
+files '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!examples' ':!tests/data' | xargs -0 clang-format-14 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 
 # The build's own translation units, which between them include every C++ file. clang-tidy cannot parse CUDA 13, so
 # nvcc's warnings cover the .cu files. From version 22 it skips library headers, which makes it five times faster.
-sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\{0,1\}$/\1/p' build/compile_commands.json |
-  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet --config-file=.clang-tidy \
-    --header-filter="^$PWD/(bench|build/layers|cmd|core|kernels|tests)/" --extra-arg=-Wno-unknown-warning-option 2>&1 |
+sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\{0,1\}$/\1/p' "$build/compile_commands.json" |
+  xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p "$build" --quiet --config-file=.clang-tidy \
+    --header-filter="^$PWD/(bench|$build/layers|cmd|core|kernels|tests)/" --extra-arg=-Wno-unknown-warning-option 2>&1 |
   sed '/ warnings\{0,1\} generated\.$/d'
 echo "lint passed"

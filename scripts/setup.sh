@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
-# Installs what the build lacks, then builds into build/. Everything it says goes to stderr.
+# Installs what the build lacks, then builds. Everything it says goes to stderr.
 #
-#   scripts/setup.sh [--lint] [--test-tools] [TARGET...]
+#   scripts/setup.sh [--preset NAME] [--cuda VERSION] [--lint] [--test-tools] [--no-build | TARGET...]
 #
-# --lint also installs clang-format, clang-tidy and shellcheck. --test-tools also installs the programs that some tests
-# check our output with, and are skipped without. Without a TARGET it builds everything.
+#   --preset      one of CMakePresets.json. release, the default, builds into build/, and the others into build-NAME/
+#   --cuda        the toolkit to build with, such as 12.9, in place of the one that suits this machine's GPUs and driver
+#   --lint        also installs clang-format, clang-tidy and shellcheck
+#   --test-tools  also installs the programs that some tests check our output with, and are skipped without
+#
 # Debian's or Ubuntu's packages are used where this user can install them. The rest comes from conda-forge, into .deps/.
 set -euo pipefail
 exec 1>&2
@@ -13,6 +16,10 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 prefix=$root/.deps/env
 # shellcheck source=scripts/lib/packages.sh
 source "$root/scripts/lib/packages.sh"
+# shellcheck source=scripts/lib/presets.sh
+source "$root/scripts/lib/presets.sh"
+# shellcheck source=scripts/lib/toolkit.sh
+source "$root/scripts/lib/toolkit.sh"
 PATH=$PATH:/usr/local/cuda/bin:/opt/cuda/bin
 [[ ! -d $prefix/bin ]] || PATH=$prefix/bin:$PATH
 
@@ -56,32 +63,6 @@ find_missing() {
   need libbenchmark-dev benchmark has_header benchmark/benchmark.h
   need libgtest-dev gtest has_header gtest/gtest.h
   need libgmock-dev gmock has_header gmock/gmock.h
-  if [[ $lint == yes ]]; then
-    need clang-format 'clang-format=14' command -v clang-format
-    need clang-tidy-22 'clang-tools=22' command -v clang-tidy-22
-    need shellcheck shellcheck command -v shellcheck
-  fi
-}
-
-# The toolkit that the installed driver can run. Without a driver, the current one.
-toolkit_version() {
-  local supported
-  supported=$(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\.[0-9]*\).*/\1/p') || true
-  case $supported in
-    12.[0-3]) echo 12.2 ;;
-    12.[45]) echo 12.4 ;;
-    12.[67]) echo 12.6 ;;
-    12.*) echo 12.8 ;;
-    ? | ?.* | 1[01].*) fail "this driver supports only CUDA $supported. Upgrade it to version 525 or later." ;;
-    *) echo 13.0 ;;
-  esac
-}
-
-has_usable_nvcc() {
-  local major wanted
-  major=$("${CUDACXX:-nvcc}" --version 2>/dev/null | sed -n 's/.*release \([0-9]*\)\..*/\1/p') || return 1
-  wanted=$(toolkit_version) || exit 1
-  ((major >= 12 && major <= ${wanted%.*}))
 }
 
 has_nvml_header() {
@@ -103,8 +84,12 @@ install_missing() {
     apt_install "${apt_missing[@]}" || say "that failed, so conda-forge is tried next"
     find_missing
   fi
-  if ! has_usable_nvcc; then
-    conda_missing+=("cuda-version=$(toolkit_version)" cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvrtc-dev libcublas-dev 'gxx=12')
+  local toolkit
+  toolkit=${asked_toolkit:-$(suitable_toolkit)}
+  if ! has_usable_nvcc "$toolkit" "${asked_toolkit:+exactly}"; then
+    [[ -z ${CUDACXX:-} ]] || fail "CUDACXX names $CUDACXX, but CUDA $toolkit is wanted. Unset it, or see --cuda."
+    conda_missing+=("cuda-version=$toolkit" cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvml-dev cuda-nvrtc-dev
+      libcublas-dev 'gxx=12')
   fi
   install_from_conda
   # A compiler from conda-forge does not see the distribution's libraries, so they may be missing only now.
@@ -122,6 +107,9 @@ install_test_tools() {
   command -v chromium-headless-shell chromium google-chrome >/dev/null || packages+=(chromium-headless-shell fonts-dejavu-core)
   command -v mpirun.openmpi >/dev/null || packages+=(openmpi-bin)
   command -v xmllint >/dev/null || packages+=(libxml2-utils)
+  command -v zsh >/dev/null || packages+=(zsh)
+  command -v fish >/dev/null || packages+=(fish)
+  command -v mandoc >/dev/null || packages+=(mandoc)
   jsonschema --version >/dev/null 2>&1 || packages+=(python3-jsonschema)
   if ((${#packages[@]} > 0)); then
     { can_use_apt && apt_install "${packages[@]}"; } || say "warning: going on without ${packages[*]}"
@@ -130,27 +118,59 @@ install_test_tools() {
     say "warning: going on without promtool"
 }
 
-build() {
-  if [[ ! -f $root/build/build.ninja && ! -f $root/build/Makefile ]]; then
-    # A configuration that failed leaves a cache that would pin its choices.
-    rm -f "$root/build/CMakeCache.txt"
-    say "configuring and building; this takes a few minutes on a small machine"
-    cmake -S "$root" -B "$root/build" -G Ninja --log-level=WARNING
-  fi
-  [[ $lint == no ]] || cmake -S "$root" -B "$root/build" --log-level=WARNING -DCUDAPROBE_WERROR=ON
-  cmake --build "$root/build" --parallel "$(nproc)" ${1:+--target "$@"}
+# install_linter PROGRAM APT_PACKAGE CONDA_PACKAGE. From conda-forge each gets a prefix, as their LLVMs conflict.
+install_linter() {
+  local own_prefix=$root/.deps/lint/$1
+  command -v "$1" >/dev/null || [[ -x $own_prefix/bin/$1 ]] || { can_use_apt && apt_install "$2"; } ||
+    conda_install "$own_prefix" "$3" || fail "could not install $1. Install it yourself, or put micromamba on PATH."
 }
 
+install_linters() {
+  install_linter clang-format-14 clang-format-14 clang-format-14
+  install_linter clang-tidy-22 clang-tidy-22 clang-tools=22
+  install_linter shellcheck shellcheck shellcheck
+}
+
+has_clang_sanitizers() { clang++-22 -fsanitize=address -x c++ -o /dev/null - <<<'int main() {}' 2>/dev/null; }
+
+# Clang has libFuzzer, and builds with sanitizers much faster than GCC. It cannot share conda-forge's libraries.
+prefer_clang() {
+  [[ -z ${CXX:-} && ! -x $prefix/bin/g++ ]] || return 0
+  if has_clang_sanitizers || { can_use_apt && apt_install clang-22 libclang-rt-22-dev; }; then export CXX=clang++-22; fi
+}
+
+build() {
+  local folder
+  folder=$root/$(build_folder "$preset")
+  if [[ ! -f $folder/build.ninja && ! -f $folder/Makefile ]] || ! is_configured_for_nvcc "$folder"; then
+    # The cache of a configuration that failed, or that had another toolkit, would pin its choices.
+    rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
+    say "configuring and building; this takes a few minutes on a small machine"
+    cmake -S "$root" --preset "$preset" --log-level=WARNING
+  fi
+  cmake --build "$folder" --parallel "$(nproc)" ${1:+--target "$@"}
+}
+
+preset=release
+asked_toolkit=
 lint=no
 test_tools=no
+should_build=yes
 while [[ ${1:-} == -* ]]; do
   case $1 in
+    --preset) preset=${2:?--preset needs a name} && shift ;;
+    --cuda) asked_toolkit=${2:?--cuda needs a version} && shift ;;
     --lint) lint=yes ;;
     --test-tools) test_tools=yes ;;
+    --no-build) should_build=no ;;
     *) fail "unknown option $1" ;;
   esac
   shift
 done
+[[ $asked_toolkit =~ ^(1[23]\.[0-9]+)?$ ]] || fail "--cuda takes a version such as 12.9 or 13.0, not '$asked_toolkit'"
+
 install_missing
+[[ $lint == no ]] || install_linters
 [[ $test_tools == no ]] || install_test_tools
-build "$@"
+[[ $preset != sanitize && $preset != fuzz ]] || prefer_clang
+[[ $should_build == no ]] || build "$@"

@@ -63,6 +63,11 @@ ParamValue json_detail::read_param(const Json& json) {
   return cudaprobe::from_json<std::string>(json);
 }
 
+template Json to_json(const Result& value);
+template Json to_json(const DeviceInfo& value);
+template Result from_json(const Json& json);
+template DeviceInfo from_json(const Json& json);
+
 std::string compact_json(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 std::string pretty_json(const Json& json) {

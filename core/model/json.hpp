@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/device.hpp"
 #include "model/fields.hpp"
 #include "model/result.hpp"
 
@@ -151,6 +152,12 @@ T from_json(const Json& json) {
   }
   return value;
 }
+
+// Several layers convert these, and each would compile its own copy.
+extern template Json to_json(const Result& value);
+extern template Json to_json(const DeviceInfo& value);
+extern template Result from_json(const Json& json);
+extern template DeviceInfo from_json(const Json& json);
 
 // On one line. Bytes that are not UTF-8 become U+FFFD and numbers that are not finite become null, so it is strict.
 std::string compact_json(const Json& json);

@@ -28,5 +28,7 @@ endfunction()
 # Leaves libc and libm as an executable's only needs, so that it starts on any machine.
 function(cudaprobe_self_contained target)
   target_link_libraries(${target} PRIVATE cudaprobe_warnings)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+  if(NOT CUDAPROBE_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed)
+  endif()
 endfunction()

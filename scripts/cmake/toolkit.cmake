@@ -1,4 +1,4 @@
-# Finds nvcc and nvml.h, and chooses the GPU architectures.
+# Finds nvcc and nvml.h.
 
 # scripts/setup.sh puts what the system lacks here.
 set(local_prefix ${PROJECT_SOURCE_DIR}/.deps/env)
@@ -13,20 +13,17 @@ if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   set(CMAKE_CUDA_COMPILER ${CUDAPROBE_NVCC} CACHE FILEPATH "CUDA compiler")
 endif()
 
-if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(choose_architectures ON)
+# Otherwise nvcc takes the first gcc on PATH, which may be newer than it accepts.
+if(CMAKE_CUDA_COMPILER STREQUAL "${local_prefix}/bin/nvcc" AND NOT DEFINED ENV{CUDAHOSTCXX})
+  set(CMAKE_CUDA_HOST_COMPILER ${local_prefix}/bin/g++ CACHE FILEPATH "The compiler that nvcc calls")
+endif()
+
+if(NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES OFF CACHE STRING "CUDA architectures; OFF takes those in architectures.cmake")
 endif()
 enable_language(CUDA)
 find_package(CUDAToolkit 12.0 REQUIRED)
 
-if(choose_architectures)
-  # Machine code also runs on later minor versions of its family; the sm_90 PTX serves every other newer GPU.
-  set(architectures 75-real 80-real 86-real 90)
-  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-    list(APPEND architectures 100-real 120-real)
-  endif()
-  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "CUDA architectures" FORCE)
-endif()
 set(CMAKE_CUDA_STANDARD 17)
 set(CMAKE_CUDA_STANDARD_REQUIRED ON)
 set(CMAKE_CUDA_RUNTIME_LIBRARY Static)

@@ -18,7 +18,9 @@ apt_install() {
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
   ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
   say "installing with apt-get: $*"
-  "${as_root[@]}" apt-get update -qq && "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+  [[ -n ${apt_is_updated:-} ]] || "${as_root[@]}" apt-get update -qq || return
+  apt_is_updated=yes
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
 }
 
 # apt_unpack_program PACKAGE PROGRAM FOLDER: takes one program from a package whose installation would start a server.

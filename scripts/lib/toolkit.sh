@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Chooses the CUDA Toolkit.
+
+# CUDA 13 cannot compile for anything older than Turing, though the last drivers for those GPUs report it.
+has_gpu_older_than_turing() {
+  grep -qE '^([3-6]\.|7\.[0-2])' <<<"$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null)"
+}
+
+# The toolkit that this machine's driver and GPUs can run. Without a driver, the current one.
+suitable_toolkit() {
+  local supported
+  supported=$(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\.[0-9]*\).*/\1/p') || true
+  case $supported in
+    12.[0-3]) echo 12.2 ;;
+    12.[45]) echo 12.4 ;;
+    12.[67]) echo 12.6 ;;
+    12.8) echo 12.8 ;;
+    12.*) echo 12.9 ;;
+    ? | ?.* | 1[01].*) fail "this driver supports only CUDA $supported. Upgrade it to version 525 or later." ;;
+    *) if has_gpu_older_than_turing; then echo 12.9; else echo 13.0; fi ;;
+  esac
+}
+
+# Such as 12.9, or nothing.
+nvcc_release() {
+  "${CUDACXX:-nvcc}" --version 2>/dev/null | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p' || true
+}
+
+# has_usable_nvcc VERSION [exactly]: a driver also runs what other minor versions and older toolkits build.
+has_usable_nvcc() {
+  local release
+  release=$(nvcc_release)
+  [[ -n $release ]] || return 1
+  if [[ -n ${2:-} ]]; then [[ $release == "$1" ]]; else ((${release%.*} >= 12 && ${release%.*} <= ${1%.*})); fi
+}
+
+# is_configured_for_nvcc BUILD_FOLDER
+is_configured_for_nvcc() {
+  grep -qs "CMAKE_CUDA_COMPILER_VERSION \"$(nvcc_release)\." "$1"/CMakeFiles/*/CMakeCUDACompiler.cmake
+}
