@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cmd/flags.hpp"
+#include "cmd/generate.hpp"
 #include "cmd/help.hpp"
 #include "cmd/probes.hpp"
 #include "model/text.hpp"
@@ -60,6 +61,8 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   add_report_command(app, invocation);
   add_compare_command(app, invocation);
   add_fleet_command(app, invocation);
+  std::optional<std::string> generated;
+  add_generate_command(app, invocation, generated);
   app.require_subcommand(0, 1);
 
   unwrap_single_probe(arguments);
@@ -76,6 +79,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   } catch (const CLI::ParseError& error) {
     throw usage_error(error.what(), help_advice);
   }
+  if (generated) return generated;
   if (!invocation.action) throw usage_error("no command was given", "Try 'cudaprobe bench'. " + help_advice);
   return std::nullopt;
 }

@@ -8,7 +8,7 @@
 
 namespace cudaprobe {
 
-// Fills in the invocation, or returns the help or version text that was asked for. Throws a usage error.
+// Fills in the invocation, or returns the help, version or generated text that was asked for. Throws a usage error.
 std::optional<std::string> read_command_line(std::vector<std::string> arguments, Invocation& invocation);
 
 // Whether JSON was asked for. It holds for a command line that does not parse, too.

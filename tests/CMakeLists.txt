@@ -40,6 +40,18 @@ endfunction()
 
 cudaprobe_test_suite(unit LINKS cudaprobe_probes cudaprobe_render)
 cudaprobe_test_suite(cli LINKS util)
+if(CMAKE_CUDA_ARCHITECTURES)
+  set(has_default_architectures false)
+else()
+  set(has_default_architectures true)
+endif()
+math(EXPR toolkit_version "${CUDAToolkit_VERSION_MAJOR} * 100 + ${CUDAToolkit_VERSION_MINOR}")
+target_compile_definitions(cli_tests PRIVATE
+  CUDAPROBE_CMAKE="${CMAKE_COMMAND}"
+  CUDAPROBE_CPACK="${CMAKE_CPACK_COMMAND}"
+  CUDAPROBE_TOOLKIT_VERSION=${toolkit_version}
+  CUDAPROBE_IS_SANITIZED=$<IF:$<BOOL:${CUDAPROBE_SANITIZE}>,true,false>
+  CUDAPROBE_HAS_DEFAULT_ARCHITECTURES=${has_default_architectures})
 cudaprobe_test_suite(gpu LINKS cudaprobe_probes PROPERTIES RESOURCE_LOCK gpu)
 
 # A ready-made cubin for `sweep FILE`.

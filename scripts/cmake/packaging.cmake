@@ -2,14 +2,13 @@
 include(GNUInstallDirs)
 
 install(TARGETS cudaprobe)
-install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 
 # The program writes these itself, from the definitions that it parses its command line with.
 function(cudaprobe_install_generated kind name destination)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})
-  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:cudaprobe>\" --generate ${kind}
-                               OUTPUT_FILE \"${file}\" COMMAND_ERROR_IS_FATAL ANY)")
+  add_custom_command(TARGET cudaprobe POST_BUILD COMMAND cudaprobe generate ${kind} > ${file} VERBATIM)
   install(FILES ${file} DESTINATION ${destination})
 endfunction()
 

@@ -1,0 +1,121 @@
+// What is shipped: the binary's needs and contents, `cmake --install`, and the packages.
+#include <cstring>
+#include <set>
+
+#include "model/text.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+class Package : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (CUDAPROBE_IS_SANITIZED) GTEST_SKIP() << "a build with sanitizers is not shipped";
+  }
+
+  static std::string output_of(const Words& command) {
+    const Finished run = Running(command).finish();
+    EXPECT_EQ(run.status, 0) << join(command, " ") << "\n" << run.out << run.err;
+    return run.out;
+  }
+
+  // Returns the package's path.
+  std::string pack(const std::string& generator) const {
+    output_of({CUDAPROBE_CPACK, "--config", build_path("CPackConfig.cmake"), "-G", generator, "-B", scratch.path(),
+               "-D", "CPACK_PACKAGE_FILE_NAME=packed"});
+    return scratch.path(generator == "DEB" ? "packed.deb" : "packed.tar.gz");
+  }
+
+  static void check_installed(const std::string& prefix, const std::string& zsh_folder = "site-functions") {
+    const std::string program = prefix + "/bin/cudaprobe";
+    const std::string share = prefix + "/share/";
+    const std::string examples = share + "doc/cudaprobe/examples/";
+    EXPECT_THAT(output_of({program, "report", examples + "h100.json"}), HasSubstr("H100"));
+    EXPECT_THAT(output_of({program, "sweep", examples + "kernels/saxpy.cu", "--dry-run", "--arch", "sm_90"}),
+                HasSubstr("saxpy"));
+    EXPECT_THAT(contents_of(share + "doc/cudaprobe/LICENSE"), HasSubstr("Apache License"));
+    const Variables generated{{"man", "man/man1/cudaprobe.1"},
+                              {"bash", "bash-completion/completions/cudaprobe"},
+                              {"zsh", "zsh/" + zsh_folder + "/_cudaprobe"},
+                              {"fish", "fish/vendor_completions.d/cudaprobe.fish"}};
+    for (const auto& [kind, file] : generated) {
+      EXPECT_EQ(contents_of(share + file), output_of({program, "generate", kind})) << kind;
+    }
+  }
+
+  Scratch scratch;
+};
+
+template <class Integer>
+Integer integer_at(const std::string& bytes, size_t offset) {
+  Integer value = 0;
+  std::memcpy(&value, bytes.substr(offset, sizeof value).data(), sizeof value);
+  return value;
+}
+
+// For each file of kernels, its images, such as "sm_90" and "compute_90". `section` is a run of fat binaries.
+std::vector<std::set<std::string>> gpu_images_in(const std::string& section) {
+  constexpr std::string_view magic = "\x50\xed\x55\xba";
+  constexpr uint16_t ptx_kind = 1;
+  std::vector<std::set<std::string>> files;
+  for (size_t at = section.find(magic); at != std::string::npos; at = section.find(magic, at)) {
+    const auto images_bytes = integer_at<uint64_t>(section, at + 8);
+    at += integer_at<uint16_t>(section, at + 6);
+    files.emplace_back();
+    for (const size_t end = at + images_bytes; at < end;) {
+      files.back().insert((integer_at<uint16_t>(section, at) == ptx_kind ? "compute_" : "sm_") +
+                          std::to_string(integer_at<uint32_t>(section, at + 28)));
+      at += integer_at<uint32_t>(section, at + 4) + integer_at<uint64_t>(section, at + 8);
+    }
+  }
+  return files;
+}
+
+TEST_F(Package, BinaryNeedsOnlyTheCLibrary) {
+  TOOL_OR_SKIP(readelf, "readelf");
+  Words needed;
+  for (const std::string& line : split(output_of({readelf, "--dynamic", build_path("cudaprobe")}), "\n")) {
+    if (line.find("(NEEDED)") != std::string::npos) needed.push_back(split(split(line, "[").at(1), ".so").at(0));
+  }
+  EXPECT_THAT(needed, Contains("libc"));
+  // Before glibc 2.34, three parts of libc were files of their own.
+  EXPECT_THAT(needed, ::testing::Each(::testing::MatchesRegex("libc|libm|ld-linux.*|libpthread|libdl|librt")));
+}
+
+TEST_F(Package, BinaryHoldsMachineCodeForEachFamilyAndPtx) {
+  if (!CUDAPROBE_HAS_DEFAULT_ARCHITECTURES) GTEST_SKIP() << "CMAKE_CUDA_ARCHITECTURES replaces the default list";
+  std::set<std::string> expected{"sm_75", "sm_80", "sm_86", "sm_90", "compute_90"};
+  if (CUDAPROBE_TOOLKIT_VERSION < 1300) expected.insert({"sm_60", "sm_70"});
+  if (CUDAPROBE_TOOLKIT_VERSION >= 1208) expected.insert({"sm_100", "sm_120"});
+
+  TOOL_OR_SKIP(objcopy, "objcopy");
+  output_of({objcopy, "-O", "binary", "--only-section=.nv_fatbin", build_path("cudaprobe"), scratch.path("section")});
+  const auto files = gpu_images_in(contents_of(scratch.path("section")));
+  const std::set<std::string> wgmma_only{"sm_90"};
+  EXPECT_THAT(files, AllOf(Contains(expected), Contains(wgmma_only).Times(1)));
+  EXPECT_THAT(files, ::testing::Each(::testing::AnyOf(expected, wgmma_only)));
+}
+
+TEST_F(Package, InstallsUnderAnyPrefix) {
+  output_of({CUDAPROBE_CMAKE, "--install", build_path(""), "--prefix", scratch.path("my tools")});
+  check_installed(scratch.path("my tools"));
+}
+
+TEST_F(Package, TarballRunsWhereItIsUnpacked) {
+  TOOL_OR_SKIP(tar, "tar");
+  output_of({tar, "-xf", pack("TGZ"), "-C", scratch.path()});
+  check_installed(scratch.path("packed"));
+}
+
+TEST_F(Package, DebHoldsTheSameAndDependsOnLibcAlone) {
+  TOOL_OR_SKIP(dpkg_deb, "dpkg-deb");
+  const std::string deb = pack("DEB");
+  EXPECT_THAT(output_of({dpkg_deb, "--field", deb, "Depends"}), ::testing::MatchesRegex("libc6[^,]*"));
+  output_of({dpkg_deb, "--extract", deb, scratch.path("root")});
+  check_installed(scratch.path("root/usr"), "vendor-completions");
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
