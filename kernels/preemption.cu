@@ -1,7 +1,6 @@
 #include "kernels/preemption.hpp"
 
 #include "kernels/common.cuh"
-#include "kernels/timer.cuh"
 
 namespace cudaprobe::kernels {
 namespace {

@@ -58,7 +58,8 @@ find_missing() {
   need ninja-build ninja command -v ninja
   need libcli11-dev cli11 has_header CLI/CLI.hpp
   need nlohmann-json3-dev nlohmann_json has_header nlohmann/json.hpp
-  need libspdlog-dev spdlog has_header spdlog/spdlog.h
+  # Older builds on conda-forge do not say which fmt they work with.
+  need libspdlog-dev 'spdlog>=1.12' has_header spdlog/spdlog.h
   need libfmt-dev fmt has_header fmt/format.h
   need libbenchmark-dev benchmark has_header benchmark/benchmark.h
   need libgtest-dev gtest has_header gtest/gtest.h
