@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_subdirectory(fuzz)
+
 # Optimising test code takes longer than running it.
 add_compile_options(-O0)
 
