@@ -11,6 +11,8 @@
 namespace cudaprobe {
 namespace {
 
+using Form = ValueSpec::Form;
+
 Error unknown_value(const std::string& text) {
   return usage_error(fmt::format("'{}' is not a value", text),
                      "Give [TYPE:]NUMBER, null, @FILE.npy, or [TYPE:]FILL[:LENGTH] where FILL is random, LOW..HIGH, "
@@ -18,7 +20,6 @@ Error unknown_value(const std::string& text) {
 }
 
 std::optional<ValueSpec> parse_value_body(const std::string& body) {
-  using Form = ValueSpec::Form;
   if (body == "null" || body == "nullptr") return ValueSpec{Form::null};
   if (body == "random") return ValueSpec{Form::random};
   if (body == "iota") return ValueSpec{Form::counting};

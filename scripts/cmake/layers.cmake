@@ -7,6 +7,8 @@ target_compile_options(cudaprobe_warnings INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
   # GCC 12 and 13 report these falsely inside std::string and std::optional when optimising.
   "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-maybe-uninitialized>"
+  # Clang reports libstdc++ 12's own use of get_temporary_buffer in std::stable_sort.
+  "$<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-deprecated-declarations>"
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
 if(CUDAPROBE_WERROR)
   target_compile_options(cudaprobe_warnings INTERFACE
