@@ -63,6 +63,11 @@ ParamValue json_detail::read_param(const Json& json) {
   return cudaprobe::from_json<std::string>(json);
 }
 
+template Json to_json(const Result& value);
+template Json to_json(const DeviceInfo& value);
+template Result from_json(const Json& json);
+template DeviceInfo from_json(const Json& json);
+
 const Json* json_detail::find_member(const Json& object, std::string_view name, size_t& hint) {
   const auto& members = object.get_ref<const Json::object_t&>();
   const auto is_named = [name](const auto& member) { return member.first == name; };
