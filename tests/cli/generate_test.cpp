@@ -75,8 +75,9 @@ TEST(ManPage, IsValidAndHoldsWhatTheHelpDoes) {
   const std::string page = scratch.write("cudaprobe.1", run_cudaprobe({"generate", "man"}).out);
   const Finished run = Running({mandoc, "-W", "error", "-T", "html", page}).finish();
   EXPECT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(run.out, AllOf(HasSubstr("--block-macros X[,Y[,Z]]"), HasSubstr("A .cu, .ptx or .cubin file"),
-                             HasSubstr("--expect-count N"), HasSubstr("cudaprobe " + tool_version())));
+  EXPECT_THAT(join(split(run.out, "\n"), " "),
+              AllOf(HasSubstr("--block-macros X[,Y[,Z]]"), HasSubstr("A .cu, .ptx or .cubin file"),
+                    HasSubstr("--expect-count N"), HasSubstr("cudaprobe " + tool_version())));
 }
 
 TEST(Generate, NamesTheChoicesForAnUnknownKind) {
