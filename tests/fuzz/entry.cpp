@@ -26,9 +26,20 @@ Harness chosen_harness() {
 }  // namespace
 }  // namespace cudaprobe::fuzz
 
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most_size);
+
+extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most_size, unsigned seed) {
+  using namespace cudaprobe::fuzz;
+  static const bool reads_json = chosen_harness() == reports;
+  const auto changed = reads_json && seed % 4 != 0 ? mutate_json({data, data + size}, seed) : std::nullopt;
+  if (!changed || changed->size() > most_size) return LLVMFuzzerMutate(data, size, most_size);
+  return changed->copy(reinterpret_cast<char*>(data), most_size);
+}
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const auto harness = cudaprobe::fuzz::chosen_harness();
   harness(std::string(data, data + size));
   return 0;
 }
+// NOLINTEND(readability-identifier-naming)

@@ -2,6 +2,7 @@
 // sanitizer's finding, a hang or a broken promise is a bug.
 #pragma once
 
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -16,6 +17,9 @@ void cubin(const std::string& input);
 void declarations(const std::string& input);
 void reports(const std::string& input);
 void rules(const std::string& input);
+
+// Nothing if the text is not JSON.
+std::optional<std::string> mutate_json(const std::string& text, unsigned seed);
 
 template <class Step>
 void unless_refused(const Step& step) {
