@@ -42,6 +42,6 @@ for harness; do
   mkdir -p "$corpus" build-fuzz/findings
   seed "$harness" "$corpus"
   CUDAPROBE_HARNESS=$harness build-fuzz/cudaprobe-fuzz "$corpus" -max_total_time="${FUZZ_SECONDS:-120}" -timeout=20 \
-    -artifact_prefix="build-fuzz/findings/$harness-" -print_final_stats=1 || status=1
+    -artifact_prefix="build-fuzz/findings/$harness-" -len_control=100 -print_final_stats=1 || status=1
 done
 exit "$status"

@@ -61,11 +61,6 @@ std::optional<std::pair<int64_t, int64_t>> parse_range(const std::string& item) 
   return range;
 }
 
-template <class T>
-void append_once(std::vector<T>& items, const T& item) {
-  if (std::find(items.begin(), items.end(), item) == items.end()) items.push_back(item);
-}
-
 }  // namespace
 
 std::vector<std::string> parse_list(std::string_view text) {
@@ -126,8 +121,9 @@ Shape parse_shape(std::string_view text) {
 std::vector<Dim3> parse_block_list(std::string_view text) {
   constexpr int64_t warp = 32;
   std::vector<Dim3> blocks;
+  std::set<Dim3> seen;
   const auto add = [&](const Dim3& block) {
-    append_once(blocks, block);
+    if (seen.insert(block).second) blocks.push_back(block);
     if (blocks.size() > most_blocks) {
       throw usage_error(fmt::format("'{}' lists more than {} block sizes", text, most_blocks));
     }
@@ -170,7 +166,8 @@ std::vector<std::string> parse_choices(std::string_view text, const std::vector<
       throw usage_error(fmt::format("'{}' is not known", item), fmt::format("Choose from {}.", join_words(known)));
     }
     for (const std::string& choice : known) {
-      if (lower == "all" || lower == choice) append_once(chosen, choice);
+      const bool is_new = std::find(chosen.begin(), chosen.end(), choice) == chosen.end();
+      if (is_new && (lower == "all" || lower == choice)) chosen.push_back(choice);
     }
   }
   return chosen;

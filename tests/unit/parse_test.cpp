@@ -1,5 +1,7 @@
 #include "model/parse.hpp"
 
+#include <ctime>
+
 #include "model/format.hpp"
 #include "support/expectations.hpp"
 
@@ -62,6 +64,15 @@ TEST(ParseBlockList, StepsByWarps) {
   EXPECT_THAT(parse_block_list("50..100,16x16,64"),
               ElementsAre(Dim3{50, 1, 1}, Dim3{64, 1, 1}, Dim3{96, 1, 1}, Dim3{100, 1, 1}, Dim3{16, 16, 1}));
   EXPECT_THAT(error_from([] { parse_block_list("1..1e15"); }).message, HasSubstr("more than 4096"));
+}
+
+// Searching the list for each block would take 400 million comparisons.
+TEST(ParseBlockList, DropsRepeatsOfTheLongestRangeQuickly) {
+  std::string text = "32..131072";
+  for (int repeat = 0; repeat < 50; ++repeat) text += ",32..131072";
+  const std::clock_t start = std::clock();
+  EXPECT_EQ(parse_block_list(text).size(), 4096U);
+  EXPECT_LT(std::clock() - start, 10 * CLOCKS_PER_SEC);
 }
 
 TEST(ParseSeconds, TakesUnits) {
