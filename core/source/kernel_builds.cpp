@@ -15,13 +15,14 @@ std::string with_macros(const Macros& macros) {
   return text.empty() ? "" : " with" + text;
 }
 
-Error compile_error(const std::string& path, const Macros& macros, const Compiled& compiled) {
+Error compile_error(const KernelFile& file, const Macros& macros, const Compiled& compiled) {
+  const std::string& path = file.path;
   if (compiled.status == Status::timed_out) {
     return {error_code::measurement_failed, fmt::format("{}: {}", path, compiled.log), "Raise --compile-timeout."};
   }
   return input_error(
       fmt::format("{} does not compile{} ({}):\n{}", path, with_macros(macros), compiled.compiler, compiled.errors()),
-      "If it needs headers or macros, give -I, -D or --block-macros.");
+      file.kind == KernelFile::Kind::source ? "If it needs headers or macros, give -I, -D or --block-macros." : "PTX must be for this architecture or an older one, and no newer than the toolkit.");
 }
 
 // A function's static variable has no name outside it.
@@ -61,7 +62,7 @@ KernelBuilds::KernelBuilds(const KernelFile& file, const CompileOptions& options
       describe_interface();
       return;
     }
-    if (!first_error) first_error = compile_error(file.path, first_, compiled);
+    if (!first_error) first_error = compile_error(file, first_, compiled);
     if (compiled.status == Status::timed_out) break;
   }
   throw Error(first_error.value());

@@ -44,8 +44,13 @@ KernelFile read_kernel_file(const std::string& path) {
   if (trim(text).empty()) throw input_error(path + " is empty");
   if (is_binary(text)) throw input_error(path + " is a binary file", "Give CUDA source, a .ptx or a .cubin.");
   if (to_lower(path).ends_with(".cubin")) throw input_error(path + " is text, not a cubin");
+  if (to_lower(path).ends_with(".ptx")) {
+    // ptxas takes only ASCII, even in comments.
+    std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c >= 0x80; }, ' ');
+    return {path, KernelFile::Kind::ptx, std::move(text)};
+  }
   defuse_comment_ends(text);
-  return {path, to_lower(path).ends_with(".ptx") ? KernelFile::Kind::ptx : KernelFile::Kind::source, std::move(text)};
+  return {path, KernelFile::Kind::source, std::move(text)};
 }
 
 }  // namespace cudaprobe

@@ -202,6 +202,7 @@ TEST(DryRun, PtxAndCubinsTakeArgumentsByHand) {
   EXPECT_THAT(refusal_of(cubin, "--dry-run --arch sm_80 " + arguments), HasSubstr("is for sm_90"));
   EXPECT_THAT(refusal_of(cubin, "-D N=1,2"), HasSubstr("already compiled"));
   const Scratch scratch;
+  EXPECT_EQ(swept(dry_run(scratch.write("k.ptx", "// caf\xC3\xA9\r\n" + contents_of(ptx)), arguments)).kernel, "increment");
   const std::string bytes = contents_of(cubin);
   for (const size_t length : {size_t{10}, bytes.size() / 2, bytes.size() - 1}) {
     EXPECT_THAT(refusal_of(scratch.write("cut.cubin", bytes.substr(0, length)), arguments), HasSubstr("truncated"));
