@@ -197,7 +197,7 @@ Plan plan_load(const DeviceInfo& device) {
   MemcpyOptions copies;
   copies.memories = {"pinned"};
   copies.directions = {"h2d", "d2h", "d2d"};
-  copies.sizes = {device.l2_bytes > usual_bytes / 4 ? 2 * usual_bytes : usual_bytes};
+  copies.sizes.assign(1, device.l2_bytes > usual_bytes / 4 ? 2 * usual_bytes : usual_bytes);
   Plan plan = plan_memcpy(copies, device);
   plan.push_back({plan_heavy_matmul(device)});
   // Long enough for an idle link and idle clocks to come up, and for several readings of them.
