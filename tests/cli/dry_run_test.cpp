@@ -215,7 +215,7 @@ TEST(DryRun, BadInputIsNamed) {
   const std::string floats = scratch.write("f.npy", npy_of({1, 2, 3}));
   EXPECT_THAT(refusal_of(scratch.path("absent.cu"), ""), HasSubstr("absent.cu"));
   EXPECT_THAT(refusal_of(floats, ""), HasSubstr("is a binary file"));
-  EXPECT_THAT(refusal_of(build_path("cudaprobe"), ""), HasSubstr("binary for the CPU"));
+  EXPECT_THAT(refusal_of(build_path("standins/libcuda.so.1"), ""), HasSubstr("binary for the CPU"));
   EXPECT_THAT(refusal_of(scratch.write("none.cu", "constexpr int x = 1;"), ""), HasSubstr("has no kernel"));
   EXPECT_THAT(refusal_of(saxpy, "--arg x=@" + scratch.write("cut.npy", npy_of({1, 2}).substr(0, 130))),
               HasSubstr("truncated"));
