@@ -58,7 +58,7 @@ std::string zsh_quoted(const std::string& text) { return "'" + replace_all(text,
 
 // Brackets and colons separate the parts of a specification.
 std::string zsh_label(std::string text) {
-  for (const std::string special : {"\\", "[", "]", ":"}) text = replace_all(text, special, "\\" + special);
+  for (const char* special : {"\\", "[", "]", ":"}) text = replace_all(text, special, fmt::format("\\{}", special));
   return text;
 }
 
