@@ -69,6 +69,10 @@ Report load_one_report(const std::string& file) {
     throw input_error(fmt::format("{} holds {} runs, and a comparison takes one on each side", file, reports.size()),
                       "To judge many runs together, use 'cudaprobe fleet'.");
   }
+  // What spoilt a run also spoils a comparison with it.
+  for (const Finding& finding : reports.front().findings) {
+    if (finding.severity != Severity::info) log::warn(fmt::format("in {}: {}", file, finding.message));
+  }
   return std::move(reports.front());
 }
 

@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "analysis/checkup_rules.hpp"
 #include "analysis/conclusions.hpp"
 #include "cmd/bench.hpp"
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
+#include "cmd/output.hpp"
 #include "io/host.hpp"
 #include "io/log.hpp"
 #include "model/format.hpp"
@@ -26,13 +28,26 @@ std::vector<ProbeRun> measure_once(Invocation& invocation, const std::vector<Pro
   Supervisor supervisor(report, invocation.run.timeout_seconds);
   select_devices(supervisor, invocation, "0");
   std::vector<ProbeRun> runs;
+  std::optional<ErrorInfo> first_error;
   for (const DeviceInfo& device : report.devices) {
-    for (const Probe& probe : probes) {
-      const size_t first = report.results.size();
-      probe(supervisor, device);
-      runs.push_back({&probe, &device, first, report.results.size()});
+    try {
+      for (const Probe& probe : probes) {
+        const size_t first = report.results.size();
+        probe(supervisor, device);
+        runs.push_back({&probe, &device, first, report.results.size()});
+      }
+    } catch (const Error& error) {
+      // One bad GPU does not keep the others from their turn.
+      const std::string& code = error.info().code;
+      if (report.devices.size() == 1 || code == error_code::interrupted || code == error_code::usage ||
+          code == error_code::bad_input)
+        throw;
+      supervisor.release_gpu();
+      report.findings.emplace_back(finding_from(error.info())).device = device.index;
+      if (!first_error) first_error = error.info();
     }
   }
+  if (first_error) throw Error(*first_error);
   return runs;
 }
 
@@ -55,7 +70,10 @@ std::vector<Result> measure_again(const Invocation& invocation, const std::vecto
 
 void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
   invocation.gate = load_gate(invocation.gate_flags);
+  // A failed run must not become the next one's baseline.
+  if (const auto& file = invocation.gate_flags.baseline_file) check_not_overwritten(invocation.output, *file);
   if (invocation.gate) {
+    invocation.gate->asks_for_every_gpu = invocation.run.devices && invocation.run.devices->is_all();
     check_gate(*invocation.gate, find_probe_command(command) == nullptr ? probe_names() : std::vector{command});
   }
   action();

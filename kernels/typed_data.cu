@@ -19,23 +19,28 @@ __device__ void store_bits(void* data, int bytes, int64_t i, uint64_t bits) {
 }
 
 struct Pattern {
-  enum Kind { repeated, counting, uniform } kind;
+  enum Kind { repeated, counting, uniform, uneven } kind;
   uint64_t bits_or_seed;
   double low;
   double high;
 
-  __device__ uint64_t bits_at(ElementFormat format, int64_t i) const {
+  __device__ uint64_t bits_at(ElementFormat format, int64_t i, int64_t count) const {
     if (kind == repeated) return bits_or_seed;
     if (kind == counting) return format.is_floating() ? encode_float(format, static_cast<double>(i)) : i;
     const uint64_t word = random_word(bits_or_seed, i);
-    if (format.is_floating()) return encode_float(format, low + (high - low) * ((word >> 11) + 1) * 0x1p-53);
+    const double share = ((word >> 11) + 1) * 0x1p-53;
+    if (kind == uneven) {
+      const double peak = fminf(1, -log2f(static_cast<float>(1 - share)) / 40);
+      return encode_float(format, (0.75 * share + 0.25 * peak) * (0.5 + 0.5 * static_cast<double>(i + 1) / count));
+    }
+    if (format.is_floating()) return encode_float(format, low + (high - low) * share);
     return static_cast<int64_t>(low) + __umul64hi(word, static_cast<uint64_t>(high - low) + 1);
   }
 };
 
 __global__ void fill_elements_kernel(TypedArray array, Pattern pattern) {
   for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
-    store_bits(array.data, array.format.bytes, i, pattern.bits_at(array.format, i));
+    store_bits(array.data, array.format.bytes, i, pattern.bits_at(array.format, i, array.count));
   }
 }
 
@@ -101,6 +106,10 @@ Launch fill_counting(const TypedArray& array) { return fill_elements(array, {Pat
 
 Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t seed) {
   return fill_elements(array, {Pattern::uniform, seed, low, high});
+}
+
+Launch fill_uneven(const TypedArray& array, uint64_t seed) {
+  return fill_elements(array, {Pattern::uneven, seed, 0, 1});
 }
 
 Launch find_changes(const TypedArray& array, const void* before, Changes* changes) {

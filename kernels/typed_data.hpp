@@ -20,6 +20,10 @@ Launch fill_counting(const TypedArray& array);
 // Integers from low to high, both included; floats above low, up to high.
 Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t seed);
 
+// Floats in (0, 1] that rise along the array and have a few high peaks. With uniform data, any part of an array has
+// the mean and the maximum of the whole, and a reduction over the wrong elements would pass.
+Launch fill_uneven(const TypedArray& array, uint64_t seed);
+
 // The elements whose bits differ from an earlier copy. It lives in device memory.
 struct Changes {
   Mismatches found;

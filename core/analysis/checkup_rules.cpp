@@ -151,6 +151,21 @@ std::vector<Finding> judge_work(const Report& report, const GpuCheckup& gpu, con
   return findings;
 }
 
+// Under MIG, CUDA rightly lists one slice and nothing else.
+std::vector<Finding> find_unlisted_gpus(const Report& report, const Software& software) {
+  const auto is_slice = [](const DeviceInfo& device) { return device.mig == true; };
+  if (!software.cuda_gpu_count || software.cuda_gpu_count >= software.nvml_gpu_count ||
+      report.environment.variables.contains("CUDA_VISIBLE_DEVICES") ||
+      std::any_of(report.devices.begin(), report.devices.end(), is_slice)) {
+    return {};
+  }
+  return {
+      {"gpus_missing", Severity::warning,
+       fmt::format("CUDA lists {} of the {} GPUs that the driver knows.", *software.cuda_gpu_count,
+                   *software.nvml_gpu_count),
+       "Look at the others with nvidia-smi -q, and for Xid lines in dmesg. One may need a reset, or be in MIG mode."}};
+}
+
 }  // namespace
 
 void judge_checkup(Report& report) {
@@ -165,6 +180,7 @@ void judge_checkup(Report& report) {
   };
   const Checkup& checkup = report.checkup.value();
   add_new(judge_software(checkup.software, report.environment));
+  add_new(find_unlisted_gpus(report, checkup.software));
   std::vector<Finding> of_gpus;
   for (const GpuCheckup& gpu : checkup.checkups) {
     const DeviceInfo* const device = find_device(report, gpu.device);

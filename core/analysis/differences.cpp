@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "analysis/telemetry.hpp"
+
 namespace cudaprobe {
 namespace {
 
@@ -18,6 +20,20 @@ Fact switch_fact(std::optional<bool> on) { return on ? Fact(*on ? "on" : "off") 
 Fact link_fact(const DeviceInfo& gpu) {
   if (!gpu.pcie_max_generation || !gpu.pcie_max_width) return std::nullopt;
   return fmt::format("PCIe Gen{} x{}", *gpu.pcie_max_generation, *gpu.pcie_max_width);
+}
+
+// An idle link slows down, so only the large copies tell.
+Fact loaded_link_fact(const Report& report, int64_t device) {
+  std::optional<int64_t> generation;
+  std::optional<int64_t> width;
+  for (const Result& result : report.results) {
+    if (result.device != device || !result.telemetry || result.telemetry->readings < 2 ||
+        sensing_for(result) != Sensing::in_repeat)
+      continue;
+    generation = std::max(generation, result.telemetry->pcie_generation);
+    width = std::max(width, result.telemetry->pcie_width);
+  }
+  return format_link(generation, width);
 }
 
 Fact variable_fact(const Environment& environment, const std::string& name) {
@@ -88,7 +104,11 @@ std::vector<Difference> find_differences(const Report& baseline, const Report& c
     const DeviceInfo* const a = find_device(baseline, before->device);
     const DeviceInfo* const b = find_device(current, now->device);
     if (a == nullptr || b == nullptr || !described.insert(b).second) continue;
-    list.add_gpus(*a, *b, current.devices.size() > 1 ? fmt::format(" ({})", b->index) : "");
+    const std::string suffix = current.devices.size() > 1 ? fmt::format(" ({})", b->index) : "";
+    list.add_gpus(*a, *b, suffix);
+    const Fact loaded_before = loaded_link_fact(baseline, a->index);
+    const Fact loaded_now = loaded_link_fact(current, b->index);
+    if (loaded_before && loaded_now) list.add("Link under load" + suffix, loaded_before, loaded_now);
   }
   list.add_environments(baseline.environment, current.environment);
   for (const auto& [before, now] : pairs) {

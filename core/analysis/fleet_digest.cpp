@@ -2,10 +2,21 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
 #include "model/format.hpp"
 
 namespace cudaprobe {
 namespace {
+
+// Warnings that are about the hardware, and not about its settings or its company.
+bool is_hardware_fault(const Finding& finding) {
+  static const std::set<std::string> codes{
+      "thermal_slowdown", "hardware_slowdown", "pcie_link_narrow", "pcie_link_slow", "pcie_replays",    "ecc_corrected",
+      "low_clock",        "slow_matmul",       "slow_memory",      "stress_decline", "stress_slowdown", "gpus_missing"};
+  return finding.severity == Severity::error || (finding.severity == Severity::warning && codes.contains(finding.code));
+}
 
 GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file) {
   const Environment& environment = report.environment;
@@ -19,16 +30,28 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   const auto fail = [&](std::string code, std::string message) {
     digest.failures.push_back({digest.origin, std::move(code), std::move(message)});
   };
-  if (report.error) fail(report.error->code, report.error->message);
+  // An error that was met on some of the GPUs has a finding for each of those.
+  const auto names_its_gpu = [&](const Finding& finding) {
+    return finding.device && finding.code == report.error->code;
+  };
+  const bool fails_all = report.error && (device == nullptr ||
+                                          std::none_of(report.findings.begin(), report.findings.end(), names_its_gpu));
+  if (fails_all) fail(report.error->code, report.error->message);
 
   std::vector<const Result*> failed;
   for (const Result& result : report.results) {
     if (device == nullptr || result.device != device->index) continue;
     digest.readings.push_back({result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better,
                                kind_of(report, result).other_gpu});
-    // A block size may fail on every GPU. One that fails only here shows as a result that this GPU lacks.
-    if (is_failure(result.status) && result.probe != "sweep") failed.push_back(&result);
+    if (is_failure(result.status)) failed.push_back(&result);
   }
+  const bool measured =
+      std::any_of(digest.readings.begin(), digest.readings.end(), [](const Reading& one) { return one.value; });
+  // The user's own kernel may fail at a block size on every GPU. If only here, that shows as a result that this one
+  // lacks.
+  if (report.swept && measured) failed.clear();
+  if (!digest.readings.empty() && !measured && failed.empty() && !report.error)
+    fail("nothing_measured", "no case was timed");
   if (!failed.empty()) {
     fail(std::string(name_of(failed.front()->status)),
          fmt::format("{}{}: {}", failed.front()->id,
@@ -37,8 +60,8 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   }
   for (const Finding& finding : report.findings) {
     const bool ours = !finding.device || finding.device == digest.origin.device;
-    const bool repeats_error = report.error && report.error->code == finding.code;
-    if (ours && finding.severity == Severity::error && !repeats_error) fail(finding.code, finding.message);
+    const bool repeats_error = fails_all && report.error->code == finding.code;
+    if (ours && is_hardware_fault(finding) && !repeats_error) fail(finding.code, finding.message);
   }
   if (device == nullptr && digest.failures.empty()) fail("no_gpu", "the report lists no GPU");
   return digest;

@@ -98,11 +98,42 @@ Error nothing_in_common(const Gate& gate, const std::string& current_contents) {
                      "Record the baseline with the same command and options.");
 }
 
+// Of the results that only the baseline has, keeps those of GPUs that have gone, if this run asked for them.
+void keep_asked_for(std::vector<ResultPair>& pairs, const Gate& gate, const Report& current) {
+  std::set<DeviceIndex> present;
+  std::set<std::string> asked;
+  for (const auto& [before, now] : pairs) {
+    if (now != nullptr) asked.insert(now->id);
+  }
+  if (gate.baseline) {
+    for (const auto& [now, before] : pair_devices(*gate.baseline, current)) present.insert(before);
+  }
+  std::erase_if(pairs, [&](const ResultPair& pair) {
+    return pair.current == nullptr &&
+           !(gate.asks_for_every_gpu && !present.contains(pair.baseline->device) && asked.contains(pair.baseline->id));
+  });
+}
+
+// A new block size may fail, but not every block size of a new sweep. Row i is about result i.
+void fail_sweeps_that_never_work(const Report& current, Comparison& comparison) {
+  for (const ResultGroup& group : group_results(current.results)) {
+    if (std::any_of(group.results.begin(), group.results.end(),
+                    [](const Result* one) { return one->status == Status::ok; }))
+      continue;
+    for (const Result* result : group.results) {
+      ComparedResult& row = comparison.rows[static_cast<size_t>(result - current.results.data())];
+      if (row.verdict != Verdict::added || !is_failure(result->status)) continue;
+      row.verdict = Verdict::now_failing;
+      row.passed = comparison.passed = false;
+    }
+  }
+}
+
 Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_missing) {
   static const Report no_baseline;
   const Report& baseline = gate.baseline ? *gate.baseline : no_baseline;
   std::vector<ResultPair> pairs = pair_results(baseline, current);
-  if (!absent_is_missing) pairs.resize(current.results.size());
+  if (!absent_is_missing) keep_asked_for(pairs, gate, current);
 
   Comparison comparison{.passed = true, .strict = gate.rules.strict, .current = describe_run(current)};
   std::vector<MetricName> metrics;
@@ -115,6 +146,7 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
     any_in_common = any_in_common || (pair.baseline != nullptr && pair.current != nullptr &&
                                       pair.baseline->status == Status::ok && row.verdict != Verdict::added);
   }
+  fail_sweeps_that_never_work(current, comparison);
   if (gate.baseline) {
     if (!any_in_common) throw nothing_in_common(gate, describe_contents(current));
     comparison.baseline = describe_run(baseline);

@@ -14,6 +14,7 @@ namespace cudaprobe {
 struct Gate {
   std::optional<Report> baseline;  // nothing when there are only limits
   Rules rules;
+  bool asks_for_every_gpu = false;  // so a live run misses one that only the baseline has
 };
 
 // Whatever worked in the baseline and is not in `current` is missing. Throws when the two have no results in common,

@@ -14,6 +14,8 @@ namespace {
 constexpr size_t fewest_to_judge = 3;
 // The customary bound on a z-score made from the median and its absolute deviation.
 constexpr double outlying_deviations = 3.5;
+// Several faulty GPUs widen the spread, and must not hide each other by that.
+constexpr double widest_spread_bound = 0.3;
 
 // The reports of one GPU, newest first.
 using GpuHistory = std::vector<const GpuDigest*>;
@@ -37,9 +39,23 @@ std::vector<std::vector<Sample>> samples_by_metric(const std::vector<GpuHistory>
       }
     }
   }
-  for (auto& samples : metrics) std::erase_if(samples, [](const Sample& sample) { return !sample.reading->value; });
-  std::erase_if(metrics, [](const std::vector<Sample>& samples) { return samples.empty(); });
   return metrics;
+}
+
+// As in a gate, a case with no figure misses its limit.
+void drop_unmeasured(std::vector<std::vector<Sample>>& metrics, const Rules& rules, Fleet& fleet) {
+  for (auto& samples : metrics) {
+    std::erase_if(samples, [&](const Sample& sample) {
+      const std::string& id = sample.reading->id;
+      if (sample.reading->value) return false;
+      if (sample.digest->failures.empty() && (rules.limit_for(id, Bound::min) || rules.limit_for(id, Bound::max))) {
+        fleet.failed.push_back(
+            {sample.digest->origin, "limit_missed", id + ": there is no figure to hold to its limit"});
+      }
+      return true;
+    });
+  }
+  std::erase_if(metrics, [](const std::vector<Sample>& samples) { return samples.empty(); });
 }
 
 FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet& fleet) {
@@ -60,8 +76,9 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
   const bool limited = rules.limit_for(metric.id, Bound::min) || rules.limit_for(metric.id, Bound::max);
   for (const Sample& sample : samples) {
     const double value = *sample.reading->value;
-    if (metric.judged && is_beyond(worsening(metric.median, value, typical.better),
-                                   std::max(metric.tolerance, outlying_deviations * *metric.spread))) {
+    if (metric.judged &&
+        is_beyond(worsening(metric.median, value, typical.better),
+                  std::max(metric.tolerance, std::min(widest_spread_bound, outlying_deviations * *metric.spread)))) {
       fleet.outliers.push_back({sample.digest->origin, metric.id, value, metric.unit, metric.median,
                                 value / metric.median - 1, metric.tolerance});
     }
@@ -99,7 +116,8 @@ void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std:
 FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& gpus, const Rules& rules,
                        Fleet& fleet) {
   FleetGroup group{.model = model, .gpus = std::ssize(gpus)};
-  const auto metrics = samples_by_metric(gpus);
+  auto metrics = samples_by_metric(gpus);
+  drop_unmeasured(metrics, rules, fleet);
   size_t unjudged = 0;
   for (const std::vector<Sample>& samples : metrics) {
     if (!group.metrics.emplace_back(judge_metric(samples, rules, fleet)).judged) ++unjudged;
@@ -139,9 +157,9 @@ Fleet survey_fleet(const FleetInput& input, const Rules& rules, std::optional<in
       ++fleet.count;
       continue;
     }
-    // Under a launcher that binds GPUs, every rank's is index 0.
+    // Containers give one GPU many host names. Under a launcher that binds GPUs, every rank's is index 0.
     const std::string name = origin.uuid.value_or(fmt::format("{} {}", origin.rank.value_or(0), *origin.device));
-    GpuHistory& history = histories[{origin.host.value_or(""), name}];
+    GpuHistory& history = histories[{origin.uuid ? "" : origin.host.value_or(""), name}];
     ++(history.empty() ? fleet.count : fleet.repeats);
     history.push_back(&digest);
   }

@@ -128,15 +128,18 @@ std::optional<Finding> flag_low_clock(const WatchedResults& all, const DeviceInf
   const auto slow = all.where([&](const Result& result, const Telemetry& seen) {
     // A GPU may rightly stay at a low clock for copies, launches and short runs.
     const bool loads_sms = result.probe != "memcpy" && seen.readings >= 3;
-    const bool has_other_cause = persisted(seen, "power-cap") || slowed_by_heat(seen) || slowed_by_supply(seen);
+    // On a small card the power cap can more than halve the clock, but it stops there.
+    const bool capped = persisted(seen, "power-cap") && seen.sm_clock_mhz >= floor_mhz / 2;
+    const bool has_other_cause = capped || slowed_by_heat(seen) || slowed_by_supply(seen);
     return loads_sms && !has_other_cause && seen.sm_clock_mhz && seen.sm_clock_mhz < floor_mhz;
   });
   if (slow.empty()) return std::nullopt;
-  return Finding{"low_clock", Severity::warning,
-                 fmt::format("The SMs ran at no more than {} of {} MHz during {}, and neither power nor heat was why.",
-                             *slow.highest(&Telemetry::sm_clock_mhz), *device.sm_clock_khz / 1000, slow.names()),
-                 "The clocks may be locked; nvidia-smi -q -d CLOCK shows them. An administrator can release them with "
-                 "nvidia-smi -rgc."};
+  return Finding{
+      "low_clock", Severity::warning,
+      fmt::format("The SMs ran at no more than {} of {} MHz during {}, which neither the power cap nor heat explains.",
+                  *slow.highest(&Telemetry::sm_clock_mhz), *device.sm_clock_khz / 1000, slow.names()),
+      "The clocks may be locked; nvidia-smi -q -d CLOCK shows them. An administrator can release them with "
+      "nvidia-smi -rgc."};
 }
 
 // An idle link drops its generation and its width, so only readings taken during a large copy count.

@@ -9,6 +9,8 @@ namespace cudaprobe {
 namespace {
 
 constexpr MetricKind kernel_kind{"kernel", 0.05, 0.05};
+// Tensor cores run at the power limit, where the clock follows the temperature.
+constexpr MetricKind tensor_kind{"tensor", 0.08, 0.12};
 constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30};
 constexpr MetricKind short_copy_kind{"short-copy", 0.15, 0.35};
 constexpr MetricKind host_copy_kind{"host-copy", 0.20, 0.55};
@@ -50,6 +52,8 @@ MetricKind kind_of(const Report& report, const Result& result) {
   if (result.probe == "memory" && result.name == "latency") return kind_of_latency(report, result);
   if (result.probe == "memory" && result.name == "host-latency") return other_kind;
   if (result.probe == "memcpy") return kind_of_copy(result);
+  if (result.probe == "matmul" && find_param<std::string>(result.params, "dtype").value_or("fp32") != "fp32")
+    return tensor_kind;
   if (result.probe == "launch") return launch_kind;
   if (result.probe == "init-cost") {
     // A phase below a millisecond is one cold call, which a single page fault can double.

@@ -60,7 +60,9 @@ void judge_figures(const Result& before, const Result& now, ComparedResult& row)
 
 // Nothing that worked has been lost. Finding the block sizes that fail is part of a sweep's job.
 void judge_without_reference(const Result* before, const Result& now, ComparedResult& row) {
-  const bool failed_before = before != nullptr && is_failure(before->status);
+  // A wrong result is news unless it was wrong before.
+  const bool failed_before = before != nullptr && (now.status == Status::wrong_result ? before->status == now.status
+                                                                                      : is_failure(before->status));
   if (now.status == Status::ok) {
     rule(row, Verdict::added);
     if (before != nullptr) row.reason = "in the baseline, " + status_and_reason(*before);

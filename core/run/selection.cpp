@@ -59,7 +59,7 @@ DeviceSelection::DeviceSelection(std::string_view text) : items_(split(to_lower(
 
 std::vector<DeviceInfo> DeviceSelection::choose(const std::vector<DeviceInfo>& visible,
                                                 std::optional<int64_t> local_rank) const {
-  if (items_.front() == "all") return visible;
+  if (is_all()) return visible;
   if (items_.front() == "local") return {find_local(visible, local_rank)};
   std::vector<DeviceInfo> chosen;
   for (const std::string& item : items_) {

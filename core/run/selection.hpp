@@ -18,6 +18,8 @@ class DeviceSelection {
   // Throws a no_device error that lists what there is.
   std::vector<DeviceInfo> choose(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank) const;
 
+  bool is_all() const { return items_.front() == "all"; }
+
  private:
   std::vector<std::string> items_;
 };

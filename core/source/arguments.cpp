@@ -91,7 +91,7 @@ Error cannot_infer(const KernelInterface& kernel, size_t position, const Shape& 
   if (type.pointers == 1) return error("it points to an unknown type", "TYPE:FILL:LENGTH", ", such as f32:random:1e6");
   if (is_integer_scalar(type)) {
     return error(fmt::format("there are more integers than --size has dimensions ({})", size.size()), "NUMBER",
-                 ", or a --size with more dimensions");
+                 size.size() == 1 ? ", or --size WxH if the grid is 2-D" : "");
   }
   return error("it is a struct or an enumeration", "TYPE:VALUE,TYPE:VALUE",
                " with its members in order, such as i32:8,f32:0.5,f32:random");
@@ -115,10 +115,18 @@ void choose_random_ranges(KernelInputs& inputs, const Shape& size) {
   int64_t bound = volume(size);
   const auto narrow = [&](int64_t length) { bound = length > 1 ? std::min(bound, length) : bound; };
   std::for_each(size.begin(), size.end(), narrow);
-  for (const BufferInput& buffer : inputs.buffers) narrow(buffer.contents.count);
+  // Typed-in lists and short variables are coefficients, not tables to index.
+  constexpr int64_t shortest_table = 16;
+  for (const BufferInput& buffer : inputs.buffers) {
+    if (buffer.contents.fill != Fill::listed) narrow(buffer.contents.count);
+  }
+  for (const VariableInput& variable : inputs.variables) {
+    if (variable.contents && variable.contents->count >= shortest_table) narrow(variable.contents->count);
+  }
   const auto choose = [&](Contents& contents) {
     if (contents.fill != Fill::random || contents.low) return;
     const bool floating = format_of(contents.type).is_floating();
+    contents.uneven = floating;
     contents.low = 0;
     contents.high = floating ? 1 : static_cast<double>(std::min(bound - 1, largest_integer(contents.type)));
   };

@@ -160,7 +160,7 @@ Compiled Compiler::compile_on(std::unique_ptr<Worker>& worker, const Questions& 
     return compiled;
   }
   compiled.cubin = read_cubin(read_file(compiled.cubin_path, INT32_MAX), file_->path);
-  if (is_source) compiled.answers = read_answers(compiled.cubin, questions);
+  if (is_source) compiled.answers = read_answers(compiled.cubin, *file_, questions);
   return compiled;
 }
 

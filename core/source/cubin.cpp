@@ -13,9 +13,11 @@ namespace {
 // The attributes of .nv.info sections that are read here, as `cuobjdump -elf` names them.
 enum InfoAttribute : uint8_t {
   eiattr_max_threads = 0x05,
+  eiattr_reqntid = 0x10,
   eiattr_min_stack_size = 0x12,
   eiattr_kparam_info = 0x17,
   eiattr_regcount = 0x2F,
+  eiattr_cta_per_cluster = 0x3D,
   eiattr_kparam_info_v2 = 0x45,
 };
 
@@ -106,6 +108,12 @@ class CubinReader {
     return entries;
   }
 
+  Dim3 extents_in(std::string_view payload) const {
+    const auto [x, y, z] = value_at<std::array<uint32_t, 3>>(payload, 0);
+    if (x == 0 || y == 0 || z == 0) throw damaged();
+    return {x, y, z};
+  }
+
   int64_t static_shared_bytes(const std::string& symbol) const {
     const Elf64_Shdr* const shared = find(".nv.shared." + symbol);
     if (shared == nullptr) return 0;
@@ -119,6 +127,7 @@ class CubinReader {
     CubinKernel found{.symbol = symbol, .code_hash = std::hash<std::string_view>()(contents(code))};
     KernelResources& resources = found.resources;
     resources.static_shared_bytes = static_shared_bytes(symbol);
+    found.has_only_dynamic_shared = find(".nv.shared." + symbol) != nullptr && resources.static_shared_bytes == 0;
     for (const auto& [attribute, payload] : attributes(".nv.info")) {
       if (payload.size() != 8 || value_at<uint32_t>(payload, 0) != index) continue;
       if (attribute == eiattr_regcount) resources.registers = value_at<uint32_t>(payload, 4);
@@ -128,8 +137,11 @@ class CubinReader {
     if (resources.registers == 0) throw damaged();
     for (const auto& [attribute, payload] : attributes(".nv.info." + symbol)) {
       if (attribute == eiattr_max_threads) {
-        const auto most = value_at<std::array<uint32_t, 3>>(payload, 0);
-        resources.launch_bound = volume(Dim3{most[0], most[1], most[2]});
+        resources.launch_bound = volume(extents_in(payload));
+      } else if (attribute == eiattr_reqntid) {
+        found.required_block = extents_in(payload);
+      } else if (attribute == eiattr_cta_per_cluster) {
+        found.cluster = extents_in(payload);
       } else if (attribute == eiattr_kparam_info || attribute == eiattr_kparam_info_v2) {
         const size_t position = value_at<uint16_t>(payload, 4);
         const auto packed = value_at<uint32_t>(payload, 8);

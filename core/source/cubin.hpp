@@ -14,6 +14,9 @@ struct CubinKernel {
   KernelResources resources;
   std::vector<int64_t> parameter_bytes;
   size_t code_hash = 0;
+  std::optional<Dim3> required_block;
+  Dim3 cluster{1, 1, 1};
+  bool has_only_dynamic_shared = false;
 };
 
 // A __constant__, __device__ or __managed__ variable.

@@ -156,6 +156,17 @@ std::vector<KernelDeclaration> find_kernel_declarations(std::string_view source)
   return kernels;
 }
 
+bool defines_without_guard(std::string_view source, const std::string& macro) {
+  for (const std::string& line : split(source, "\n")) {
+    if (!line.starts_with('#')) continue;
+    const auto words = tokenize(std::string_view(line).substr(1));
+    if (words.size() < 2 || std::find(words.begin(), words.end(), macro) == words.end()) continue;
+    if (words[0].starts_with("if")) return false;
+    if (words[0] == "define" && words[1] == macro) return true;
+  }
+  return false;
+}
+
 bool is_identifier(std::string_view text) {
   return !text.empty() && std::isdigit(static_cast<unsigned char>(text[0])) == 0 &&
          std::all_of(text.begin(), text.end(), is_word_character);

@@ -17,6 +17,9 @@ struct KernelDeclaration {
 
 std::vector<KernelDeclaration> find_kernel_declarations(std::string_view source);
 
+// Whether a #define of this macro comes before any #if, #ifdef or #ifndef that names it.
+bool defines_without_guard(std::string_view source, const std::string& macro);
+
 bool is_identifier(std::string_view text);
 
 }  // namespace cudaprobe

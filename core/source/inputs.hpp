@@ -33,8 +33,9 @@ struct Contents {
   std::vector<Slot> slots;  // one, if it is repeated
   std::optional<double> low;
   std::optional<double> high;
+  bool uneven = false;  // random floats whose range the user did not give
   std::string path;
-  CUDAPROBE_FIELDS(label, type, count, fill, slots, low, high, path)
+  CUDAPROBE_FIELDS(label, type, count, fill, slots, low, high, uneven, path)
 
   // A double, so that an absurd size cannot overflow.
   double bytes() const { return static_cast<double>(count) * format_of(type).bytes; }

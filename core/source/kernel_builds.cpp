@@ -22,7 +22,9 @@ Error compile_error(const KernelFile& file, const Macros& macros, const Compiled
   }
   return input_error(
       fmt::format("{} does not compile{} ({}):\n{}", path, with_macros(macros), compiled.compiler, compiled.errors()),
-      file.kind == KernelFile::Kind::source ? "If it needs headers or macros, give -I, -D or --block-macros." : "PTX must be for this architecture or an older one, and no newer than the toolkit.");
+      file.kind == KernelFile::Kind::source
+          ? "If it needs headers or macros, give -I, -D or --block-macros."
+          : "PTX must be for this architecture or an older one, and no newer than the toolkit.");
 }
 
 // A function's static variable has no name outside it.
@@ -128,6 +130,7 @@ void KernelBuilds::describe_interface() {
   const Answers& answers = first().answers;
   const CubinKernel& kernel = answers.kernel.value();
   interface_.name = parse_function_name(demangle(kernel.symbol)).name;
+  interface_.uses_dynamic_shared = kernel.has_only_dynamic_shared;
   const bool typed = answers.parameter_types.size() == kernel.parameter_bytes.size();
   for (size_t i = 0; i < kernel.parameter_bytes.size(); ++i) {
     interface_.parameters.push_back(

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "model/text.hpp"
+#include "source/declarations.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -27,14 +28,14 @@ std::string instantiate(const char* marker, const std::vector<std::string>& argu
 // one that the file only undefined shows its own.
 std::string ask_about_macros(const Macros& macros) {
   std::string text;
-  std::vector<std::string> intact;
+  std::vector<std::string> tests;
   for (const auto& [name, value] : macros) {
     text += fmt::format("#undef CUDAPROBE_VALUE_{}\n", name);
-    intact.push_back(fmt::format(R"((cudaprobe_same(CUDAPROBE_EXPANSION({0}), "CUDAPROBE_VALUE_{0}") || )"
-                                 R"(cudaprobe_same(CUDAPROBE_EXPANSION({0}), "{0}")))",
-                                 name));
+    for (const char* prefix : {"CUDAPROBE_VALUE_", ""}) {
+      tests.push_back(fmt::format(R"(cudaprobe_same(CUDAPROBE_EXPANSION({0}), "{1}{0}"))", name, prefix));
+    }
   }
-  return text + instantiate("cudaprobe_macros", intact);
+  return text + instantiate("cudaprobe_macros", tests);
 }
 
 std::vector<std::string> marker_arguments(const Cubin& cubin, const char* marker) {
@@ -82,12 +83,15 @@ std::string wrap_source(const KernelFile& file, const Questions& questions) {
   return text + instantiate("cudaprobe_variables", types) + ask_about_macros(questions.macros);
 }
 
-Answers read_answers(const Cubin& cubin, const Questions& questions) {
+Answers read_answers(const Cubin& cubin, const KernelFile& file, const Questions& questions) {
   Answers answers;
-  const auto intact = marker_arguments(cubin, "cudaprobe_macros");
+  const auto tests = marker_arguments(cubin, "cudaprobe_macros");
   size_t position = 0;
   for (const auto& [name, value] : questions.macros) {
-    if (intact.at(position++) != "true") answers.overridden_macros.push_back(name);
+    const bool intact = tests.at(position++) == "true";
+    const bool undefined = tests.at(position++) == "true";
+    if (!intact && (!undefined || defines_without_guard(file.contents, name)))
+      answers.overridden_macros.push_back(name);
   }
   const auto types = marker_arguments(cubin, "cudaprobe_variables");
   for (size_t i = 0; i < std::min(types.size(), questions.variables.size()); ++i) {

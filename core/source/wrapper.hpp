@@ -30,7 +30,7 @@ struct Answers {
 
 std::string wrap_source(const KernelFile& file, const Questions& questions);
 
-Answers read_answers(const Cubin& cubin, const Questions& questions);
+Answers read_answers(const Cubin& cubin, const KernelFile& file, const Questions& questions);
 
 // The cubin's kernels, without the wrapper's own and those that CUB and Thrust bring.
 std::vector<CubinKernel> users_kernels(const Cubin& cubin);

@@ -25,6 +25,17 @@ TEST(Compare, ExitsOneOnlyForWhatGotWorse) {
   EXPECT_EQ(compare_with_recorded(with_status(recorded_bench(), tuned_id, Status::timed_out)).status, 1);
 }
 
+TEST(Compare, RepeatsAReportsWarningsAndKeepsItsBaseline) {
+  Report shared = recorded_bench();
+  shared.findings.push_back({"gpu_shared", Severity::warning, "Another process used the GPU."});
+  EXPECT_THAT(compare_with_recorded(shared).err, HasSubstr("Another process used the GPU."));
+  const Scratch scratch;
+  const std::string baseline = save_report(scratch, "baseline.json", recorded_bench());
+  const std::string before = contents_of(baseline);
+  EXPECT_EQ(run_cudaprobe({"bench", "--baseline", baseline, "-o", baseline}).status, 2);
+  EXPECT_EQ(contents_of(baseline), before);
+}
+
 TEST(Compare, WarnsOfAnInconclusiveResultAndFailsItWhenStrict) {
   Report noisy = with_time_scaled(recorded_bench(), tuned_id, 1.1);
   result_to_edit(noisy, tuned_id).noise = 0.2;

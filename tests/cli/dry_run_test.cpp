@@ -125,6 +125,12 @@ TEST(DryRun, ASweptMacroMustReachTheCode) {
   EXPECT_THAT(refusal_of(overriding, "-D VALUE=1,2"), HasSubstr("overrides the swept macro VALUE"));
   EXPECT_THAT(refusal_of(scratch.write("b.cu", std::string("#define VALUE 1\n") + fill_kernel), "--block-macros VALUE"),
               HasSubstr("overrides the swept macro VALUE"));
+  const std::string tidy = std::string("#define VALUE 1\n") + fill_kernel + "#undef VALUE\n";
+  EXPECT_THAT(refusal_of(scratch.write("d.cu", tidy), "-D VALUE=1,2"), HasSubstr("overrides the swept macro VALUE"));
+  EXPECT_THAT(dry_run(scratch.write("e.cu", "#ifndef VALUE\n#define VALUE 1\n#endif\n" + tidy.substr(16)),
+                      "--size 8 -D VALUE=1,2")
+                  .findings,
+              IsEmpty());
   EXPECT_NE(finding_text(dry_run(overriding, "-D VALUE=1"), "macro_overridden"), "");
 
   const std::string with_default =
@@ -202,11 +208,36 @@ TEST(DryRun, PtxAndCubinsTakeArgumentsByHand) {
   EXPECT_THAT(refusal_of(cubin, "--dry-run --arch sm_80 " + arguments), HasSubstr("is for sm_90"));
   EXPECT_THAT(refusal_of(cubin, "-D N=1,2"), HasSubstr("already compiled"));
   const Scratch scratch;
-  EXPECT_EQ(swept(dry_run(scratch.write("k.ptx", "// caf\xC3\xA9\r\n" + contents_of(ptx)), arguments)).kernel, "increment");
+  EXPECT_EQ(swept(dry_run(scratch.write("k.ptx", "// caf\xC3\xA9\r\n" + contents_of(ptx)), arguments)).kernel,
+            "increment");
   const std::string bytes = contents_of(cubin);
   for (const size_t length : {size_t{10}, bytes.size() / 2, bytes.size() - 1}) {
     EXPECT_THAT(refusal_of(scratch.write("cut.cubin", bytes.substr(0, length)), arguments), HasSubstr("truncated"));
   }
+}
+
+TEST(DryRun, WarnsOfASizeThatIsNotTheProblems) {
+  const Scratch scratch;
+  const std::string saxpy = example_kernel("saxpy.cu");
+  const std::string matrix = "--arg x=@" + scratch.write("m.npy", npy_bytes("<f4", "(2, 3)", std::string(24, 'a')));
+  EXPECT_EQ(swept(dry_run(saxpy, matrix)).inputs.at(0).value, "6");
+  EXPECT_THAT(finding_text(dry_run(saxpy, matrix + " --size 100"), "size_contradicted"), HasSubstr("x has 6 elements"));
+  EXPECT_THAT(finding_text(dry_run(saxpy, "--arg n=1e8"), "size_contradicted"), HasSubstr("n is 100000000"));
+  EXPECT_THAT(finding_text(dry_run(saxpy, "--size 64x64"), "grid_axis_unused"), HasSubstr("blockIdx.y"));
+}
+
+TEST(DryRun, KeepsToWhatTheMachineCodeRequires) {
+  const Scratch scratch;
+  const Report clustered = dry_run(scratch.write("k.cu", R"(extern __shared__ float tile[];
+      __global__ void __cluster_dims__(2, 1, 1) k(float* out) { *out = tile[threadIdx.x] * X; })"),
+                                   "--size 96 --block 32 -D X=3 --fast-math");
+  EXPECT_EQ(clustered.results.at(0).sweep->launch, "/* --use_fast_math -DX=3 */ k<<<4, 32>>>(out);");
+  EXPECT_NE(finding_text(clustered, "no_dynamic_shared"), "");
+  EXPECT_THAT(sweep_file(example_kernel("saxpy.cu"), "--dry-run --arch sm_75 --size 8").report().findings, IsEmpty());
+  const std::string ptx =
+      replace_all(contents_of(source_path("tests/data/increment.ptx")), "count)\n", "count) .reqntid 128\n");
+  EXPECT_EQ(statuses_of(dry_run(scratch.write("k.ptx", ptx), "--block 64,128 --arg 0=u32:iota --arg 1=u32:1")),
+            "skipped ok");
 }
 
 TEST(DryRun, BadInputIsNamed) {

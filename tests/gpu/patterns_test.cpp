@@ -11,8 +11,9 @@ namespace {
 TEST_F(SmallRuns, EveryFurtherKindOfMemoryIsVerified) {
   // The last size leaves some of the staging threads a part of a stage, and some nothing.
   const Plan plan = plan_memcpy(
-      {{"registered", "write-combined", "mapped", "staged"}, {"h2d", "d2h", "both"}, {1, 4099, (18 << 20) + 3}}, device());
-  ASSERT_EQ(plan.size(), 31U);
+      {{"registered", "write-combined", "mapped", "staged"}, {"h2d", "d2h", "both"}, {1, 4099, (18 << 20) + 3}},
+      device());
+  ASSERT_EQ(plan.size(), 35U);
   for (const CaseGroup& group : plan) {
     const Result& planned = group.front().result;
     if (planned.name != "allocation" && planned.status != Status::skipped) expect_sound_verifier(group.front());
@@ -52,7 +53,8 @@ TEST_F(SmallRuns, EveryLaunchPatternIsCounted) {
   for (const std::string& pattern : launch_patterns()) {
     for (const Case& planned : plan_launch_pattern(pattern, device())) {
       const bool large = find_param<int64_t>(planned.result.params, "blocks") > 1024;
-      if (planned.result.status != Status::skipped && !large) expect_sound_verifier(planned, /*output_is_also_input=*/true);
+      if (planned.result.status != Status::skipped && !large)
+        expect_sound_verifier(planned, /*output_is_also_input=*/true);
     }
   }
 }
@@ -82,7 +84,8 @@ TEST_F(WithGpu, EveryTransferPatternEndsInAdvice) {
   const Report report = succeed({"memcpy", "--all", "--size", "32MiB"});
   expect_verified_or_skipped(report);
   EXPECT_EQ(subjects_with_advice(report).size(), memcpy_patterns().size());
-  for (const char* code : {"registering", "write_combined", "mapped", "staged"}) EXPECT_NE(finding_text(report, code), "") << code;
+  for (const char* code : {"registering", "write_combined", "mapped", "staged"})
+    EXPECT_NE(finding_text(report, code), "") << code;
   EXPECT_EQ(finding_text(report, "both_directions").empty(), device().copy_engines < 2);
 }
 

@@ -115,6 +115,26 @@ TEST_F(SweepFile, ReorderedSumsAgreeAndVariablesAreRestored) {
   EXPECT_THAT(finding_text(report, "symbol_is_zero"), HasSubstr("total"));
 }
 
+// Block 1024 sums the first quarter four times over. On uniform data, that sum would be within the tolerance.
+TEST_F(SweepFile, ASumOverTheWrongElementsIsRejected) {
+  expect_ranked(sweep_source(R"(__global__ void sum(const float* in, float* total) {
+        float mine = in[blockIdx.x * min(blockDim.x, 256) + threadIdx.x];
+        for (int offset = 16; offset > 0; offset /= 2) mine += __shfl_down_sync(~0U, mine, offset);
+        if (threadIdx.x % 32 == 0) atomicAdd(total, mine);
+      })",
+                             "--size 2^24 --block 64,128,256,1024 --arg total=zeros:1"),
+                "ok ok ok wrong_result");
+}
+
+TEST_F(SweepFile, AnUpdateBelowTheToleranceMustStillBeMade) {
+  const Report report = sweep_source(R"(__global__ void step(float* w, const float* g, int n) {
+        if (ITEM < (blockDim.x == 128 ? n / 4 : n / 2)) w[ITEM] -= 1e-5f * g[ITEM];
+      })",
+                                     "--size 1e6 --block 32,64,128");
+  expect_ranked(report, "ok ok wrong_result");
+  EXPECT_THAT(finding_text(report, "partial_output"), HasSubstr("50% of w"));
+}
+
 TEST_F(SweepFile, EveryKindOfArgumentArrives) {
   // The kernel traps unless it was given exactly this.
   expect_ranked(

@@ -42,6 +42,39 @@ TEST(Gate, KnowsWhichWayIsWorseForRatesAndForTimes) {
   }
 }
 
+TEST(Gate, AWrongResultIsNewsWhateverFailedBefore) {
+  const Report wrong = with_status(gate_baseline(), tuned_id, Status::wrong_result);
+  expect_verdict(compared(wrong, "", with_status(gate_baseline(), tuned_id, Status::timed_out)), tuned_id,
+                 "now_failing", false);
+  Report broken = gate_baseline();
+  set_failure(broken.results.emplace_back(make_result("sweep", "fresh", {}, "us")), Status::crashed, "a fault");
+  broken.results.back().device = 0;
+  expect_verdict(compared(broken), "sweep/fresh", "now_failing", false);
+}
+
+TEST(Gate, ALiveRunOfEveryGpuMissesOneThatHasGone) {
+  Report two_gpus = gate_baseline();
+  two_gpus.devices.push_back({.index = 1, .uuid = "GPU-1"});
+  two_gpus.results.emplace_back(result_with_id(gate_baseline(), tuned_id)).device = 1;
+  Report current = gate_baseline();
+  EXPECT_TRUE(compare_live_run({two_gpus}, current, nullptr).passed);
+  const Comparison all = compare_live_run({.baseline = two_gpus, .asks_for_every_gpu = true}, current, nullptr);
+  EXPECT_FALSE(all.passed);
+  EXPECT_EQ(name_of(all.rows.back().verdict), "missing");
+}
+
+TEST(Gate, AllowsForThePowerLimitAndNamesALinkThatNarrowed) {
+  const Report before = load_reports(source_path("examples/h100.json")).at(0);
+  const std::string bf16_id = "matmul/tuned/dtype=bf16/k=4096/m=4096/n=4096";
+  Report now = with_time_scaled(before, bf16_id, 1.07);
+  result_to_edit(now, pinned_id).telemetry->pcie_width = 8;
+  result_to_edit(now, "memcpy/d2h/bytes=268435456/memory=pinned").telemetry->pcie_width = 8;
+  const Comparison comparison = compared(now, "", before);
+  expect_verdict(comparison, bf16_id, "same", true);
+  ASSERT_EQ(comparison.differences.size(), 1U);
+  EXPECT_THAT(comparison.differences[0].current.value(), HasSubstr("x8"));
+}
+
 TEST(Gate, ShowsTheChangeAndTheToleranceThatItWasHeldTo) {
   const ComparedResult row = row_for(compared(with_time_scaled(gate_baseline(), tuned_id, 1.25)), tuned_id);
   EXPECT_NEAR(row.change.value(), -0.2, 1e-5);

@@ -124,6 +124,19 @@ TEST_F(HealthRules, HeatAndTheBrakeWarnButThePowerCapDoesNot) {
   EXPECT_THAT(run_matmul_with({0x2, 0x2, 0x2}), ElementsAre("low_clock"));
 }
 
+TEST_F(HealthRules, ThePowerCapDoesNotExplainEveryClock) {
+  telemetry("tuned") = summarise_readings(std::vector(3, SensorReading{.sm_clock_mhz = 600, .throttle_bits = 0x4}));
+  EXPECT_THAT(alarms(), ElementsAre("low_clock"));
+}
+
+TEST_F(HealthRules, AGpuThatOnlyNvmlListsIsMissing) {
+  report.checkup->software.nvml_gpu_count = 2;
+  report.environment.variables.erase("CUDA_VISIBLE_DEVICES");
+  EXPECT_THAT(alarms(), ElementsAre("gpus_missing"));
+  report.environment.variables["CUDA_VISIBLE_DEVICES"] = "0";
+  EXPECT_THAT(alarms(), IsEmpty());
+}
+
 TEST_F(HealthRules, UncorrectedErrorsFailButOldOnesDoNot) {
   health().lifetime_uncorrected_errors = 3;
   health().corrected_errors = 12;

@@ -52,6 +52,52 @@ TEST(Fleet, AnOutlierIsBeyondBothTheToleranceAndTheSpread) {
   EXPECT_THAT(slow_hosts(surveyed(reports)), ElementsAre("node3", "node2"));
 }
 
+TEST(Fleet, SeveralSlowGpusDoNotHideEachOther) {
+  EXPECT_THAT(slow_hosts(surveyed(nodes_taking({1, 1.18, 3.3}))), ElementsAre("node2"));
+  EXPECT_EQ(slow_hosts(surveyed(nodes_taking({1, 1, 1, 1, 2, 2, 2, 20}))).size(), 4U);
+}
+
+TEST(Fleet, AFaultIsListedHoweverManyShareIt) {
+  const auto codes_when = [](const std::function<void(Report&)>& edit, const Rules& rules = {}) {
+    std::vector<Report> reports = nodes_taking({1, 1, 1});
+    std::for_each(reports.begin() + 1, reports.end(), edit);
+    std::string codes;
+    for (const FleetFailure& failure : surveyed(reports, rules).failed) codes += failure.code + " ";
+    return codes;
+  };
+  const auto mark = [](const std::string& prefix, Status status) {
+    return [=](Report& report) {
+      for (Result& result : report.results) {
+        if (result.id.starts_with(prefix)) set_failure(result, status, "a reason");
+      }
+    };
+  };
+  EXPECT_EQ(codes_when(mark("sweep", Status::wrong_result)), "wrong_result wrong_result ");
+  EXPECT_EQ(codes_when(mark("", Status::skipped)), "nothing_measured nothing_measured ");
+  EXPECT_EQ(codes_when(mark(tuned_id, Status::skipped), read_rules("min matmul/tuned = 1")),
+            "limit_missed limit_missed ");
+  EXPECT_EQ(codes_when([](Report& report) {
+              report.findings = {{"pcie_link_narrow", Severity::warning}, {"gpu_shared", Severity::warning}};
+            }),
+            "pcie_link_narrow pcie_link_narrow ");
+}
+
+TEST(Fleet, AnErrorOnOneGpuOfAReportIsNotBlamedOnTheOthers) {
+  Report report = recorded_bench();
+  report.devices.push_back({.index = 1, .uuid = "GPU-1"});
+  report.error = {"device_busy", "no context"};
+  report.findings.push_back({.code = "device_busy", .severity = Severity::error, .device = 1});
+  const Fleet fleet = surveyed({report});
+  ASSERT_EQ(fleet.failed.size(), 1U);
+  EXPECT_EQ(fleet.failed[0].origin->device, 1);
+}
+
+TEST(Fleet, OneGpuUnderSeveralHostNamesCountsOnce) {
+  std::vector<Report> reports = nodes_taking({1, 1});
+  reports[1].devices[0].uuid = reports[0].devices[0].uuid;
+  EXPECT_EQ(surveyed(reports, {}, 2).shortfall, 1);
+}
+
 TEST(Fleet, JudgesEachModelApartAndSaysWhenOneIsTooFew) {
   std::vector<Report> reports = nodes_taking({1, 1, 1, 3, 9});
   reports[3].devices[0].name = reports[4].devices[0].name = "Older";

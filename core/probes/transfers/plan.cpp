@@ -9,6 +9,7 @@ namespace {
 struct Route {
   std::string direction;
   std::string memory;
+  bool operator==(const Route&) const = default;
 };
 
 bool is_among(const std::vector<std::string>& names, const char* name) {
@@ -20,9 +21,12 @@ std::vector<Route> chosen_routes(const MemcpyOptions& options) {
   std::vector<std::string> memories = options.memories;
   std::vector<std::string> directions = options.directions;
   if (memories.empty()) {
-    memories = options.everything ? memcpy_memory_kinds() : std::vector<std::string>{"pageable", "pinned", "managed", "managed-prefetch", "device"};
+    memories = options.everything
+                   ? memcpy_memory_kinds()
+                   : std::vector<std::string>{"pageable", "pinned", "managed", "managed-prefetch", "device"};
   }
-  if (directions.empty()) directions = options.everything ? memcpy_directions() : std::vector<std::string>{"h2d", "d2h", "d2d"};
+  if (directions.empty())
+    directions = options.everything ? memcpy_directions() : std::vector<std::string>{"h2d", "d2h", "d2d"};
   std::vector<Route> routes;
   for (const std::string& direction : directions) {
     // Each of these two has only one kind of memory, so asking for the direction is enough.
@@ -36,6 +40,15 @@ std::vector<Route> chosen_routes(const MemcpyOptions& options) {
     }
   }
   return routes;
+}
+
+// The usual way that this one would replace, which its advice needs.
+std::optional<Route> baseline_for(const Route& route) {
+  const std::string direction = route.direction.substr(0, 3);
+  if (route.memory == "registered" || route.memory == "staged") return Route{direction, "pageable"};
+  if (route.memory == "write-combined" || route.memory == "mapped" || direction != route.direction)
+    return Route{direction, "pinned"};
+  return std::nullopt;
 }
 
 std::optional<std::string> why_unsupported(const Route& route, const DeviceInfo& device) {
@@ -79,7 +92,8 @@ Case plan_transfer(const Route& route, int64_t bytes, const DeviceInfo& device) 
 }  // namespace
 
 std::vector<std::string> memcpy_memory_kinds() {
-  return {"pageable", "pinned", "managed", "managed-prefetch", "registered", "write-combined", "mapped", "staged", "device"};
+  return {"pageable", "pinned", "managed", "managed-prefetch", "registered", "write-combined",
+          "mapped",   "staged", "device"};
 }
 
 std::vector<std::string> memcpy_directions() { return {"h2d", "d2h", "d2d", "both"}; }
@@ -92,13 +106,20 @@ std::vector<int64_t> memcpy_default_sizes() {
 
 void check_memcpy_options(const MemcpyOptions& options) {
   const bool only_patterns = options.memories.empty() && !options.patterns.empty();
-  if (chosen_routes(options).empty() && !only_patterns) throw usage_error("--memory device goes only with --direction d2d");
+  if (chosen_routes(options).empty() && !only_patterns)
+    throw usage_error("--memory device goes only with --direction d2d");
 }
 
 Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device) {
   Plan plan;
   bool registers = false;
-  for (const Route& route : chosen_routes(options)) {
+  const std::vector<Route> routes = chosen_routes(options);
+  std::vector<Route> planned = routes;
+  for (const Route& route : routes) {
+    if (const auto baseline = baseline_for(route);
+        baseline && std::count(planned.begin(), planned.end(), *baseline) == 0) {
+      plan.push_back({plan_transfer(planned.emplace_back(*baseline), options.sizes.back(), device)});
+    }
     for (const int64_t bytes : options.sizes) plan.push_back({plan_transfer(route, bytes, device)});
     registers = registers || route.memory == "registered";
   }

@@ -50,11 +50,10 @@ std::string dim3_literal(Shape extents) {
   return extents.size() == 1 ? list : "dim3(" + list + ")";
 }
 
-std::string launch_line(const KernelInterface& kernel, const SearchSpace& space, const Configuration& configuration,
+std::string launch_line(const KernelInterface& kernel, bool fast_math, const Configuration& configuration,
                         const LaunchOrder& order, int64_t default_shared_bytes) {
-  std::string line;
-  for (const std::string& macro : space.swept_macros)
-    line += fmt::format(" -D{}={}", macro, configuration.macros.at(macro));
+  std::string line = fast_math ? " --use_fast_math" : "";
+  for (const auto& [macro, value] : configuration.macros) line += fmt::format(" -D{}={}", macro, value);
   if (!line.empty()) line = "/*" + line + " */ ";
   if (order.dynamic_shared_bytes > default_shared_bytes) {
     line += fmt::format("cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {}); ", kernel.name,
@@ -80,14 +79,22 @@ void mark_unbuilt(Result& result, const Compiled& build) {
 }
 
 void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& configuration,
-              const FileSweepOptions& options, const SearchSpace& space, const DeviceInfo& device) {
-  const LaunchShape& shape = configuration.shape;
+              const FileSweepOptions& options, const DeviceInfo& device) {
+  LaunchShape shape = configuration.shape;
   Result& result = plan.cases.emplace_back(plan_block(subject, shape.block, configuration.params, device)).result;
   if (result.status != Status::ok) return;
   const Compiled& build = plan.builds->builds().at(configuration.macros);
   if (build.status != Status::ok) return mark_unbuilt(result, build);
 
   const CubinKernel& kernel = build.answers.kernel.value();
+  if (kernel.required_block.value_or(shape.block) != shape.block) {
+    return set_failure(result, Status::skipped,
+                       "the kernel requires the block " + format_shape(*kernel.required_block));
+  }
+  // A grid is made of whole clusters.
+  for (size_t axis = 0; axis < shape.grid.size() && !options.grid; ++axis) {
+    shape.grid[axis] = divide_up(shape.grid[axis], kernel.cluster[axis]) * kernel.cluster[axis];
+  }
   result.sweep = describe_launch(device, kernel.resources, shape, [&](int64_t threads) {
     return options.shared_bytes + options.shared_bytes_per_thread * threads;
   });
@@ -100,7 +107,7 @@ void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& 
   const LaunchOrder order{build.cubin_path, kernel.symbol, Shape(shape.grid.begin(), shape.grid.end()),
                           Shape(shape.block.begin(), shape.block.end()), shape.dynamic_shared_bytes};
   plan.setup.launches[result.id] = order;
-  result.sweep->launch = launch_line(plan.builds->interface(), space, configuration, order,
+  result.sweep->launch = launch_line(plan.builds->interface(), options.compile.fast_math, configuration, order,
                                      device.shared_per_block_bytes.value() - kernel.resources.static_shared_bytes);
 }
 
@@ -126,7 +133,7 @@ FilePlan plan_file_sweep(const KernelFile& file, const FileSweepOptions& options
                       describe_grid(options),
                       std::move(arguments.descriptions)};
   plan.setup = {.inputs = std::move(arguments.inputs), .relative_tolerance = options.relative_tolerance};
-  plan.findings = find_suspicions(*plan.builds, plan.setup.inputs, options, space);
+  plan.findings = find_suspicions(file, *plan.builds, plan.setup.inputs, options, space);
 
   // A kernel may touch only a little of its buffers, so their size never excuses a flush.
   double working_set_bytes = 0;
@@ -136,7 +143,7 @@ FilePlan plan_file_sweep(const KernelFile& file, const FileSweepOptions& options
   const SweepSubject subject{kernel.name, space.size, options.work,
                              std::min(working_set_bytes, options.work.bytes.value_or(working_set_bytes)),
                              options.sweep.warm_cache};
-  for (const Configuration& one : space.configurations) add_case(plan, subject, one, options, space, device);
+  for (const Configuration& one : space.configurations) add_case(plan, subject, one, options, device);
   return plan;
 }
 

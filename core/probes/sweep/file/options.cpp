@@ -34,13 +34,13 @@ void check_consistency(const FileSweepOptions& options) {
   }
 }
 
-// The shape of the first array that a file supplies, or else a size far beyond any L2.
+// The length of the first array that a file supplies, or else a size far beyond any L2. An array's shape is no guide:
+// kernels take rows and columns in either order.
 Shape assumed_size(const ArgumentOptions& values) {
   for (const auto* assignments : {&values.arguments, &values.expectations}) {
     for (const Assignment& assignment : *assignments) {
       const auto& file = assignment.values.front().file;
-      if (!file || file->shape.empty()) continue;
-      return file->shape.size() > 3 ? Shape{volume(file->shape)} : Shape(file->shape.rbegin(), file->shape.rend());
+      if (file) return {volume(file->shape)};
     }
   }
   return {int64_t{1} << 26};

@@ -30,7 +30,8 @@ void ReferenceOutput::add(const TrackedArray& array, Buffer data) {
   const double typical =
       changes.sized == 0 ? 0
                          : std::exp2(static_cast<double>(changes.exponent_sum) / static_cast<double>(changes.sized));
-  kept_[array.label()] = {std::move(data), tolerance_.value_or(default_tolerance(array.type(), terms)), typical};
+  kept_[array.label()] = {std::move(data), tolerance_.value_or(default_tolerance(array.type(), terms)), typical,
+                          static_cast<double>(changes.found.count)};
 }
 
 void ReferenceOutput::keep(const TrackedArray& array) {
@@ -47,7 +48,7 @@ void ReferenceOutput::load(const TrackedArray& array, const std::string& npy_pat
   add(array, std::move(data));
 }
 
-std::optional<std::string> ReferenceOutput::find_mismatch(const TrackedArray& array) const {
+std::optional<std::string> ReferenceOutput::find_mismatch(const TrackedArray& array, double changed) const {
   const Kept untouched{{}, tolerance_.value_or(default_tolerance(array.type(), 1))};
   const Kept& kept = covers(array) ? kept_.at(array.label()) : untouched;
   if (covers(array) && kept.data.bytes() != array.bytes()) return array.label() + " has another size";
@@ -58,7 +59,11 @@ std::optional<std::string> ReferenceOutput::find_mismatch(const TrackedArray& ar
   gpu_->enqueue(kernels::check_agreement(array.elements(), wanted, kept.tolerance, kept.typical,
                                          found_.data<kernels::Mismatches>()));
   gpu_->copy(&found, found_.data(), sizeof(found));
-  if (found.count == 0) return std::nullopt;
+  if (found.count == 0) {
+    // An update that is smaller than the tolerance can be left undone unseen. A few elements differ by rounding alone.
+    if (std::abs(changed - kept.changed) <= 8 + kept.changed / 100) return std::nullopt;
+    return fmt::format("{:.0f} elements of {} changed, not {:.0f}", changed, array.label(), kept.changed);
+  }
 
   const auto first_in = [&](const void* data) {
     const int bytes = array.elements().format.bytes;

@@ -21,14 +21,15 @@ class ReferenceOutput {
   void load(const TrackedArray& array, const std::string& npy_path);
 
   bool covers(const TrackedArray& array) const { return kept_.contains(array.label()); }
-  // An array that it does not cover is held to its untouched state.
-  std::optional<std::string> find_mismatch(const TrackedArray& array) const;
+  // An array that it does not cover is held to its untouched state. `changed` counts the elements that left that state.
+  std::optional<std::string> find_mismatch(const TrackedArray& array, double changed) const;
 
  private:
   struct Kept {
     Buffer data;
     double tolerance = 0;
     double typical = 0;
+    double changed = 0;  // elements
   };
   void add(const TrackedArray& array, Buffer data);
 

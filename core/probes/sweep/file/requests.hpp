@@ -33,8 +33,9 @@ struct TrialOutcome {
   std::optional<std::string> overrun;
   std::optional<std::string> mismatch;
   bool changed_something = false;
+  std::map<std::string, double> changed_shares;
   std::vector<std::string> not_finite;  // where it wrote NaN or infinity
-  CUDAPROBE_FIELDS(overrun, mismatch, changed_something, not_finite)
+  CUDAPROBE_FIELDS(overrun, mismatch, changed_something, changed_shares, not_finite)
 };
 
 // One untimed run on fresh inputs.

@@ -24,9 +24,33 @@ std::optional<bool> changes_the_code(const KernelBuilds& builds, const std::stri
   return changes;
 }
 
+std::optional<std::string> contradict_size(const KernelInterface& kernel, const KernelInputs& inputs,
+                                           const Shape& size) {
+  const int64_t items = volume(size);
+  bool passes_size = false;
+  for (size_t i = 0; i < inputs.parameters.size(); ++i) {
+    const ValueType& type = kernel.parameters[i].type;
+    const Contents& value = inputs.parameters[i];
+    if (type.pointers > 0 || !type.element || format_of(value.type).is_floating() || value.slots.size() != 1) continue;
+    const auto number = to_integer(format_element(value.type, value.slots[0].bits));
+    passes_size = passes_size || number == items;
+    // A seed or a mask may be any number, so only a name that reads like a count is held to the size.
+    const std::string name = to_lower(value.label);
+    const bool counts = name == "n" || name.starts_with("num") || name.starts_with("len") || name.ends_with("count") ||
+                        name.ends_with("size");
+    if (counts && number > items) return fmt::format("{} is {}, but the size is only {}.", value.label, *number, items);
+  }
+  for (const BufferInput& buffer : inputs.buffers) {
+    const Contents& contents = buffer.contents;
+    if (!passes_size || contents.fill != Fill::file || contents.count >= items) continue;
+    return fmt::format("{} has {} elements, but the size is {}.", contents.label, contents.count, items);
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
-std::vector<Finding> find_suspicions(const KernelBuilds& builds, const KernelInputs& inputs,
+std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds& builds, const KernelInputs& inputs,
                                      const FileSweepOptions& options, const SearchSpace& space) {
   std::vector<Finding> findings;
   const auto warn = [&](const char* code, std::string message, std::string advice) {
@@ -37,6 +61,19 @@ std::vector<Finding> find_suspicions(const KernelBuilds& builds, const KernelInp
         {"size_assumed", Severity::info, fmt::format("No --size was given, so it is {}.", format_shape(space.size))});
   }
   const KernelInterface& kernel = builds.interface();
+  if (const auto contradiction = contradict_size(kernel, inputs, space.size)) {
+    warn("size_contradicted", *contradiction,
+         "Reading past a buffer's end goes unnoticed. Check that --size is the problem's.");
+  }
+  const auto mentions = [&](const std::string& text) { return file.contents.find(text) != std::string::npos; };
+  for (size_t axis = 1; axis < space.size.size() && !options.grid && mentions("blockIdx.x"); ++axis) {
+    if (space.size[axis] == 1 || mentions(fmt::format("blockIdx.{}", "xyz"[axis]))) continue;
+    warn("grid_axis_unused",
+         fmt::format(
+             "The grid spans {0}, but the file never reads blockIdx.{0}, so blocks may repeat each other's work.",
+             "xyz"[axis]),
+         "Give --size only the grid's dimensions, and the other integers with --arg.");
+  }
   std::vector<std::string> unset;
   for (size_t i = 0; i < kernel.variables.size(); ++i) {
     const Variable& variable = kernel.variables[i];

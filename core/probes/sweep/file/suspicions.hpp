@@ -5,7 +5,7 @@
 
 namespace cudaprobe {
 
-std::vector<Finding> find_suspicions(const KernelBuilds& builds, const KernelInputs& inputs,
+std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds& builds, const KernelInputs& inputs,
                                      const FileSweepOptions& options, const SearchSpace& space);
 
 // A warning when the fastest of these ran too briefly for its block size to show.

@@ -24,7 +24,9 @@ std::string listed_bytes(const Contents& contents, const std::vector<void*>& add
 void write_contents(const Gpu& gpu, void* to, const Contents& contents, uint64_t seed,
                     const std::vector<void*>& addresses) {
   const kernels::TypedArray array{to, contents.count, format_of(contents.type)};
-  if (contents.fill == Fill::random) {
+  if (contents.uneven) {
+    gpu.enqueue(kernels::fill_uneven(array, seed));
+  } else if (contents.fill == Fill::random) {
     gpu.enqueue(kernels::fill_uniform(array, contents.low.value(), contents.high.value(), seed));
   } else if (contents.fill == Fill::repeated) {
     gpu.enqueue(kernels::fill_repeated(array, contents.slots.at(0).bits));

@@ -53,12 +53,17 @@ class UserKernel::Run : public SweepWorkload {
     for (const TrackedArray* array : arrays_) {
       if (!outcome.overrun) outcome.overrun = array->find_overrun();
       const kernels::Changes changes = array->changes_in(array->elements().data);
+      const auto changed = static_cast<double>(changes.found.count);
       const bool written = changes.found.count > 0;
       if (written) written_.push_back(array);
+      // A random bool already holds the right value half of the time.
+      if (written && array->type() != ElementType::boolean) {
+        outcome.changed_shares[array->label()] = changed / static_cast<double>(array->elements().count);
+      }
       if (changes.not_finite > 0) outcome.not_finite.push_back(array->label());
       // --expect speaks only for the buffers that it names.
       const bool judged = reference && (reference->covers(*array) || (written && kernel_->setup_.reference));
-      if (judged && !outcome.mismatch) outcome.mismatch = reference->find_mismatch(*array);
+      if (judged && !outcome.mismatch) outcome.mismatch = reference->find_mismatch(*array, changed);
     }
     outcome.changed_something = !written_.empty();
     if (outcome.overrun) {
