@@ -2,6 +2,9 @@
 include(GNUInstallDirs)
 
 install(TARGETS cudaprobe)
+# conda-forge's GCC adds its own folder as an RPATH, from which another machine must not load libraries.
+cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_BINDIR BASE_DIRECTORY "\${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE installed_in)
+install(CODE "file(RPATH_REMOVE FILE \"\$ENV{DESTDIR}${installed_in}/cudaprobe\")")
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
 
