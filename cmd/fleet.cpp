@@ -50,8 +50,9 @@ FleetInput read_fleet(const std::vector<std::string>& paths) {
   std::vector<std::thread> threads;
   try {
     while (std::ssize(threads) + 1 < std::min(usable_cores(), most_threads)) threads.emplace_back(read_some);
-  } catch (const std::system_error&) {
+  } catch (const std::system_error& error) {
     // Under a limit on processes, the threads that did start read everything.
+    log::debug(error.what());
   }
   read_some();
   for (std::thread& thread : threads) thread.join();

@@ -38,7 +38,7 @@ inline ElementFormat format_of(ElementType type) {
 template <class To, class From>
 __host__ __device__ To same_bits(From from) {
   To to;
-  memcpy(&to, &from, sizeof(to));
+  memcpy(static_cast<void*>(&to), &from, sizeof(to));
   return to;
 }
 

@@ -25,7 +25,7 @@ struct Chain {
         line = (line * (random_word(0, round) | 1) + random_word(1, round)) & mask;
         line ^= line >> (bits / 2);
       }
-    } while (line >= static_cast<uint64_t>(lines));
+    } while (line >= static_cast<uint64_t>(lines));  // NOLINT(modernize-use-integer-sign-comparison): C++17
     return base + line * chase_line_bytes;
   }
 };

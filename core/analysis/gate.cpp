@@ -109,8 +109,8 @@ void keep_asked_for(std::vector<ResultPair>& pairs, const Gate& gate, const Repo
     for (const auto& [now, before] : pair_devices(*gate.baseline, current)) present.insert(before);
   }
   std::erase_if(pairs, [&](const ResultPair& pair) {
-    return pair.current == nullptr &&
-           !(gate.asks_for_every_gpu && !present.contains(pair.baseline->device) && asked.contains(pair.baseline->id));
+    if (pair.current != nullptr) return false;
+    return !gate.asks_for_every_gpu || present.contains(pair.baseline->device) || !asked.contains(pair.baseline->id);
   });
 }
 

@@ -119,7 +119,7 @@ ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool s
   judge_outcome(pair, row);
   if (now != nullptr) apply_limits(*now, rules, row);
   row.passed = !row.limit_missed && row.verdict != Verdict::slower && row.verdict != Verdict::missing &&
-               row.verdict != Verdict::now_failing && !(rules.strict && row.verdict == Verdict::inconclusive);
+               row.verdict != Verdict::now_failing && (!rules.strict || row.verdict != Verdict::inconclusive);
   return row;
 }
 

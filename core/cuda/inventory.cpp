@@ -189,7 +189,7 @@ Inventory take_inventory() {
   inventory.driver_version = nvml_driver_version();
   if (const int version = driver_cuda_version()) inventory.driver_cuda_version = format_cuda_version(version);
   inventory.runtime_version = format_cuda_version(CUDART_VERSION);
-  if (CUmoduleLoadingMode mode{}; DRIVER_ANSWERS(cuModuleGetLoadingMode, &mode)) {
+  if (CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING; DRIVER_ANSWERS(cuModuleGetLoadingMode, &mode)) {
     inventory.module_loading = mode == CU_MODULE_LAZY_LOADING ? "lazy" : "eager";
   }
   for (int index = 0; index < device_count; ++index) inventory.devices.push_back(describe_device(index, device_count));

@@ -19,7 +19,7 @@ SharedLibrary::SharedLibrary(const std::string& name, const std::vector<std::fil
 
 std::optional<std::string> SharedLibrary::path() const {
   link_map* entry = nullptr;
-  if (handle_ == nullptr || ::dlinfo(handle_, RTLD_DI_LINKMAP, &entry) != 0) return std::nullopt;
+  if (handle_ == nullptr || ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&entry)) != 0) return std::nullopt;
   return entry->l_name;
 }
 

@@ -14,7 +14,7 @@ template <class Number>
 std::optional<Number> whole_text_as(std::string_view text) {
   Number value{};
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

@@ -16,7 +16,7 @@ kernels::Launch through_driver(kernels::Launch launch, unsigned long long* count
   cudaFunction_t function = nullptr;
   CUDA_CHECK(cudaGetFuncBySymbol(&function, launch.kernel));
   launch.enqueue = [=, call = CUDAPROBE_REQUIRE(driver_library(), cuLaunchKernel)](cudaStream_t stream) mutable {
-    void* argument = &counter;
+    void* argument = static_cast<void*>(&counter);
     // The driver's error numbers are the runtime's.
     return static_cast<cudaError_t>(call(function, 1, 1, 1, 1, 1, 1, 0, stream, &argument, nullptr));
   };
@@ -77,7 +77,8 @@ class Launches : public GpuWorkload {
   Check verify() override {
     int64_t counted = 0;
     gpu().copy(&counted, counter_.data(), sizeof(counted));
-    return counted == expected_ ? Check::passed() : Check::failed(fmt::format("{} of {} operations ran", counted, expected_));
+    return counted == expected_ ? Check::passed()
+                                : Check::failed(fmt::format("{} of {} operations ran", counted, expected_));
   }
 
   OutputBytes output() const override { return OutputBytes::of(counter_); }

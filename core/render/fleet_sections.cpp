@@ -129,6 +129,7 @@ Section unreadable_section(std::vector<UnreadableFile> files, bool all) {
 
 std::vector<FleetProblem> list_problems(const Fleet& fleet) {
   std::vector<FleetProblem> problems;
+  problems.reserve(fleet.outliers.size());
   for (const Outlier& outlier : fleet.outliers) {
     problems.push_back({"outlier", outlier.origin.value_or(Origin{}),
                         fmt::format("{} {} against a median of {} ({})", format_number(outlier.value), outlier.unit,

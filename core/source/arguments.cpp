@@ -165,6 +165,7 @@ std::map<std::string, const Assignment*> by_variable(const KernelInterface& kern
   std::map<std::string, const Assignment*> found;
   for (const Assignment& assignment : symbols) {
     std::vector<std::string> known;
+    known.reserve(kernel.variables.size());
     for (const Variable& variable : kernel.variables) known.push_back(variable.name);
     if (std::find(known.begin(), known.end(), assignment.target) == known.end()) {
       throw usage_error(

@@ -175,7 +175,7 @@ std::vector<Compiled> Compiler::compile_all(const std::vector<Questions>& all,
   const auto work = [&](std::unique_ptr<Worker>& worker) {
     for (size_t i = next++; i < all.size(); i = next++) {
       results[i] = compile_on(worker, all[i]);
-      const std::lock_guard lock(mutex);
+      const std::scoped_lock lock(mutex);
       progress(++done);
     }
   };

@@ -72,7 +72,8 @@ class CubinReader {
   template <class T>
   T value_at(std::string_view from, uint64_t offset) const {
     T value;
-    std::memcpy(&value, slice(from, offset, sizeof(T)).data(), sizeof(T));
+    const std::string_view bytes = slice(from, offset, sizeof(T));
+    std::memcpy(&value, bytes.data(), bytes.size());
     return value;
   }
 

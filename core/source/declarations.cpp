@@ -123,9 +123,8 @@ std::optional<KernelDeclaration> read_declaration(Tokens statement, size_t keywo
 // "ops::" for the brace that follows `namespace ops`.
 std::string scope_opened_by(Tokens statement) {
   std::string scope;
-  auto token = std::find(statement.begin(), statement.end(), "namespace");
-  while (token != statement.end() && ++token != statement.end()) {
-    if (is_identifier(*token)) scope += std::string(*token) + "::";
+  for (auto token = std::find(statement.begin(), statement.end(), "namespace"); token != statement.end(); ++token) {
+    if (is_identifier(*token) && *token != "namespace") scope += std::string(*token) + "::";
   }
   return scope;
 }

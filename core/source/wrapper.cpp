@@ -79,6 +79,7 @@ std::string wrap_source(const KernelFile& file, const Questions& questions) {
     text += instantiate("cudaprobe_kernel", {type, address});
   }
   std::vector<std::string> types;
+  types.reserve(questions.variables.size());
   for (const std::string& variable : questions.variables) types.push_back(fmt::format("decltype({})", variable));
   return text + instantiate("cudaprobe_variables", types) + ask_about_macros(questions.macros);
 }

@@ -27,6 +27,7 @@ Fleet surveyed(const std::vector<Report>& reports, const Rules& rules = {}, std:
 
 std::vector<std::string> slow_hosts(const Fleet& fleet) {
   std::vector<std::string> hosts;
+  hosts.reserve(fleet.outliers.size());
   for (const Outlier& outlier : fleet.outliers) hosts.push_back(outlier.origin->host.value());
   return hosts;
 }

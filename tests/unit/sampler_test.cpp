@@ -47,6 +47,7 @@ class Sampling : public ::testing::Test {
   std::vector<Result> sample_all(const std::vector<ScriptedWorkload*>& workloads, const Budget& budget = {}) {
     std::vector<Result> results(workloads.size(), make_result("test", "work", {}, units::microseconds));
     std::vector<Subject> subjects;
+    subjects.reserve(workloads.size());
     for (size_t i = 0; i < workloads.size(); ++i) subjects.push_back({workloads[i], &results[i]});
     sample(subjects, budget, [this] { return clock; });
     return results;

@@ -60,6 +60,7 @@ std::string launch_line(const KernelInterface& kernel, bool fast_math, const Con
                         order.dynamic_shared_bytes);
   }
   std::vector<std::string> arguments;
+  arguments.reserve(kernel.parameters.size());
   for (const Parameter& parameter : kernel.parameters) {
     arguments.push_back(parameter.name.empty() ? fmt::format("arg{}", arguments.size()) : parameter.name);
   }
