@@ -18,8 +18,8 @@ namespace {
 
 std::vector<Case> default_cases(const DeviceInfo& device) {
   std::vector<Case> cases;
-  for (const Plan& plan : {plan_memcpy({.everything = true}, device), plan_launch(), plan_matmul({.dtypes = matmul_dtypes()}, device),
-                           plan_memory({}, device)}) {
+  for (const Plan& plan : {plan_memcpy({.everything = true}, device), plan_launch(),
+                           plan_matmul({.dtypes = matmul_dtypes()}, device), plan_memory({}, device)}) {
     for (const CaseGroup& group : plan) cases.insert(cases.end(), group.begin(), group.end());
   }
   for (const std::string& pattern : launch_patterns()) {

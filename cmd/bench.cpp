@@ -18,8 +18,7 @@ std::function<void()> add_bench_flags(CLI::App& command, Invocation& invocation)
     const Depth depth = invocation.output.all ? Depth::everything : named->empty() ? Depth::shortened : Depth::usual;
     std::vector<Probe> probes;
     for (const ProbeCommand& probe : probe_commands()) {
-      if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end())
-        probes.push_back(probe.for_bench(depth));
+      if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end()) probes.push_back(probe.for_bench(depth));
     }
     run_probes(invocation, probes);
   };

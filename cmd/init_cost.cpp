@@ -10,7 +10,9 @@ ProbeCommand init_cost_command() {
             return [&invocation] { run_probes(invocation, {init_cost_probe({.comparisons = invocation.output.all})}); };
           },
           [](Depth depth) {
-            return init_cost_probe(depth == Depth::shortened ? InitCostOptions{.budget_seconds = 2} : InitCostOptions{.comparisons = depth == Depth::everything});
+            return init_cost_probe(depth == Depth::shortened
+                                       ? InitCostOptions{.budget_seconds = 2}
+                                       : InitCostOptions{.comparisons = depth == Depth::everything});
           }};
 }
 

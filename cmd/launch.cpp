@@ -32,6 +32,8 @@ std::function<void()> add_launch_pattern_flag(CLI::App& command, Invocation& inv
 
 }  // namespace
 
-ProbeCommand launch_command() { return {"launch", "What a kernel launch costs", add_launch_pattern_flag, launch_for_bench}; }
+ProbeCommand launch_command() {
+  return {"launch", "What a kernel launch costs", add_launch_pattern_flag, launch_for_bench};
+}
 
 }  // namespace cudaprobe

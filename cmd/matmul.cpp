@@ -29,8 +29,10 @@ std::function<void()> add_matmul_flags(CLI::App& command, Invocation& invocation
   add_list(command, "--size", "N or MxNxK (default 4096)",
            [options](const std::string& text) { options->sizes = parse_matmul_sizes(text); });
   add_list(command, "--dtype", join(matmul_dtypes(), ", ") + " (default fp32; with --all, all)",
-           [options, names_types](const std::string& text) { options->dtypes = parse_choices(text, matmul_dtypes());
- *names_types = true; });
+           [options, names_types](const std::string& text) {
+             options->dtypes = parse_choices(text, matmul_dtypes());
+             *names_types = true;
+           });
   add_list(command, "--kernel", join(matmul_kernels(), ", ") + " (default all that take the type)",
            [options](const std::string& text) { options->kernels = parse_choices(text, matmul_kernels()); });
   return [options, names_types, &invocation] {

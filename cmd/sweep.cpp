@@ -68,8 +68,8 @@ std::function<void()> add_sweep_flags(CLI::App& command, Invocation& invocation)
 }
 
 Probe sweep_for_bench(Depth depth) {
-  return builtin_sweep_probe("triad",
-                             {.blocks = depth == Depth::shortened ? parse_block_list("64,128,256,512,1024") : std::vector<Dim3>{}});
+  return builtin_sweep_probe(
+      "triad", {.blocks = depth == Depth::shortened ? parse_block_list("64,128,256,512,1024") : std::vector<Dim3>{}});
 }
 
 }  // namespace

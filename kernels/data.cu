@@ -67,8 +67,10 @@ Launch check_pattern(const void* data, int64_t bytes, uint64_t seed, Mismatches*
   return bind_check(blocks_for(bytes, 8), WordMatchesPattern{static_cast<const uint8_t*>(data), bytes, seed}, found);
 }
 
-Launch check_pitched_pattern(const void* data, int64_t row_bytes, int64_t pitch, int64_t rows, uint64_t seed, Mismatches* found) {
-  return bind_check(row_bytes / 8 * rows, RowWordMatchesPattern{static_cast<const uint64_t*>(data), row_bytes / 8, pitch / 8, seed}, found);
+Launch check_pitched_pattern(const void* data, int64_t row_bytes, int64_t pitch, int64_t rows, uint64_t seed,
+                             Mismatches* found) {
+  return bind_check(row_bytes / 8 * rows,
+                    RowWordMatchesPattern{static_cast<const uint64_t*>(data), row_bytes / 8, pitch / 8, seed}, found);
 }
 
 Launch copy_bytes(void* to, const void* from, int64_t bytes) {

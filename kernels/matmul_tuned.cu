@@ -53,7 +53,8 @@ __device__ void write_shared(uint32_t to, float value) {
 }
 
 __device__ void write_shared(uint32_t to, float4 run) {
-  asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(to), "f"(run.x), "f"(run.y), "f"(run.z), "f"(run.w) : "memory");
+  asm volatile("st.shared.v4.f32 [%0], {%1, %2, %3, %4};" ::"r"(to), "f"(run.x), "f"(run.y), "f"(run.z), "f"(run.w)
+               : "memory");
 }
 
 // Reads runs of four values that lie `gap` values apart.
@@ -215,7 +216,8 @@ __global__ void __launch_bounds__(T::threads, T::blocks_per_sm) tuned_kernel(Mat
       float* const to = p.c + row * p.n + column;
       if (whole_tiles) {
         // Adding zero frees the sums from lying in four adjacent registers, which would clash with B's in the loop.
-        *reinterpret_cast<float4*>(to) = {sums[r][c] + 0.0F, sums[r][c + 1] + 0.0F, sums[r][c + 2] + 0.0F, sums[r][c + 3] + 0.0F};
+        *reinterpret_cast<float4*>(to) = {sums[r][c] + 0.0F, sums[r][c + 1] + 0.0F, sums[r][c + 2] + 0.0F,
+                                          sums[r][c + 3] + 0.0F};
       } else if (row < p.m) {
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
@@ -244,7 +246,8 @@ Launch matmul_tuned(const MatmulOperands& p) {
   using Wide = Tiling<128, 256, 8, 8, 16, 1, 4>;
   // Wide tiles load less for each multiply-add, but it takes this many to occupy a large GPU.
   constexpr int64_t enough_tiles = 128;
-  if (has_whole_tiles<Wide>(p) && p.m / Wide::rows * (p.n / Wide::columns) >= enough_tiles) return bind_tuned<Wide, true>(p);
+  if (has_whole_tiles<Wide>(p) && p.m / Wide::rows * (p.n / Wide::columns) >= enough_tiles)
+    return bind_tuned<Wide, true>(p);
   return has_whole_tiles<Square>(p) ? bind_tuned<Square, true>(p) : bind_tuned<Square, false>(p);
 }
 

@@ -110,7 +110,8 @@ struct FinishedRows {
     }
     publish_shared_writes();
     __syncwarp();
-    if (lane == 0) store_box(c, corner.row + warp * wgmma_output_box_rows, corner.column + box * wgmma_box_columns, outbox);
+    if (lane == 0)
+      store_box(c, corner.row + warp * wgmma_output_box_rows, corner.column + box * wgmma_box_columns, outbox);
   }
 };
 
@@ -208,7 +209,8 @@ Launch matmul_wgmma(const TensorOperands& p, const TensorMaps& maps, int64_t sm_
   const int64_t rounds = blocks_for(schedule.pairs(), std::max<int64_t>(1, sm_count / cluster_blocks));
   const int64_t clusters = blocks_for(schedule.pairs(), rounds);
   return bind_kernel<Overlap::with_previous>(p.type == Dtype::bf16 ? wgmma_kernel<__nv_bfloat16> : wgmma_kernel<__half>,
-                     {clusters * cluster_blocks, 1, 1}, {block_threads, 1, 1}, SharedLayout::bytes, maps, schedule);
+                                             {clusters * cluster_blocks, 1, 1}, {block_threads, 1, 1},
+                                             SharedLayout::bytes, maps, schedule);
 }
 
 }  // namespace cudaprobe::kernels

@@ -24,7 +24,9 @@ inline const Result* row_with(const ResultGroup& group, const Params& wanted, co
 inline double seconds_of(const Result& row) { return median_seconds(row).value_or(0); }
 
 // "0.98 times", "5.5 times", "31 times"
-inline std::string times(double ratio) { return fmt::format("{:.{}f} times", ratio, ratio < 1.95 ? 2 : ratio < 9.95 ? 1 : 0); }
+inline std::string times(double ratio) {
+  return fmt::format("{:.{}f} times", ratio, ratio < 1.95 ? 2 : ratio < 9.95 ? 1 : 0);
+}
 
 // Differences within 5% come and go between runs.
 inline bool differs(const Result& a, const Result& b) { return std::abs(std::log(*a.value / *b.value)) > 0.05; }

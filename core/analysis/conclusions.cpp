@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "analysis/memory_levels.hpp"
 #include "analysis/memory_kinds.hpp"
+#include "analysis/memory_levels.hpp"
 #include "analysis/patterns.hpp"
-#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
 #include "analysis/startup_advice.hpp"
+#include "analysis/study_advice.hpp"
 #include "analysis/telemetry.hpp"
 #include "analysis/transfer_curve.hpp"
 #include "model/format.hpp"
@@ -103,7 +103,9 @@ void flag_blocking_launches(Report& report) {
 }  // namespace
 
 void draw_conclusions(Report& report) {
-  const auto add = [&](const std::vector<Finding>& findings) { report.findings.insert(report.findings.end(), findings.begin(), findings.end()); };
+  const auto add = [&](const std::vector<Finding>& findings) {
+    report.findings.insert(report.findings.end(), findings.begin(), findings.end());
+  };
   rank_sweeps(report.results);
   for (const ResultGroup& group : group_results(report.results)) {
     if (auto finding = conclude_group(report, group)) {

@@ -100,8 +100,9 @@ class SoftwareJudge {
   // Its number is the host's, so it need not be 0.
   bool has_gpu_node() const {
     const auto& nodes = software_->device_nodes;
-    return std::any_of(nodes.begin(), nodes.end(),
-                       [](const DeviceNode& node) { return node.path.find_first_of("0123456789") != std::string::npos; });
+    return std::any_of(nodes.begin(), nodes.end(), [](const DeviceNode& node) {
+      return node.path.find_first_of("0123456789") != std::string::npos;
+    });
   }
 
   void explain_kernel_side() {

@@ -26,11 +26,13 @@ std::optional<Finding> conclude_study(const ResultGroup& sweep) {
   const Result& enough = **std::find_if(sweep.results.begin(), sweep.results.end(), fills);
   const Result& least = *ranked.back();
   const auto threads_in = [](const Result& row) {
-    return volume(find_param<Shape>(row.params, "block").value_or(Shape{})) * find_param<int64_t>(row.params, "blocks").value_or(0);
+    return volume(find_param<Shape>(row.params, "block").value_or(Shape{})) *
+           find_param<int64_t>(row.params, "blocks").value_or(0);
   };
   return Finding{"threads_to_fill", Severity::info,
-                 fmt::format("Launch at least {} threads: that reaches 90% of the best, {}, where {} {}.", threads_in(enough), format_value(best),
-                             format_count(threads_in(least), "thread"), (threads_in(least) == 1 ? "gets " : "get ") + format_value(least))};
+                 fmt::format("Launch at least {} threads: that reaches 90% of the best, {}, where {} {}.",
+                             threads_in(enough), format_value(best), format_count(threads_in(least), "thread"),
+                             (threads_in(least) == 1 ? "gets " : "get ") + format_value(least))};
 }
 
 }  // namespace cudaprobe

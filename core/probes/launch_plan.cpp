@@ -5,8 +5,9 @@ namespace cudaprobe {
 namespace {
 
 Case launch_case(const std::string& name, Params params = {}) {
-  return {make_result("launch", name, std::move(params), name == "syncthreads" ? units::nanoseconds : units::microseconds),
-          {.warmup_seconds = 0.02, .sample_seconds = 0.002, .min_seconds = 0.05, .max_seconds = 0.2}};
+  return {
+      make_result("launch", name, std::move(params), name == "syncthreads" ? units::nanoseconds : units::microseconds),
+      {.warmup_seconds = 0.02, .sample_seconds = 0.002, .min_seconds = 0.05, .max_seconds = 0.2}};
 }
 
 }  // namespace
@@ -34,7 +35,8 @@ CaseGroup plan_launch_pattern(const std::string& pattern, const DeviceInfo& devi
   vary("syncthreads", "threads", {int64_t{32}, int64_t{256}, int64_t{1024}});
   for (Case& one : group) {
     const std::string kind = find_param<std::string>(one.result.params, "kind").value_or("");
-    if ((kind == "cooperative" && device.cooperative_launch != true) || (kind == "cluster" && device.cluster_launch != true)) {
+    if ((kind == "cooperative" && device.cooperative_launch != true) ||
+        (kind == "cluster" && device.cluster_launch != true)) {
       set_failure(one.result, Status::skipped, "this GPU has no " + kind + " launch");
     }
   }

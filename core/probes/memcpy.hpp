@@ -22,7 +22,7 @@ struct MemcpyOptions {
   std::vector<std::string> directions;  // empty for the usual ones that suit the memories
   std::vector<int64_t> sizes = memcpy_default_sizes();
   std::vector<std::string> patterns;  // alone, they take the place of the size sweep
-  bool everything = false;  // widens whatever was not chosen
+  bool everything = false;            // widens whatever was not chosen
 };
 
 // Throws a usage error when the options leave nothing to measure.

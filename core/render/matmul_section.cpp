@@ -36,7 +36,9 @@ Section matmul_section(const std::vector<const Result*>& results) {
 
   const auto ranked = fastest_first(results);
   const Result* const cublas = ResultGroup{.results = results}.measured("cublas");
-  Table table{{{"Kernel", Align::left}, {first.unit}, {"Of peak"}, {"To cuBLAS"}, {"Noise"}, {"SM MHz"}, {"", Align::left}}, {}};
+  Table table{
+      {{"Kernel", Align::left}, {first.unit}, {"Of peak"}, {"To cuBLAS"}, {"Noise"}, {"SM MHz"}, {"", Align::left}},
+      {}};
   for (const Result* result : results) {
     const auto ratio = relative_speed(*result, cublas);
     table.rows.push_back({{kernel_label(*result)},
@@ -44,7 +46,7 @@ Section matmul_section(const std::vector<const Result*>& results) {
                           percent_cell(result->share_of_peak),
                           ratio ? Cell{fmt::format("{:.2f}", *ratio)} : unknown_cell(),
                           percent_cell(result->noise),
- clock_cell(*result),
+                          clock_cell(*result),
                           bar_cell(*result, ranked.empty() ? nullptr : ranked.front())});
   }
   Section section{title, {}, {table}, footnotes(results, name_label)};

@@ -49,7 +49,8 @@ Section pattern_section(const ResultGroup& pattern) {
     Row& row = table.rows.emplace_back();
     for (const std::string& key : keys) row.push_back(parameter_cell(*result, key));
     row.insert(row.end(), {value_cell(*result), percent_cell(result->noise)});
-    if (const auto ideal = first.name == "overlap" ? ideal_overlap_ms(pattern, *result) : std::nullopt) row.push_back({format_number(*ideal)});
+    if (const auto ideal = first.name == "overlap" ? ideal_overlap_ms(pattern, *result) : std::nullopt)
+      row.push_back({format_number(*ideal)});
   }
   return {pattern_title(first), {}, {table}, footnotes(pattern.results, short_id)};
 }

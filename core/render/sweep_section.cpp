@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/study_advice.hpp"
 #include "analysis/ranking.hpp"
+#include "analysis/study_advice.hpp"
 #include "model/format.hpp"
 #include "render/cells.hpp"
 #include "render/sections.hpp"
@@ -49,7 +49,8 @@ std::vector<SweepColumn> sweep_columns(const std::vector<const Result*>& results
   add(true, {"Occup."}, [](const Result& row) { return percent_cell(facts_of(row).occupancy, 0); });
   add(true, {"Limit", Align::left},
       [](const Result& row) { return Cell{facts_of(row).occupancy_limiter.value_or("-")}; });
-  add(timed && !is_study({.probe = "sweep", .results = results}), {"Rank"}, [](const Result& row) { return count_cell(facts_of(row).rank); });
+  add(timed && !is_study({.probe = "sweep", .results = results}), {"Rank"},
+      [](const Result& row) { return count_cell(facts_of(row).rank); });
   add(timed, {"", Align::left}, [fastest](const Result& row) { return bar_cell(row, fastest); });
   return columns;
 }

@@ -46,7 +46,8 @@ KernelFile read_kernel_file(const std::string& path) {
   if (to_lower(path).ends_with(".cubin")) throw input_error(path + " is text, not a cubin");
   if (to_lower(path).ends_with(".ptx")) {
     // ptxas takes only ASCII, even in comments.
-    std::replace_if(text.begin(), text.end(), [](unsigned char c) { return c >= 0x80; }, ' ');
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c >= 0x80; }, ' ');
     return {path, KernelFile::Kind::ptx, std::move(text)};
   }
   defuse_comment_ends(text);

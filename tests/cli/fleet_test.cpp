@@ -57,7 +57,10 @@ TEST(Fleet, UnderMpirunListsEveryRankThatFailed) {
   const auto launch = [&](const Words& flags) {
     Words command{mpirun, "--oversubscribe", "--host", "localhost:3"};
     for (const char* fault : {"STANDIN_ERROR=100", "STANDIN_ERROR=802", "STANDIN_ABORT=1"}) {
-      command.insert(command.end(), {"-n", "1", "env", fault, build_path("cudaprobe"), "bench", "-d", "local"});
+      // mpirun may put the system's libraries first, and a real driver with them.
+      const std::string libraries = "LD_LIBRARY_PATH=" + with_failing_driver().at("LD_LIBRARY_PATH");
+      command.insert(command.end(),
+                     {"-n", "1", "env", libraries, fault, build_path("cudaprobe"), "bench", "-d", "local"});
       command.insert(command.end(), flags.begin(), flags.end());
       command.emplace_back(":");
     }

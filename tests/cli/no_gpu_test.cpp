@@ -13,7 +13,8 @@ void expect_every_command_says(const Variables& variables, const std::string& co
                                           {"init-cost"},
                                           {"memcpy"},
                                           {"launch"},
-                                          {"matmul"}, {"memory"},
+                                          {"matmul"},
+                                          {"memory"},
                                           {"sweep", "triad"},
                                           {"bench"},
                                           {"bench", "memcpy", "--size", "1MiB"}}) {

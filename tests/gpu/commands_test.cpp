@@ -142,8 +142,9 @@ TEST_F(WithGpu, GoogleBenchmarkRunsTheSameWorkloads) {
     SKIP_UNLESS_GPU_IS_REQUIRED("cudaprobe-bench was not built");
   }
   const Finished run =
-      Running({build_path("cudaprobe-bench"), "--benchmark_format=json", "--benchmark_min_time=0.02",
-               "--benchmark_filter=h2d/bytes=1048576/memory=pinned|graph-node|matmul/tuned|triad/block=256x"})
+      Running(
+          {build_path("cudaprobe-bench"), "--benchmark_format=json", "--benchmark_min_time=0.02",
+           "--benchmark_filter=h2d/bytes=1048576/memory=pinned|graph-node|matmul/tuned/dtype=fp32|triad/block=256x"})
           .finish();
   ASSERT_EQ(run.status, 0) << run.err;
   const Json rows = run.json().at("benchmarks");

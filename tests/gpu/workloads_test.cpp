@@ -42,7 +42,8 @@ TEST_F(SmallRuns, EveryLaunchIsCounted) {
 }
 
 TEST_F(SmallRuns, EveryMatmulIsVerified) {
-  const MatmulOptions options{.sizes = {{1, 1, 1}, {256, 512, 64}, {128, 128, 8}, {129, 263, 37}, {3, 1030, 5}, {260, 4, 132}}};
+  const MatmulOptions options{
+      .sizes = {{1, 1, 1}, {256, 512, 64}, {128, 128, 8}, {129, 263, 37}, {3, 1030, 5}, {260, 4, 132}}};
   for (const CaseGroup& group : plan_matmul(options, device())) {
     for (const Case& planned : group) expect_sound_verifier(planned);
   }

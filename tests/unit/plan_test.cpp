@@ -77,7 +77,9 @@ TEST(MatmulPlan, ChoosesTheBestKernelThatTheGpuAndSizeAllow) {
 }
 
 TEST(MatmulPlan, HoldsEachRowToThePeakOfTheUnitsThatItUses) {
-  const auto peak = [](const char* kernel, const char* dtype) { return planned_matmul(kernel, dtype, {64, 64, 64}).peak.value(); };
+  const auto peak = [](const char* kernel, const char* dtype) {
+    return planned_matmul(kernel, dtype, {64, 64, 64}).peak.value();
+  };
   EXPECT_NEAR(peak("cublas", "fp32"), 66.9, 0.1);
   EXPECT_NEAR(peak("cublas", "tf32"), 494.7, 0.1);
   EXPECT_NEAR(peak("cublas", "fp8"), 1978.9, 0.1);

@@ -87,7 +87,8 @@ TEST(Property, AReportReadsBackExactlyAndPrintsTheSame) {
       ASSERT_TRUE(exact(again) == exact(report));
     }
     // One format a seed keeps this quick.
-    const Format& format = format_named(format_names()[seed % format_names().size()]);
+    const std::string format_name = format_names()[seed % format_names().size()];
+    const Format& format = format_named(format_name);
     ASSERT_EQ(format.render({again}, {}), format.render({report}, {}));
   }
 }

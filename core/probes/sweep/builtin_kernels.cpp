@@ -128,7 +128,8 @@ std::vector<Dim3> square_tiles() {
 }  // namespace
 
 BoundKernel bind_fixed_grid(Gpu& gpu, int64_t count, int64_t threads, int64_t blocks) {
-  return bind_elementwise(gpu, {count}, 1, [&](const auto& arrays) { return kernels::grid_stride_add(arrays, threads, blocks); });
+  return bind_elementwise(gpu, {count}, 1,
+                          [&](const auto& arrays) { return kernels::grid_stride_add(arrays, threads, blocks); });
 }
 
 BoundKernel bind_divergence(Gpu& gpu, int64_t count, int64_t threads, int64_t paths) {

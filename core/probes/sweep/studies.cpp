@@ -11,10 +11,12 @@ constexpr double bytes_per_sum = 12;
 std::vector<Case> plan_divergence(const SweepOptions& options, const DeviceInfo& device) {
   const Shape size = options.size.value_or(Shape{1 << 22});
   const auto count = static_cast<double>(size[0]);
-  const SweepSubject subject{"divergence", size, {8 * count, kernels::divergence_flops_per_element * count}, 8 * count, options.warm_cache};
+  const SweepSubject subject{
+      "divergence", size, {8 * count, kernels::divergence_flops_per_element * count}, 8 * count, options.warm_cache};
   std::vector<Case> cases;
   for (const Dim3& block : options.blocks.empty() ? std::vector<Dim3>{{usual_threads, 1, 1}} : options.blocks) {
-    for (const int64_t paths : {1, 2, 4, 8, 16, 32}) cases.push_back(plan_block(subject, block, {{"paths", paths}}, device));
+    for (const int64_t paths : {1, 2, 4, 8, 16, 32})
+      cases.push_back(plan_block(subject, block, {{"paths", paths}}, device));
   }
   return cases;
 }
@@ -28,7 +30,8 @@ std::vector<Case> plan_scaling(const SweepOptions& options, const DeviceInfo& de
     const int64_t sums = std::min(most_sums, volume(Shape{threads, blocks, most_sums_per_thread}));
     const double bytes = bytes_per_sum * static_cast<double>(sums);
     const SweepSubject subject{"scaling", {sums}, {bytes, static_cast<double>(sums)}, bytes, options.warm_cache};
-    if (blocks <= divide_up(sums, threads)) cases.push_back(plan_block(subject, {threads, 1, 1}, {{"blocks", blocks}}, device));
+    if (blocks <= divide_up(sums, threads))
+      cases.push_back(plan_block(subject, {threads, 1, 1}, {{"blocks", blocks}}, device));
   };
   const int64_t full_block = options.blocks.empty() ? usual_threads : options.blocks.front()[0];
   for (const int64_t threads : {1, 32}) {
@@ -49,10 +52,12 @@ bool is_study_name(const std::string& name) { return name == "divergence" || nam
 
 void check_study_options(const std::string& name, const SweepOptions& options) {
   const auto is_flat = [](const Dim3& block) { return volume(block) == block[0]; };
-  if (options.size.value_or(Shape{}).size() > 1 || !std::all_of(options.blocks.begin(), options.blocks.end(), is_flat)) {
+  if (options.size.value_or(Shape{}).size() > 1 ||
+      !std::all_of(options.blocks.begin(), options.blocks.end(), is_flat)) {
     throw usage_error(name + " takes a size and blocks of one dimension");
   }
-  if (name == "scaling" && options.blocks.size() > 1) throw usage_error("scaling takes one block size, and varies the grid");
+  if (name == "scaling" && options.blocks.size() > 1)
+    throw usage_error("scaling takes one block size, and varies the grid");
 }
 
 std::vector<Case> plan_study(const std::string& name, const SweepOptions& options, const DeviceInfo& device) {
@@ -62,7 +67,8 @@ std::vector<Case> plan_study(const std::string& name, const SweepOptions& option
 BoundKernel bind_study(Gpu& gpu, const Result& planned) {
   const int64_t count = find_param<Shape>(planned.params, "size").value().at(0);
   const int64_t threads = find_param<Shape>(planned.params, "block").value().at(0);
-  if (const auto paths = find_param<int64_t>(planned.params, "paths")) return bind_divergence(gpu, count, threads, *paths);
+  if (const auto paths = find_param<int64_t>(planned.params, "paths"))
+    return bind_divergence(gpu, count, threads, *paths);
   return bind_fixed_grid(gpu, count, threads, find_param<int64_t>(planned.params, "blocks").value());
 }
 

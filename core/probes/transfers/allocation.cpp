@@ -9,7 +9,8 @@ namespace {
 // A run frees the last allocation and makes the next, so there is always one to check.
 class Allocation : public GpuWorkload {
  public:
-  Allocation(Gpu& gpu, std::string memory, int64_t bytes) : GpuWorkload(gpu), memory_(std::move(memory)), bytes_(bytes) {
+  Allocation(Gpu& gpu, std::string memory, int64_t bytes)
+      : GpuWorkload(gpu), memory_(std::move(memory)), bytes_(bytes) {
     if (memory_ != "device" && memory_ != "stream-ordered") require_host_memory(static_cast<double>(bytes));
     if (memory_ != "pinned" && memory_ != "registered") require_device_memory(static_cast<double>(bytes));
     if (memory_ != "registered") return;

@@ -174,7 +174,8 @@ std::unique_ptr<GpuWorkload> make_copy(Gpu& gpu, const Result& planned) {
   if (memory == "write-combined") {
     return std::make_unique<WriteCombinedCopy>(gpu, Buffer::pinned(bytes, cudaHostAllocWriteCombined), to_device);
   }
-  return std::make_unique<ExplicitCopy>(gpu, memory == "registered" ? Buffer::registered(bytes) : Buffer::pinned(bytes), to_device);
+  return std::make_unique<ExplicitCopy>(gpu, memory == "registered" ? Buffer::registered(bytes) : Buffer::pinned(bytes),
+                                        to_device);
 }
 
 }  // namespace cudaprobe

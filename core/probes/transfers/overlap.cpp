@@ -39,7 +39,8 @@ class Pipeline : public GpuWorkload {
       cudaStream_t stream = streams_[first / chunk].get();
       const int64_t count = std::min(chunk, count_ - first);
       const auto copy = [&](const Buffer& to, const Buffer& from) {
-        CUDA_CHECK(cudaMemcpyAsync(to.data<float>() + first, from.data<float>() + first, count * 4, cudaMemcpyDefault, stream));
+        CUDA_CHECK(cudaMemcpyAsync(to.data<float>() + first, from.data<float>() + first, count * 4, cudaMemcpyDefault,
+                                   stream));
       };
       if (has("h2d")) copy(in_, host_in_);
       if (has("kernel")) enqueue(kernel_on(first, count), stream);

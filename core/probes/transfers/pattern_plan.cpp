@@ -18,7 +18,8 @@ void add_small_copies(Plan& plan, const DeviceInfo& device) {
   constexpr int64_t count = 1024;
   constexpr int64_t bytes = 4096;
   for (const char* way : {"separate", "batched", "packed"}) {
-    plan.push_back({rate_case("small-copies", {{"bytes", bytes}, {"count", count}, {"way", way}}, count * bytes, device)});
+    plan.push_back(
+        {rate_case("small-copies", {{"bytes", bytes}, {"count", count}, {"way", way}}, count * bytes, device)});
   }
 }
 
@@ -41,7 +42,8 @@ void add_symbol_copies(Plan& plan) {
 
 void add_overlap(Plan& plan) {
   const auto add = [&](const char* step, int64_t streams) {
-    plan.push_back({pattern_case("overlap", {{"bytes", int64_t{64} << 20}, {"step", step}, {"streams", streams}}, units::milliseconds)});
+    plan.push_back({pattern_case("overlap", {{"bytes", int64_t{64} << 20}, {"step", step}, {"streams", streams}},
+                                 units::milliseconds)});
   };
   for (const char* step : {"h2d", "kernel", "d2h"}) add(step, 1);
   for (const int64_t streams : {1, 2, 4, 8}) add("all", streams);
@@ -53,8 +55,10 @@ std::vector<std::string> memcpy_patterns() { return {"small-copies", "pitched", 
 
 Case plan_allocation(const std::string& memory, int64_t bytes, const DeviceInfo& device) {
   Case one = pattern_case("allocation", {{"bytes", bytes}, {"memory", memory}}, units::microseconds);
-  if (memory == "stream-ordered" && device.memory_pools != true) set_failure(one.result, Status::skipped, "this GPU has no memory pools");
-  if (memory == "managed" && device.managed_memory != true) set_failure(one.result, Status::skipped, "this GPU has no managed memory");
+  if (memory == "stream-ordered" && device.memory_pools != true)
+    set_failure(one.result, Status::skipped, "this GPU has no memory pools");
+  if (memory == "managed" && device.managed_memory != true)
+    set_failure(one.result, Status::skipped, "this GPU has no managed memory");
   return one;
 }
 
@@ -67,7 +71,8 @@ Plan plan_memcpy_pattern(const std::string& pattern, const DeviceInfo& device) {
   if (pattern != "allocation") return plan;
   // Below 2 MiB, the driver would serve a request from a block that some other allocation keeps open.
   for (const int64_t bytes : {4 << 20, 64 << 20}) {
-    for (const char* memory : {"device", "stream-ordered", "pinned", "managed"}) plan.push_back({plan_allocation(memory, bytes, device)});
+    for (const char* memory : {"device", "stream-ordered", "pinned", "managed"})
+      plan.push_back({plan_allocation(memory, bytes, device)});
   }
   return plan;
 }

@@ -45,7 +45,8 @@ class RowCopy : public GpuWorkload {
 
   void copy_2d(bool to_device) const {
     const auto [to, from] = ends(to_device, rows_);
-    CUDA_CHECK(cudaMemcpy2DAsync(to.ptr, to.pitch, from.ptr, from.pitch, row_bytes_, rows_, cudaMemcpyDefault, gpu().stream()));
+    CUDA_CHECK(cudaMemcpy2DAsync(to.ptr, to.pitch, from.ptr, from.pitch, row_bytes_, rows_, cudaMemcpyDefault,
+                                 gpu().stream()));
   }
 
   bool to_device() const { return to_device_; }
@@ -66,13 +67,15 @@ class PitchedCopy : public RowCopy {
   static int64_t pitch_for(int64_t row_bytes) { return divide_up(row_bytes, 512) * 512; }
 
   PitchedCopy(Gpu& gpu, Shape extents, bool to_device)
-      : RowCopy(gpu, extents[0], volume(extents) / extents[0], pitch_for(extents[0]), to_device), extents_(std::move(extents)) {}
+      : RowCopy(gpu, extents[0], volume(extents) / extents[0], pitch_for(extents[0]), to_device),
+        extents_(std::move(extents)) {}
 
   void run() override {
     if (extents_.size() == 2) return copy_2d(to_device());
     cudaMemcpy3DParms copy{};
     std::tie(copy.dstPtr, copy.srcPtr) = ends(to_device(), extents_[1]);
-    copy.extent = {static_cast<size_t>(extents_[0]), static_cast<size_t>(extents_[1]), static_cast<size_t>(extents_[2])};
+    copy.extent = {static_cast<size_t>(extents_[0]), static_cast<size_t>(extents_[1]),
+                   static_cast<size_t>(extents_[2])};
     copy.kind = cudaMemcpyDefault;
     CUDA_CHECK(cudaMemcpy3DAsync(&copy, gpu().stream()));
   }
@@ -100,7 +103,8 @@ class SmallCopies : public RowCopy {
     if (way_ == "batched") return copy_batch();
     const bool packed = way_ == "packed";
     for (int64_t i = 0; i < (packed ? 1 : rows()); ++i) {
-      CUDA_CHECK(cudaMemcpyAsync(targets_[i], sources_[i], sizes_[i] * (packed ? rows() : 1), cudaMemcpyHostToDevice, gpu().stream()));
+      CUDA_CHECK(cudaMemcpyAsync(targets_[i], sources_[i], sizes_[i] * (packed ? rows() : 1), cudaMemcpyHostToDevice,
+                                 gpu().stream()));
     }
   }
 
@@ -111,12 +115,15 @@ class SmallCopies : public RowCopy {
     attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
     size_t first = 0;
 #if CUDART_VERSION >= 13000
-    const cudaError_t code = cudaMemcpyBatchAsync(targets_.data(), sources_.data(), sizes_.data(), sizes_.size(), &attributes, &first, 1, gpu().stream());
+    const cudaError_t code = cudaMemcpyBatchAsync(targets_.data(), sources_.data(), sizes_.data(), sizes_.size(),
+                                                  &attributes, &first, 1, gpu().stream());
 #else
     size_t failed = 0;
-    const cudaError_t code = cudaMemcpyBatchAsync(targets_.data(), sources_.data(), sizes_.data(), sizes_.size(), &attributes, &first, 1, &failed, gpu().stream());
+    const cudaError_t code = cudaMemcpyBatchAsync(targets_.data(), sources_.data(), sizes_.data(), sizes_.size(),
+                                                  &attributes, &first, 1, &failed, gpu().stream());
 #endif
-    if (code != cudaErrorCallRequiresNewerDriver && code != cudaErrorNotSupported) return check_cuda(code, "cudaMemcpyBatchAsync");
+    if (code != cudaErrorCallRequiresNewerDriver && code != cudaErrorNotSupported)
+      return check_cuda(code, "cudaMemcpyBatchAsync");
 #endif
     throw Refusal(Status::skipped, "cudaMemcpyBatchAsync needs a build and a driver for CUDA 12.8 or later");
   }
@@ -174,12 +181,15 @@ std::unique_ptr<GpuWorkload> make_small_copies(Gpu& gpu, const Result& planned) 
 }
 
 std::unique_ptr<GpuWorkload> make_pitched_copy(Gpu& gpu, const Result& planned) {
-  return std::make_unique<PitchedCopy>(gpu, find_param<Shape>(planned.params, "extents").value(), goes_to_device(planned));
+  return std::make_unique<PitchedCopy>(gpu, find_param<Shape>(planned.params, "extents").value(),
+                                       goes_to_device(planned));
 }
 
 std::unique_ptr<GpuWorkload> make_symbol_copy(Gpu& gpu, const Result& planned) {
   const auto target = find_param<std::string>(planned.params, "target");
-  const void* const symbol = target == "constant" ? kernels::constant_symbol() : target == "device" ? kernels::device_symbol() : nullptr;
+  const void* const symbol = target == "constant" ? kernels::constant_symbol()
+                             : target == "device" ? kernels::device_symbol()
+                                                  : nullptr;
   return std::make_unique<SymbolCopy>(gpu, symbol, goes_to_device(planned));
 }
 

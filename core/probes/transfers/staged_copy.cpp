@@ -74,7 +74,8 @@ class StagedCopy : public PayloadCopy {
       (lanes_[lane].*copy)(to().data() + start, from().data() + start, std::min(share, from().bytes() - start));
     };
     std::vector<std::future<void>> others;
-    for (int64_t lane = 1; lane < std::ssize(lanes_); ++lane) others.push_back(std::async(std::launch::async, copy_share, lane));
+    for (int64_t lane = 1; lane < std::ssize(lanes_); ++lane)
+      others.push_back(std::async(std::launch::async, copy_share, lane));
     copy_share(0);
     for (auto& other : others) other.get();
   }

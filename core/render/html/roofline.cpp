@@ -32,8 +32,8 @@ void place_kernel(Roofs& roofs, const PlottedRun& run, const ResultGroup& sweep)
   const double intensity = *best.work.flops / *best.work.bytes;
   const double rate = *best.work.flops / seconds / 1e12;
   const std::string label = run.label.empty() ? best.name : fmt::format("{} ({})", best.name, run.label);
-  const std::string tooltip = fmt::format("{}, block {}: {} TFLOP/s at {} FLOP per byte", label, configuration_label(best),
-                                          format_number(rate), format_number(intensity));
+  const std::string tooltip = fmt::format("{}, block {}: {} TFLOP/s at {} FLOP per byte", label,
+                                          configuration_label(best), format_number(rate), format_number(intensity));
   roofs.kernels.push_back({label, {}, {{intensity, rate, tooltip}}, Trace::dots});
 }
 
@@ -42,21 +42,26 @@ void gather_roofs(Roofs& roofs, const PlottedRun& run, const ResultGroup& group)
   if (group.probe == "memory") {
     for (const char* operation : {"read", "write", "copy", "triad"}) {
       const Result* const stream = measured_bandwidth(group, operation, "device");
-      if (stream != nullptr && !is_cached(*stream)) raise_roof(roofs.terabytes_per_second, "device memory", stream, 1e-3);
+      if (stream != nullptr && !is_cached(*stream))
+        raise_roof(roofs.terabytes_per_second, "device memory", stream, 1e-3);
     }
     raise_roof(roofs.terabytes_per_second, "L2", measured_bandwidth(group, "read", "l2"), 1e-3);
   }
   for (const Result* result : group.results) {
     const std::string dtype = find_param<std::string>(result->params, "dtype").value_or("");
     const bool at_full_speed = result->name == "tuned" || result->name == "cublas";
-    if (group.probe == "matmul" && at_full_speed && (dtype == "fp32" || dtype == "bf16")) raise_roof(roofs.teraflops, dtype, result, 1);
-    if (group.subject == "sweep/fma" && !run.report->swept && result->unit == units::teraflops) raise_roof(roofs.teraflops, "fp32", result, 1);
+    if (group.probe == "matmul" && at_full_speed && (dtype == "fp32" || dtype == "bf16"))
+      raise_roof(roofs.teraflops, dtype, result, 1);
+    if (group.subject == "sweep/fma" && !run.report->swept && result->unit == units::teraflops)
+      raise_roof(roofs.teraflops, "fp32", result, 1);
   }
 }
 
 Chart draw_roofs(const std::string& title, Roofs roofs) {
   const auto highest = [](const std::map<std::string, double>& rates) {
-    return std::max_element(rates.begin(), rates.end(), [](const auto& a, const auto& b) { return a.second < b.second; })->second;
+    return std::max_element(rates.begin(), rates.end(),
+                            [](const auto& a, const auto& b) { return a.second < b.second; })
+        ->second;
   };
   const double top = highest(roofs.teraflops);
   double left = 0.1;
@@ -73,7 +78,8 @@ Chart draw_roofs(const std::string& title, Roofs roofs) {
     add_roof(fmt::format("{}, {} GB/s", name, format_number(rate * 1e3)), left, left * rate, top / rate, top);
   }
   for (const auto& [name, rate] : roofs.teraflops) {
-    add_roof(fmt::format("{}, {} TFLOP/s", name, format_number(rate)), rate / highest(roofs.terabytes_per_second), rate, right, rate);
+    add_roof(fmt::format("{}, {} TFLOP/s", name, format_number(rate)), rate / highest(roofs.terabytes_per_second), rate,
+             right, rate);
   }
   plot.series.insert(plot.series.end(), roofs.kernels.begin(), roofs.kernels.end());
   for (size_t i = 0; i < plot.series.size(); ++i) plot.series[i].pen = {i};
