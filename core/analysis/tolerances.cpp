@@ -14,7 +14,7 @@ constexpr MetricKind tensor_kind{"tensor", 0.08, 0.12};
 constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30};
 constexpr MetricKind short_copy_kind{"short-copy", 0.15, 0.35};
 constexpr MetricKind host_copy_kind{"host-copy", 0.20, 0.55};
-constexpr MetricKind short_managed_kind{"short-managed", 0.50, 0.60};
+constexpr MetricKind short_managed_kind{"short-managed", 0.60, 0.75};
 constexpr MetricKind launch_kind{"launch", 0.25, 0.50};
 constexpr MetricKind startup_kind{"start-up", 0.25, 0.75};
 constexpr MetricKind single_call_kind{"single-call", 1.50, 2.00};

@@ -29,6 +29,17 @@ TEST(RepeatedRuns, RaiseNoAlarmAgainstOneAnother) {
   }
 }
 
+// The second run is from another machine, which was compiling on 11 of its 16 cores.
+TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
+  const auto recorded = [](const std::string& name) {
+    return load_reports(source_path("tests/data/schema-1/" + name)).at(0);
+  };
+  const Comparison comparison =
+      compare_saved_run({recorded("bench-with-telemetry.json"), {}}, recorded("bench-on-busy-host.json"));
+  EXPECT_EQ(comparison.rows.size(), 67U);
+  for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row);
+}
+
 TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
   const std::vector<Report> runs = repeated_runs();
   for (const Report& run : runs) {
