@@ -18,8 +18,10 @@ files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
 
 # The build's own translation units, which between them include every C++ file. clang-tidy cannot parse CUDA 13, so
 # nvcc's warnings cover the .cu files. From version 22 it skips library headers, which makes it five times faster.
+# It finds a deprecated call inside libstdc++ 12's stable_sort, so deprecations are left to the compilers.
 sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\{0,1\}$/\1/p' "$build/compile_commands.json" |
   xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p "$build" --quiet --config-file=.clang-tidy \
-    --header-filter="^$PWD/(bench|$build/layers|cmd|core|kernels|tests)/" --extra-arg=-Wno-unknown-warning-option 2>&1 |
+    --header-filter="^$PWD/(bench|$build/layers|cmd|core|kernels|tests)/" \
+    --extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-deprecated-declarations 2>&1 |
   sed '/ warnings\{0,1\} generated\.$/d'
 echo "lint passed"
