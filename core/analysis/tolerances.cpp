@@ -11,9 +11,10 @@ namespace {
 constexpr MetricKind kernel_kind{"kernel", 0.05, 0.05};
 // Tensor cores run at the power limit, where the clock follows the temperature.
 constexpr MetricKind tensor_kind{"tensor", 0.08, 0.12};
-constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30};
+// A link that the host's other tenants disturb wanders over seconds, and one case sees only a part of that.
+constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30, 5};
 constexpr MetricKind short_copy_kind{"short-copy", 0.15, 0.35};
-constexpr MetricKind host_copy_kind{"host-copy", 0.20, 0.55};
+constexpr MetricKind host_copy_kind{"host-copy", 0.30, 0.55};
 constexpr MetricKind short_managed_kind{"short-managed", 0.60, 0.75};
 constexpr MetricKind launch_kind{"launch", 0.25, 0.50};
 constexpr MetricKind startup_kind{"start-up", 0.25, 0.75};

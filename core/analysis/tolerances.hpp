@@ -10,6 +10,8 @@ struct MetricKind {
   const char* name;
   double same_gpu;
   double other_gpu;
+  // How many times the samples' spread a result moves between runs, where that is more than usual.
+  double drift_per_spread = 0;
 };
 
 // `result` is one of the report's own.

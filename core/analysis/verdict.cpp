@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "analysis/tolerances.hpp"
@@ -20,14 +21,18 @@ std::string status_and_reason(const Result& result) {
   return fmt::format("{}: {}", name_of(result.status), result.reason.value_or("no reason given"));
 }
 
-// Twice the samples' combined spread. The medians' own uncertainty is far smaller, and says too little about the next
+// From the samples' combined spread. The medians' own uncertainty is far smaller, and says too little about the next
 // run. A spread is of times, so for a falling rate it is turned round: no noise explains a rate of zero.
-double explained_by_noise(const Result& before, const Result& now, bool falls) {
-  const double spread = 2 * std::hypot(before.noise.value_or(0), now.noise.value_or(0));
-  return falls ? 1 - 1 / (1 + spread) : spread;
+double explained_by_noise(const Result& before, const Result& now, const MetricKind& kind, bool falls) {
+  const auto spreads = [&](double count) {
+    const double share = count * std::hypot(before.noise.value_or(0), now.noise.value_or(0));
+    return falls ? 1 - 1 / (1 + share) : share;
+  };
+  // Drift takes a host no further from itself than from another host.
+  return std::max(spreads(2), std::min(spreads(kind.drift_per_spread), kind.other_gpu));
 }
 
-void judge_figures(const Result& before, const Result& now, ComparedResult& row) {
+void judge_figures(const Result& before, const Result& now, const MetricKind& kind, ComparedResult& row) {
   Better better = now.better;
   if (before.unit != now.unit || before.better != now.better) {
     // A sweep changes its unit when it is told the kernel's work. The times still compare.
@@ -46,7 +51,7 @@ void judge_figures(const Result& before, const Result& now, ComparedResult& row)
   } else {
     return rule(row, Verdict::inconclusive, "the figures have no ratio");
   }
-  row.noise = explained_by_noise(before, now, *row.change < 0);
+  row.noise = explained_by_noise(before, now, kind, *row.change < 0);
 
   const double size = std::abs(*row.change);
   if (!is_beyond(size, *row.tolerance)) return;
@@ -73,7 +78,7 @@ void judge_without_reference(const Result* before, const Result& now, ComparedRe
   }
 }
 
-void judge_outcome(const ResultPair& pair, ComparedResult& row) {
+void judge_outcome(const Report& baseline, const ResultPair& pair, ComparedResult& row) {
   const auto [before, now] = pair;
   if (now == nullptr) return rule(row, Verdict::missing, "it is not in the current report");
   if (before == nullptr || before->status != Status::ok) return judge_without_reference(before, *now, row);
@@ -81,7 +86,7 @@ void judge_outcome(const ResultPair& pair, ComparedResult& row) {
   if (now->status == Status::skipped || (before->value && !now->value)) {
     return rule(row, Verdict::missing, status_and_reason(*now));
   }
-  if (before->value) return judge_figures(*before, *now, row);
+  if (before->value) return judge_figures(*before, *now, kind_of(baseline, *before), row);
   if (now->value) return judge_without_reference(before, *now, row);
   rule(row, Verdict::same, status_and_reason(*now));
 }
@@ -116,7 +121,7 @@ ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool s
     row.kind = kind.name;
     row.tolerance = rules.tolerance_for(row.id).value_or(same_gpu ? kind.same_gpu : kind.other_gpu);
   }
-  judge_outcome(pair, row);
+  judge_outcome(baseline, pair, row);
   if (now != nullptr) apply_limits(*now, rules, row);
   row.passed = !row.limit_missed && row.verdict != Verdict::slower && row.verdict != Verdict::missing &&
                row.verdict != Verdict::now_failing && (!rules.strict || row.verdict != Verdict::inconclusive);

@@ -97,6 +97,20 @@ TEST(Gate, ALossWithinTheNoiseFailsOnlyWhenStrict) {
   expect_verdict(compared(noisy(with_time_scaled(gate_baseline(), tuned_id, 50), tuned_id)), tuned_id, "slower", false);
 }
 
+TEST(Gate, AllowsALinkMoreDriftThanAKernelButNoMoreThanAnotherHost) {
+  const auto noise_allowed = [](const char* id, double spread) {
+    Report baseline = gate_baseline();
+    Report current = with_time_scaled(baseline, id, 1.2);
+    result_to_edit(baseline, id).noise = 0;
+    result_to_edit(current, id).noise = spread;
+    return row_for(compared(current, "", baseline), id).noise.value();
+  };
+  EXPECT_NEAR(noise_allowed(tuned_id, 0.05), 1 - 1 / 1.1, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.05), 1 - 1 / 1.25, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.15), 0.3, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.5), 0.5, 1e-9);
+}
+
 TEST(Gate, FailsWhatIsLostAndPassesWhatIsGained) {
   const Report lacking = without_result(gate_baseline(), tuned_id);
   const Report crashing = with_status(gate_baseline(), tuned_id, Status::crashed);

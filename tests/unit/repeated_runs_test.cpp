@@ -9,12 +9,18 @@
 namespace cudaprobe::test {
 namespace {
 
-std::vector<Report> repeated_runs() {
-  std::vector<Report> runs{recorded_bench()};
-  for (const std::string& file : find_report_files({source_path("tests/data/repeated-runs")}).files) {
+std::vector<Report> runs_in(const std::string& folder) {
+  std::vector<Report> runs;
+  for (const std::string& file : find_report_files({source_path("tests/data/" + folder)}).files) {
     runs.push_back(load_reports(file).front());
   }
-  if (runs.size() < 4) throw std::runtime_error("the recorded runs are missing");
+  if (runs.size() < 3) throw std::runtime_error("the recorded runs are missing");
+  return runs;
+}
+
+std::vector<Report> repeated_runs() {
+  std::vector<Report> runs = runs_in("repeated-runs");
+  runs.push_back(recorded_bench());
   return runs;
 }
 
@@ -38,6 +44,37 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
       compare_saved_run({recorded("bench-with-telemetry.json"), {}}, recorded("bench-on-busy-host.json"));
   EXPECT_EQ(comparison.rows.size(), 67U);
   for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row);
+}
+
+// One idle machine, whose pinned copies to the host fell from 48.9 to 36.7 GB/s within a minute.
+TEST(RepeatedRuns, OnlyWarnOnAnUnsteadyLink) {
+  const std::vector<Report> runs = runs_in("unsteady-link");
+  for (const Report& baseline : runs) {
+    for (const Report& current : runs) {
+      for (const ComparedResult& row : compare_saved_run({baseline, {}}, current).rows) {
+        EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
+      }
+    }
+  }
+  EXPECT_FALSE(compare_saved_run({runs.at(0), read_rules("strict")}, runs.at(1)).passed);
+}
+
+TEST(RepeatedRuns, ShowAnUnsteadyLinkAtHalfItsRate) {
+  const std::vector<Report> runs = runs_in("unsteady-link");
+  for (const Report& run : runs) {
+    for (const char* id : {pinned_id, "memcpy/d2h/bytes=268435456/memory=pinned"}) {
+      for (const Report& baseline : runs) {
+        EXPECT_FALSE(compare_saved_run({baseline, {}}, with_time_scaled(run, id, 2)).passed)
+            << run.file << " against " << baseline.file;
+      }
+    }
+  }
+}
+
+TEST(RepeatedRuns, ShowASteadyLinkThatTakesATenthLonger) {
+  const std::vector<Report> runs = runs_in("repeated-runs");
+  ASSERT_EQ(runs.at(0).devices.at(0).uuid, runs.at(1).devices.at(0).uuid);
+  EXPECT_FALSE(compare_saved_run({runs.at(0), {}}, with_time_scaled(runs.at(1), pinned_id, 1.1)).passed);
 }
 
 TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
