@@ -2,10 +2,15 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "cmd/generate.hpp"
 #include "cmd/probes.hpp"
 #include "model/text.hpp"
+#include "probes/launch.hpp"
+#include "probes/matmul.hpp"
+#include "probes/memcpy.hpp"
+#include "probes/memory/memory.hpp"
 #include "probes/sweep/builtin.hpp"
 #include "render/formats.hpp"
 
@@ -14,7 +19,15 @@ namespace {
 
 using Paths = Suggestions::Paths;
 
-Suggestions suggestions_for_option(const OptionOutline& option) {
+Suggestions suggestions_for_option(const std::string& command, const OptionOutline& option) {
+  static const std::map<std::string, std::vector<std::string>> choices{
+      {"launch --pattern", launch_patterns()},    {"matmul --dtype", matmul_dtypes()},
+      {"matmul --kernel", matmul_kernels()},      {"memcpy --direction", memcpy_directions()},
+      {"memcpy --memory", memcpy_memory_kinds()}, {"memcpy --pattern", memcpy_patterns()},
+      {"memory --test", memory_tests()}};
+  if (const auto found = choices.find(command + " " + option.names.back()); found != choices.end()) {
+    return {.words = found->second};
+  }
   if (option.names.back() == "--format") return {.words = format_names()};
   if (option.placeholder == "FILE") return {Paths::files};
   return {option.placeholder == "FOLDER" ? Paths::folders : Paths::none};
@@ -44,7 +57,7 @@ void outline_option(const CLI::Option& option, CommandOutline& command) {
                         .help = option.get_description()};
   for (const std::string& name : option.get_snames()) outline.names.push_back("-" + name);
   for (const std::string& name : option.get_lnames()) outline.names.push_back("--" + name);
-  outline.suggestions = suggestions_for_option(outline);
+  outline.suggestions = suggestions_for_option(command.name, outline);
 
   auto& options = command.options;
   const auto last_of_group = std::find_if(options.rbegin(), options.rend(),

@@ -31,6 +31,10 @@ class Completions : public ::testing::Test {
     EXPECT_EQ(offered("cudaprobe sweep vec"), "vecadd");
     EXPECT_EQ(offered("cudaprobe bench lau"), "launch");
     EXPECT_EQ(offered("cudaprobe report --format prom"), "prometheus");
+    EXPECT_EQ(offered("cudaprobe memcpy --memory pin"), "pinned");
+    EXPECT_EQ(offered("cudaprobe matmul --dtype bf"), "bf16");
+    EXPECT_EQ(offered("cudaprobe matmul --kernel cub"), "cublas");
+    EXPECT_EQ(offered("cudaprobe sweep --kernel cub"), "");
     EXPECT_THAT(offered("cudaprobe report sav"), HasSubstr("run.json"));
     EXPECT_THAT(offered("cudaprobe launch --baseline sav"), HasSubstr("run.json"));
     EXPECT_EQ(offered("cudaprobe launch --timeout sav"), "");
