@@ -1,6 +1,7 @@
 #include "render/formats.hpp"
 
 #include "analysis/gate.hpp"
+#include "io/report_file.hpp"
 #include "model/text.hpp"
 #include "render/html/plots.hpp"
 #include "support/edits.hpp"
@@ -130,6 +131,18 @@ TEST(Chart, PutsPointsAndBarsInProportion) {
   EXPECT_THAT(draw_chart({"", curve}), HasSubstr(R"(points="46.0,212.0 199.0,167.0 352.0,32.0")"));
   const BarPlot bars{{{"", {{"", {}, 10, ""}, {"", {}, 20, ""}}}}, {{40, "peak"}}};
   EXPECT_THAT(draw_chart({"", bars}), AllOf(HasSubstr(R"(width="67.5")"), HasSubstr(R"(width="135.0")")));
+}
+
+TEST(Plots, JoinLatenciesOnlyWhereTheStepsWereMeasured) {
+  const auto latency_trace = [](const std::string& file) {
+    const std::vector<Report> reports = load_reports(source_path("tests/data/schema-1/" + file));
+    for (const Chart& chart : plot_results(plotted_runs(reports))) {
+      if (chart.title == "Memory latency") return std::get<XyPlot>(chart.plot).series.at(0).trace;
+    }
+    throw std::runtime_error(file + " has no latency plot");
+  };
+  EXPECT_EQ(latency_trace("memory.json"), Trace::line_and_dots);
+  EXPECT_EQ(latency_trace("bench-with-telemetry.json"), Trace::dots);
 }
 
 TEST(Plots, CoverEveryProbeAndOverlayRuns) {

@@ -20,6 +20,8 @@
 namespace cudaprobe {
 namespace {
 
+constexpr const char* latency_title = "Memory latency";
+
 // The item whose `key` is `name`, added at the end if there is none.
 template <class Item>
 Item& find_or_add(std::vector<Item>& items, std::string Item::*key, const std::string& name) {
@@ -124,8 +126,7 @@ void plot_matmul(const PlottedRun& run, const Result& result, std::vector<Chart>
 
 void plot_latency(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (!is_measured(result)) return;
-  XyPlot& plot =
-      plot_titled(charts, "Memory latency", XyPlot{{"Working set", Scale::log2, format_bytes}, {result.unit}});
+  XyPlot& plot = plot_titled(charts, latency_title, XyPlot{{"Working set", Scale::log2, format_bytes}, {result.unit}});
   const auto bytes = static_cast<double>(working_set_bytes(result));
   add_point(plot, run.label, run.pen,
             {bytes, *result.value, tooltip_for(run, format_bytes(bytes), marked_value(result))});
@@ -178,6 +179,20 @@ void unjoin_ambiguous_lines(Chart& chart) {
   }
 }
 
+// Latency climbs in steps, and a line across sizes that were not measured would show a slope.
+void unjoin_sparse_latencies(Chart& chart) {
+  auto* const plot = std::get_if<XyPlot>(&chart.plot);
+  if (plot == nullptr || chart.title != latency_title) return;
+  for (Series& series : plot->series) {
+    std::set<double> sizes;
+    for (const Point& point : series.points) sizes.insert(point.x);
+    const auto far_apart = [](double size, double next) { return next > 2 * size; };
+    if (std::adjacent_find(sizes.begin(), sizes.end(), far_apart) == sizes.end()) continue;
+    series.trace = Trace::dots;
+    chart.note = "Too few sizes were measured to show the steps. cudaprobe memory measures the whole curve.";
+  }
+}
+
 }  // namespace
 
 std::vector<PlottedRun> plotted_runs(const std::vector<Report>& reports) {
@@ -210,6 +225,7 @@ std::vector<Chart> plot_results(const std::vector<PlottedRun>& runs) {
     }
   }
   std::for_each(charts.begin(), charts.end(), unjoin_ambiguous_lines);
+  std::for_each(charts.begin(), charts.end(), unjoin_sparse_latencies);
   for (Chart& roofline : plot_rooflines(runs)) charts.push_back(std::move(roofline));
   // Curves are all of one height, so they line up best ahead of the bars.
   std::stable_partition(charts.begin(), charts.end(),
