@@ -1,5 +1,8 @@
 // Our output, judged by the programs that will read it.
+#include <set>
+
 #include "io/report_file.hpp"
+#include "model/json.hpp"
 #include "model/text.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
@@ -76,6 +79,27 @@ TEST(Validators, TheSchemaAcceptsEveryOutputAndRecording) {
   files.push_back(scratch.write("doctor.json", run_cudaprobe({"doctor", "--json"}, with_failing_driver()).out));
   const Finished run = validate_json(jsonschema, files);
   EXPECT_EQ(run.status, 0) << run.err;
+}
+
+// Leaves out what lies under the objects whose keys are data.
+void collect_keys(const Json& value, std::set<std::string>& keys) {
+  static const std::set<std::string> open_ended{"params", "variables", "throttle_reasons", "throttle_seconds"};
+  if (!value.is_structured()) return;
+  for (const auto& item : value.items()) {
+    if (value.is_object()) keys.insert(item.key());
+    if (!open_ended.contains(item.key())) collect_keys(item.value(), keys);
+  }
+}
+
+// The schema allows unknown fields, so validation alone would not notice one of ours missing from it.
+TEST(Validators, TheSchemaNamesEveryFieldThatIsWritten) {
+  const Scratch scratch;
+  std::set<std::string> written;
+  for (const std::string& file : outputs_ending_in(".json", scratch))
+    collect_keys(Json::parse(contents_of(file)), written);
+  ASSERT_THAT(written, Contains("sm_count"));
+  const std::string schema = contents_of(source_path("docs/report.schema.json"));
+  for (const std::string& key : written) EXPECT_NE(schema.find('"' + key + "\": {"), std::string::npos) << key;
 }
 
 TEST(Validators, TheSchemaRejectsWhatBreaksItsPromises) {
