@@ -7,6 +7,7 @@ cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_BINDIR BASE_DIRECTORY "\${CMAKE_INSTALL_P
 install(CODE "file(RPATH_REMOVE FILE \"\$ENV{DESTDIR}${installed_in}/cudaprobe\")")
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC)
+include(${CMAKE_CURRENT_LIST_DIR}/notices.cmake)
 
 # The program writes these itself, from the definitions that it parses its command line with.
 function(cudaprobe_install_generated kind name destination)

@@ -104,6 +104,14 @@ TEST_F(Package, InstallsUnderAnyPrefix) {
   check_installed(scratch.path("my tools"));
 }
 
+TEST_F(Package, CarriesEachLibrarysNoticeOrSaysThatItDoesNot) {
+  const Finished run = Running({CUDAPROBE_CMAKE, "--install", build_path(""), "--prefix", scratch.path()}).finish();
+  for (const std::string library : {"CLI11", "nlohmann_json", "fmt", "spdlog"}) {
+    if (run.err.find("-DCUDAPROBE_" + library + "_NOTICE") != std::string::npos) continue;
+    EXPECT_THAT(contents_of(scratch.path("share/doc/cudaprobe/notices/" + library + ".txt")), HasSubstr("Copyright"));
+  }
+}
+
 TEST_F(Package, TarballRunsWhereItIsUnpacked) {
   TOOL_OR_SKIP(tar, "tar");
   output_of({tar, "-xf", pack("TGZ"), "-C", scratch.path()});
