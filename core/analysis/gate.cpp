@@ -92,10 +92,11 @@ std::string describe_contents(const Report& report) {
   return "has no result that worked";
 }
 
-Error nothing_in_common(const Gate& gate, const std::string& current_contents) {
+Error nothing_in_common(const Gate& gate, const std::string& current_contents,
+                        const std::optional<ErrorInfo>& current_error = std::nullopt) {
   return input_error(fmt::format("no results in common: the baseline {} {}, and the current run {}",
                                  gate.baseline->file, describe_contents(*gate.baseline), current_contents),
-                     "Record the baseline with the same command and options.");
+                     current_error ? current_error->advice : "Record the baseline with the same command and options.");
 }
 
 // Of the results that only the baseline has, keeps those of GPUs that have gone, if this run asked for them.
@@ -148,7 +149,7 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
   }
   fail_sweeps_that_never_work(current, comparison);
   if (gate.baseline) {
-    if (!any_in_common) throw nothing_in_common(gate, describe_contents(current));
+    if (!any_in_common) throw nothing_in_common(gate, describe_contents(current), current.error);
     comparison.baseline = describe_run(baseline);
     comparison.differences = find_differences(baseline, current, pairs);
   }
@@ -156,13 +157,6 @@ Comparison judge_run(const Gate& gate, const Report& current, bool absent_is_mis
   for (MetricName& metric : metrics_in(baseline)) metrics.push_back(std::move(metric));
   check_tolerance_patterns(gate.rules, metrics);
   return comparison;
-}
-
-// A wrong result or a crash is a fault however rarely it happens, and a skip would only be skipped again.
-bool is_suspect(const ComparedResult& row, const Result& result) {
-  const bool may_be_chance =
-      is_measured(result) || result.status == Status::failed || result.status == Status::timed_out;
-  return may_be_chance && (!row.passed || row.verdict == Verdict::inconclusive);
 }
 
 }  // namespace
@@ -185,42 +179,8 @@ void check_gate(const Gate& gate, const std::vector<std::string>& probes) {
 }
 
 Comparison compare_live_run(const Gate& gate, Report& current, const Remeasure& remeasure) {
-  constexpr int most_attempts = 3;
-  // Here, row i is about result i.
   const auto judge = [&](const Report& report) { return judge_run(gate, report, /*absent_is_missing=*/false); };
-  const Comparison first = judge(current);
-  Comparison latest = first;
-  std::vector<int64_t> attempts(current.results.size(), 1);
-  for (int attempt = 1; remeasure && attempt < most_attempts; ++attempt) {
-    std::vector<size_t> suspects;
-    for (size_t i = 0; i < current.results.size(); ++i) {
-      if (is_suspect(latest.rows[i], current.results[i])) suspects.push_back(i);
-    }
-    if (suspects.empty()) break;
-
-    Report retried = current;
-    for (const Result& again : remeasure(suspects)) {
-      for (const size_t i : suspects) {
-        if (again.id != current.results[i].id || again.device != current.results[i].device) continue;
-        retried.results[i] = again;
-        ++attempts[i];
-      }
-    }
-    const Comparison second_opinion = judge(retried);
-    for (const size_t i : suspects) {
-      // Only a good figure clears a slow one. A noisy one does not.
-      const bool merely_noisy =
-          latest.rows[i].verdict == Verdict::slower && second_opinion.rows[i].verdict == Verdict::inconclusive;
-      if (!merely_noisy) current.results[i] = retried.results[i];
-    }
-    latest = judge(current);
-  }
-  for (size_t i = 0; i < attempts.size(); ++i) {
-    latest.rows[i].attempts = attempts[i];
-    if (attempts[i] > 1 && first.rows[i].unit == latest.rows[i].unit)
-      latest.rows[i].first_attempt = first.rows[i].current;
-  }
-  return latest;
+  return remeasure ? judge_with_retries(current, judge, remeasure) : judge(current);
 }
 
 }  // namespace cudaprobe

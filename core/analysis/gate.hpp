@@ -1,11 +1,11 @@
 // Holds a whole run to a baseline and to limits.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analysis/retries.hpp"
 #include "analysis/rules.hpp"
 #include "model/report.hpp"
 
@@ -23,9 +23,6 @@ Comparison compare_saved_run(const Gate& gate, const Report& current);
 
 // Throws what can be known before measuring. `probes` are those that may run.
 void check_gate(const Gate& gate, const std::vector<std::string>& probes);
-
-// Measures the results at these positions in the report again. It may return others too, or fewer.
-using Remeasure = std::function<std::vector<Result>(const std::vector<size_t>& positions)>;
 
 // Judges only the cases that this run was asked for. Suspects are measured again, if `remeasure` is given, and the
 // report keeps the attempt that was judged.

@@ -12,9 +12,11 @@ constexpr MetricKind kernel_kind{"kernel", 0.05, 0.05};
 // Tensor cores run at the power limit, where the clock follows the temperature.
 constexpr MetricKind tensor_kind{"tensor", 0.08, 0.12};
 // A link that the host's other tenants disturb wanders over seconds, and one case sees only a part of that.
-constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.30, 5};
+constexpr MetricKind pinned_copy_kind{"pinned-copy", 0.05, 0.35, 7};
 constexpr MetricKind short_copy_kind{"short-copy", 0.15, 0.35};
-constexpr MetricKind host_copy_kind{"host-copy", 0.30, 0.55};
+constexpr MetricKind host_copy_kind{"host-copy", 0.20, 0.55};
+// The CPU copies pageable bytes itself, so the rate differs from one process to the next.
+constexpr MetricKind pageable_copy_kind{host_copy_kind.name, 0.30, host_copy_kind.other_gpu};
 constexpr MetricKind short_managed_kind{"short-managed", 0.60, 0.75};
 constexpr MetricKind launch_kind{"launch", 0.25, 0.50};
 constexpr MetricKind startup_kind{"start-up", 0.25, 0.75};
@@ -28,6 +30,7 @@ const MetricKind& kind_of_copy(const Result& result) {
   const bool is_short = transfer_bytes(result) < long_copy_bytes;
   if (result.name == "allocation") return single_call_kind;
   if (is_short && memory.value_or("").starts_with("managed")) return short_managed_kind;
+  if (memory == "pageable" || memory == "staged") return pageable_copy_kind;
   if (memory != "pinned" && memory != "device") return host_copy_kind;
   if (is_short) return short_copy_kind;
   if (memory == "device") return is_cached(result) ? short_copy_kind : kernel_kind;

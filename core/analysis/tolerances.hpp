@@ -10,7 +10,7 @@ struct MetricKind {
   const char* name;
   double same_gpu;
   double other_gpu;
-  // How many times the samples' spread a result moves between runs, where that is more than usual.
+  // How many times the spread of its samples a result may drift between runs, beyond the usual noise.
   double drift_per_spread = 0;
 };
 

@@ -24,12 +24,11 @@ std::string status_and_reason(const Result& result) {
 // From the samples' combined spread. The medians' own uncertainty is far smaller, and says too little about the next
 // run. A spread is of times, so for a falling rate it is turned round: no noise explains a rate of zero.
 double explained_by_noise(const Result& before, const Result& now, const MetricKind& kind, bool falls) {
-  const auto spreads = [&](double count) {
-    const double share = count * std::hypot(before.noise.value_or(0), now.noise.value_or(0));
-    return falls ? 1 - 1 / (1 + share) : share;
-  };
-  // Drift takes a host no further from itself than from another host.
-  return std::max(spreads(2), std::min(spreads(kind.drift_per_spread), kind.other_gpu));
+  constexpr double most_drift = 0.30;
+  const auto as_change = [falls](double spread) { return falls ? 1 - 1 / (1 + spread) : spread; };
+  // By the baseline alone, so that a steady link cannot excuse a loss by becoming unsteady too.
+  const double drift = std::min(as_change(kind.drift_per_spread * before.noise.value_or(0)), most_drift);
+  return std::max(as_change(2 * std::hypot(before.noise.value_or(0), now.noise.value_or(0))), drift);
 }
 
 void judge_figures(const Result& before, const Result& now, const MetricKind& kind, ComparedResult& row) {

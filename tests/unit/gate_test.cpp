@@ -97,18 +97,25 @@ TEST(Gate, ALossWithinTheNoiseFailsOnlyWhenStrict) {
   expect_verdict(compared(noisy(with_time_scaled(gate_baseline(), tuned_id, 50), tuned_id)), tuned_id, "slower", false);
 }
 
-TEST(Gate, AllowsALinkMoreDriftThanAKernelButNoMoreThanAnotherHost) {
-  const auto noise_allowed = [](const char* id, double spread) {
+TEST(Gate, AllowsDriftOnlyToALinkThatWasUnsteadyInTheBaseline) {
+  const auto noise_allowed = [](const char* id, double spread_before, double spread_now) {
     Report baseline = gate_baseline();
     Report current = with_time_scaled(baseline, id, 1.2);
-    result_to_edit(baseline, id).noise = 0;
-    result_to_edit(current, id).noise = spread;
+    result_to_edit(baseline, id).noise = spread_before;
+    result_to_edit(current, id).noise = spread_now;
     return row_for(compared(current, "", baseline), id).noise.value();
   };
-  EXPECT_NEAR(noise_allowed(tuned_id, 0.05), 1 - 1 / 1.1, 1e-9);
-  EXPECT_NEAR(noise_allowed(pinned_id, 0.05), 1 - 1 / 1.25, 1e-9);
-  EXPECT_NEAR(noise_allowed(pinned_id, 0.15), 0.3, 1e-9);
-  EXPECT_NEAR(noise_allowed(pinned_id, 0.5), 0.5, 1e-9);
+  EXPECT_NEAR(noise_allowed(tuned_id, 0.05, 0), 1 - 1 / 1.1, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0, 0.05), 1 - 1 / 1.1, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.05, 0), 1 - 1 / 1.35, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.15, 0), 0.3, 1e-9);
+  EXPECT_NEAR(noise_allowed(pinned_id, 0.5, 0), 0.5, 1e-9);
+}
+
+TEST(Gate, AllowsAPageableCopyMoreThanAManagedOne) {
+  const char* const prefetch_id = "memcpy/h2d/bytes=268435456/memory=managed-prefetch";
+  expect_verdict(compared(with_time_scaled(gate_baseline(), pageable_id, 1.35)), pageable_id, "same", true);
+  expect_verdict(compared(with_time_scaled(gate_baseline(), prefetch_id, 1.35)), prefetch_id, "slower", false);
 }
 
 TEST(Gate, FailsWhatIsLostAndPassesWhatIsGained) {
@@ -242,6 +249,21 @@ TEST(LiveGate, FailsWhatStaysSlowAndIsNotTalkedOutOfItByNoise) {
   const LiveRun run({slow, slow, noisy(slow, tuned_id)});
   expect_verdict(run.comparison, tuned_id, "slower", false);
   EXPECT_EQ(row_for(run.comparison, tuned_id).attempts, 3);
+}
+
+TEST(LiveGate, FailsADoubtfulCaseOnlyWhenTwoAttemptsAgree) {
+  const Report slow = with_time_scaled(gate_baseline(), tuned_id, 1.1);
+  const Report doubtful = noisy(slow, tuned_id);
+  const Report late = with_status(gate_baseline(), tuned_id, Status::timed_out);
+  expect_verdict(LiveRun({doubtful, doubtful, slow}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveRun({doubtful, slow, doubtful}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveRun({late, doubtful, doubtful}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveRun({doubtful, slow, slow}).comparison, tuned_id, "slower", false);
+  expect_verdict(LiveRun({doubtful, slow, gate_baseline()}).comparison, tuned_id, "same", true);
+  expect_verdict(LiveRun({slow, doubtful, doubtful}).comparison, tuned_id, "slower", false);
+  expect_verdict(LiveRun({slow, late, doubtful}).comparison, tuned_id, "now_failing", false);
+  const Report wrong = with_status(gate_baseline(), tuned_id, Status::wrong_result);
+  expect_verdict(LiveRun({doubtful, doubtful, wrong}).comparison, tuned_id, "now_failing", false);
 }
 
 TEST(LiveGate, GivesAWrongResultNoSecondChance) {

@@ -49,7 +49,10 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
 // One idle machine, whose pinned copies to the host fell from 48.9 to 36.7 GB/s within a minute.
 TEST(RepeatedRuns, OnlyWarnOnAnUnsteadyLink) {
   const std::vector<Report> runs = runs_in("unsteady-link");
-  for (const Report& baseline : runs) {
+  std::vector<Report> baselines = runs;
+  // Another machine, with the fastest link. Its run has fewer probes, so the others are new.
+  baselines.push_back(runs_in("repeated-runs").at(0));
+  for (const Report& baseline : baselines) {
     for (const Report& current : runs) {
       for (const ComparedResult& row : compare_saved_run({baseline, {}}, current).rows) {
         EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
