@@ -21,6 +21,8 @@ struct OutputFlags {
   std::vector<std::string> files;
   bool all = false;
   bool exit_zero = false;
+  // Set by a command that gives a verdict: the files that it judges by, which no output may replace.
+  std::optional<std::vector<std::string>> judged_files;
 };
 
 struct RunFlags {

@@ -13,7 +13,6 @@ void compare_files(const std::string& current_file, Invocation& invocation) {
   const Report current = load_one_report(current_file);
   Comparison comparison = compare_saved_run(gate, current);
   for (const Report* run : {&*gate.baseline, &current}) {
-    check_not_overwritten(invocation.output, run->file);
     if (!run->error) continue;
     log::warn(fmt::format("the run in {} ended with {}: {}", run->file, run->error->code, run->error->message));
   }
@@ -25,6 +24,7 @@ void compare_files(const std::string& current_file, Invocation& invocation) {
 void add_compare_command(CLI::App& app, Invocation& invocation) {
   const auto files = std::make_shared<std::array<std::string, 2>>();
   CLI::App& command = add_command(app, invocation, "compare", "Whether anything got worse", [files, &invocation] {
+    protect_judged_files(invocation, {files->front(), files->back()});
     invocation.gate_flags.baseline_file = files->front();
     compare_files(files->back(), invocation);
   });

@@ -67,6 +67,15 @@ FleetInput read_fleet(const std::vector<std::string>& paths) {
   return input;
 }
 
+// Not the output of an earlier `fleet`, which may lie among them and may be replaced.
+std::vector<std::string> files_judged(const FleetInput& input) {
+  std::vector<std::string> files;
+  files.reserve(input.digests.size() + input.unreadable.size());
+  for (const GpuDigest& digest : input.digests) files.push_back(digest.origin.file);
+  for (const UnreadableFile& unreadable : input.unreadable) files.push_back(unreadable.file);
+  return files;
+}
+
 Error nothing_readable(const FleetFlags& flags, const std::vector<UnreadableFile>& unreadable) {
   constexpr size_t most_named = 10;
   std::string message = fmt::format("there is no readable report in {}",
@@ -79,8 +88,8 @@ Error nothing_readable(const FleetFlags& flags, const std::vector<UnreadableFile
 void run_fleet_command(const FleetFlags& flags, Invocation& invocation) {
   const Rules rules = load_rules(invocation.gate_flags);
   const FleetInput input = read_fleet(flags.paths);
+  protect_judged_files(invocation, files_judged(input));
   if (input.reports == 0) throw nothing_readable(flags, input.unreadable);
-  for (const GpuDigest& digest : input.digests) check_not_overwritten(invocation.output, digest.origin.file);
   invocation.report.fleet = survey_fleet(input, rules, flags.expected_count);
   invocation.verdict_against = !invocation.report.fleet->passed;
   if (invocation.verdict_against && invocation.output.format != "table") {

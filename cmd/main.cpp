@@ -69,9 +69,11 @@ int run_command(const std::vector<std::string>& arguments) {
     return exit_status(invocation);
   } else if (ready) {
     attempt(invocation, invocation.action);
-    // A run that reached the GPU is worth saving. A mistyped one must not replace a good file.
+    // A run that reached the GPU is worth saving, whatever was wrong with its input.
     if (!is_users_mistake(invocation.report.error) || !invocation.report.results.empty()) {
       attempt(invocation, [&] { save_reports(invocation.output, reports_to_show(invocation)); });
+    } else {
+      attempt(invocation, [&] { save_mistake(invocation.output, invocation.report); });
     }
   }
   if (json || !invocation.report.error || !invocation.report.results.empty() || !invocation.report.findings.empty()) {

@@ -47,6 +47,13 @@ std::map<std::filesystem::path, std::vector<Report>> split_by_file(const std::st
   return files;
 }
 
+void check_not_among(const std::vector<std::string>& inputs, const std::filesystem::path& output) {
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; !std::filesystem::equivalent(output, input, absent)) continue;
+    throw usage_error(fmt::format("-o would replace the input {}", input), "Give the output another name.");
+  }
+}
+
 TextStyle style_of(int descriptor) {
   return {shows_colour(descriptor), shows_unicode(descriptor), terminal_columns(descriptor)};
 }
@@ -70,11 +77,12 @@ void check_output_files(const OutputFlags& flags, const Environment& environment
   }
 }
 
-void check_not_overwritten(const OutputFlags& flags, const std::string& input) {
-  for (const std::string& file : flags.files) {
-    if (std::error_code absent; !std::filesystem::equivalent(file, input, absent)) continue;
-    throw usage_error(fmt::format("-o would replace the report {}", input), "Give the output another name.");
+void protect_judged_files(Invocation& invocation, std::vector<std::string> files) {
+  if (const auto& config = invocation.gate_flags.config_file) files.push_back(*config);
+  for (const std::string& pattern : invocation.output.files) {
+    check_not_among(files, expand_path(pattern, invocation.report.environment, "none"));
   }
+  invocation.output.judged_files = std::move(files);
 }
 
 void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
@@ -82,6 +90,7 @@ void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) 
   for (const std::string& pattern : flags.files) {
     for (const auto& [path, contents] : split_by_file(pattern, reports)) {
       try {
+        if (flags.judged_files) check_not_among(*flags.judged_files, path);
         make_folder_for(pattern, path);
         write_file_atomically(path, format_for_file(path).render(contents, {flags.all, {}}));
       } catch (const Error& error) {
@@ -90,6 +99,12 @@ void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) 
     }
   }
   if (first_failure) throw Error(*first_failure);
+}
+
+void save_mistake(OutputFlags flags, const Report& report) {
+  if (!flags.judged_files) return;
+  std::erase_if(flags.files, [](const std::string& file) { return format_for_file(file).name == "json"; });
+  save_reports(flags, {report});
 }
 
 void print_reports(const OutputFlags& flags, const std::vector<Report>& reports) {

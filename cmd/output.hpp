@@ -11,11 +11,16 @@ namespace cudaprobe {
 // Throws before any measuring is done, if a file has no known format or could not be written.
 void check_output_files(const OutputFlags& flags, const Environment& environment);
 
-// Throws a usage error if -o names this input, for commands whose output does not hold what they read.
-void check_not_overwritten(const OutputFlags& flags, const std::string& input);
+// For commands that give a verdict, whose output does not hold what they read. Throws a usage error if -o names one of
+// these files or --config. Where that depends on {gpu}, save_reports throws it.
+void protect_judged_files(Invocation& invocation, std::vector<std::string> files);
 
 // Tries every file, and then throws the first failure.
 void save_reports(const OutputFlags& flags, const std::vector<Report>& reports);
+
+// For a run that ended on bad usage or input. It replaces an earlier verdict, which would pass for this run's, but
+// never a JSON report, which cannot be made again.
+void save_mistake(OutputFlags flags, const Report& report);
 
 // Throws write_failed.
 void print_reports(const OutputFlags& flags, const std::vector<Report>& reports);

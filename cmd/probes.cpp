@@ -69,9 +69,14 @@ std::vector<Result> measure_again(const Invocation& invocation, const std::vecto
 }
 
 void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
-  invocation.gate = load_gate(invocation.gate_flags);
-  // A failed run must not become the next one's baseline.
-  if (const auto& file = invocation.gate_flags.baseline_file) check_not_overwritten(invocation.output, *file);
+  const GateFlags& flags = invocation.gate_flags;
+  if (flags.baseline_file) {
+    // A failed run must not become the next one's baseline.
+    protect_judged_files(invocation, {*flags.baseline_file});
+  } else if (flags.config_file || !flags.rules.limits.empty()) {
+    protect_judged_files(invocation, {});
+  }
+  invocation.gate = load_gate(flags);
   if (invocation.gate) {
     invocation.gate->asks_for_every_gpu = invocation.run.devices && invocation.run.devices->is_all();
     check_gate(*invocation.gate, find_probe_command(command) == nullptr ? probe_names() : std::vector{command});

@@ -86,6 +86,52 @@ TEST(Compare, NeverReplacesAReportThatItRead) {
   EXPECT_TRUE(contents_of(baseline) == before);
 }
 
+TEST(Compare, SeesThroughAPlaceholderToTheFileThatItWouldReplace) {
+  const Scratch scratch;
+  const std::string baseline = save_report(scratch, "0-none.json", recorded_bench());
+  const std::string before = contents_of(baseline);
+  for (Words command : std::vector<Words>{{"compare", baseline, recorded_bench_path()},
+                                          {"fleet", scratch.path()},
+                                          {"bench", "--baseline", baseline}}) {
+    command.insert(command.end(), {"-o", scratch.path("{rank}-{gpu}.json")});
+    const Finished run = run_cudaprobe(command, with_failing_driver());
+    EXPECT_EQ(run.status, 2) << command[0];
+    EXPECT_THAT(run.err, HasSubstr("would replace the input " + baseline));
+    EXPECT_TRUE(contents_of(baseline) == before) << command[0];
+  }
+}
+
+TEST(Compare, KeepsItsRulesAndTheFilesThatItCouldNotRead) {
+  const Scratch scratch;
+  const std::string rules = scratch.write("rules.txt", "tolerance 5%");
+  const std::string cut = scratch.write("cut.json", "{");
+  const std::string run = recorded_bench_path();
+  EXPECT_EQ(run_cudaprobe({"compare", run, run, "--config", rules, "-o", rules}).status, 2);
+  EXPECT_EQ(run_cudaprobe({"compare", run, rules, "-o", rules}).status, 2);
+  EXPECT_EQ(run_cudaprobe({"fleet", run, scratch.path(), "-o", cut}).status, 2);
+  EXPECT_EQ(contents_of(rules), "tolerance 5%");
+  EXPECT_EQ(contents_of(cut), "{");
+}
+
+TEST(Compare, LeavesNoEarlierPassBehindWhenItCannotJudge) {
+  const Scratch scratch;
+  const std::string absent = scratch.path("absent.json");
+  for (Words command : std::vector<Words>{
+           {"compare", recorded_bench_path(), absent}, {"fleet", absent}, {"bench", "--baseline", absent}}) {
+    SCOPED_TRACE(command[0]);
+    for (const char* name : {"a.json", "a.prom", "a.md", "a.xml"}) {
+      command.insert(command.end(), {"-o", scratch.write(name, "Passed")});
+    }
+    EXPECT_EQ(run_cudaprobe(command).status, 2);
+    EXPECT_THAT(contents_of(scratch.path("a.prom")), ::testing::ContainsRegex("run_ok.*bad_input.* 0\n"));
+    EXPECT_THAT(contents_of(scratch.path("a.md")), HasSubstr("absent.json"));
+    EXPECT_THAT(contents_of(scratch.path("a.xml")), HasSubstr("<error"));
+    EXPECT_EQ(contents_of(scratch.path("a.json")), "Passed");
+  }
+  EXPECT_EQ(run_cudaprobe({"report", absent, "-o", scratch.write("page.html", "kept")}).status, 2);
+  EXPECT_EQ(contents_of(scratch.path("page.html")), "kept");
+}
+
 TEST(Baseline, IsCheckedBeforeTheGpuAndNeverPassesWithoutOne) {
   const Scratch scratch;
   Report no_launches = recorded_bench();

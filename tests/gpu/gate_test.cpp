@@ -28,6 +28,17 @@ TEST_F(WithGpu, ALiveGateMeasuresOnlyTheSuspectAgainBeforeFailingIt) {
   EXPECT_EQ(rows.at(1).current, run.report().results.at(1).value);
 }
 
+TEST_F(WithGpu, AFileNamedForItsGpuNeverReplacesTheBaseline) {
+  const Scratch scratch;
+  const std::string baseline = save_report(scratch, "gpu0.json", succeed({"launch"}));
+  const std::string before = contents_of(baseline);
+  const Finished run = run_cudaprobe(
+      {"launch", "--baseline", baseline, "-o", scratch.path("gpu{gpu}.json"), "-o", scratch.path("run.json")});
+  EXPECT_EQ(run.status, 2);
+  EXPECT_TRUE(contents_of(baseline) == before);
+  EXPECT_THAT(contents_of(scratch.path("run.json")), HasSubstr("launch/round-trip"));
+}
+
 TEST_F(WithGpu, ALimitNeedsNoBaseline) {
   EXPECT_TRUE(succeed({"launch", "--max", "launch=1e6us"}).comparison.value().passed);
   EXPECT_EQ(run_cudaprobe({"launch", "--max", "launch/round-trip=0.001us"}).status, 1);
