@@ -18,6 +18,21 @@ bool is_hardware_fault(const Finding& finding) {
   return finding.severity == Severity::error || (finding.severity == Severity::warning && codes.contains(finding.code));
 }
 
+std::string and_other_cases(size_t count) { return count > 1 ? " and " + format_count(count - 1, "other case") : ""; }
+
+// What the run's own --baseline, --min or --max held against this GPU. Its exit status was lost to --exit-zero.
+std::optional<std::string> gate_failure(const Report& report, const DeviceInfo* device) {
+  if (!report.comparison || device == nullptr) return std::nullopt;
+  std::vector<const ComparedResult*> rows;
+  for (const ComparedResult& row : report.comparison->rows) {
+    // The results of a GPU that has gone are told once.
+    if (!row.passed && row.device.value_or(report.devices.front().index) == device->index) rows.push_back(&row);
+  }
+  if (rows.empty()) return std::nullopt;
+  return fmt::format("{}{}: {}", rows.front()->id, and_other_cases(rows.size()),
+                     rows.front()->reason.value_or("no reason given"));
+}
+
 GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file) {
   const Environment& environment = report.environment;
   GpuDigest digest{{.host = environment.hostname, .rank = environment.rank, .file = file},
@@ -54,10 +69,10 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
     fail("nothing_measured", "no case was timed");
   if (!failed.empty()) {
     fail(std::string(name_of(failed.front()->status)),
-         fmt::format("{}{}: {}", failed.front()->id,
-                     failed.size() > 1 ? " and " + format_count(failed.size() - 1, "other case") : "",
+         fmt::format("{}{}: {}", failed.front()->id, and_other_cases(failed.size()),
                      failed.front()->reason.value_or("no reason given")));
   }
+  if (const auto missed = gate_failure(report, device); missed && failed.empty()) fail("gate_failed", *missed);
   for (const Finding& finding : report.findings) {
     const bool ours = !finding.device || finding.device == digest.origin.device;
     const bool repeats_error = fails_all && report.error->code == finding.code;

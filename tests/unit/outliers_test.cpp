@@ -1,5 +1,6 @@
 #include "analysis/outliers.hpp"
 
+#include "analysis/gate.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
 
@@ -51,6 +52,18 @@ TEST(Fleet, AnOutlierIsBeyondBothTheToleranceAndTheSpread) {
   reports[2] = with_time_scaled(reports[2], pinned_id, 2);
   reports[3] = with_time_scaled(reports[3], enqueue_id, 3);
   EXPECT_THAT(slow_hosts(surveyed(reports)), ElementsAre("node3", "node2"));
+}
+
+TEST(Fleet, ListsARankThatFailedItsOwnGate) {
+  std::vector<Report> reports = nodes_taking({1, 1, 1});
+  reports[0].comparison = compare_saved_run({.rules = read_rules("min matmul/tuned = 1")}, reports[0]);
+  reports[1].comparison = compare_saved_run({.rules = read_rules("min matmul/tuned = 900")}, reports[1]);
+  const Fleet fleet = surveyed(reports);
+  EXPECT_FALSE(fleet.passed);
+  ASSERT_EQ(fleet.failed.size(), 1U);
+  EXPECT_EQ(fleet.failed[0].code, "gate_failed");
+  EXPECT_EQ(fleet.failed[0].origin->host, "node1");
+  EXPECT_THAT(fleet.failed[0].message, AllOf(HasSubstr(tuned_id), HasSubstr("900")));
 }
 
 TEST(Fleet, SeveralSlowGpusDoNotHideEachOther) {
