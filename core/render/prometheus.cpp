@@ -84,6 +84,12 @@ class Exposition {
     family.series.emplace(spell_labels(labels), *value);
   }
 
+  // Where several verdicts share a series, a failure stays.
+  void add_verdict(const Gauge& gauge, const Labels& labels, bool passed) {
+    add(gauge, labels, passed);
+    if (!passed) families_[gauge.name].series[spell_labels(labels)] = 0;
+  }
+
   // True the first time, so that an older figure cannot stand in for a newer failure.
   bool claim(const Labels& subject) { return claimed_.insert(spell_labels(subject)).second; }
 
@@ -153,12 +159,12 @@ void expose_result(const Report& report, const Result& result, Exposition& out) 
   out.add(gauge::noise, labels, result.noise);
 }
 
-void expose_comparison(const Comparison& comparison, Exposition& out) {
+void expose_comparison(const Report& report, const Comparison& comparison, Exposition& out) {
   const Labels host{{"host", comparison.current.hostname.value_or("")}};
-  out.add(gauge::gate_passed, host, comparison.passed);
+  out.add_verdict(gauge::gate_passed, host, comparison.passed);
   for (const ComparedResult& row : comparison.rows) {
-    const Labels labels = with_labels(host, {{"gpu", index_label(row.device)}, {"id", row.id}});
-    out.add(gauge::row_passed, labels, row.passed);
+    const Labels labels = with_labels(with_labels(host, {{"id", row.id}}), gpu_labels(report, row.device));
+    out.add_verdict(gauge::row_passed, labels, row.passed);
     out.add(gauge::row_change, labels, row.change);
   }
 }
@@ -200,7 +206,11 @@ void expose_report(const Report& report, Exposition& out) {
   for (const Result& result : report.results) expose_result(report, result, out);
 
   // The findings and verdicts of a run that has been repeated on the same GPUs are out of date.
-  if (!out.claim(with_labels(run, {{"gpus", "[" + uuids + "]"}}))) return;
+  const ComparedRun judged = report.comparison && report.devices.empty() ? report.comparison->current : ComparedRun{};
+  const Labels subject{{"gpus", "[" + uuids + "]"},
+                       {"judged_host", judged.hostname.value_or("")},
+                       {"judged_file", judged.file.value_or("")}};
+  if (!out.claim(with_labels(run, subject))) return;
   for (const Finding& finding : report.findings) {
     if (finding.severity == Severity::info) continue;
     out.add(gauge::finding,
@@ -208,7 +218,7 @@ void expose_report(const Report& report, Exposition& out) {
                         {{"code", finding.code}, {"severity", std::string(name_of(finding.severity))}}),
             1);
   }
-  if (report.comparison) expose_comparison(*report.comparison, out);
+  if (report.comparison) expose_comparison(report, *report.comparison, out);
   if (report.fleet) expose_fleet(*report.fleet, out);
 }
 

@@ -111,6 +111,39 @@ TEST(Prometheus, NeverLetsAnOldFigureStandInForANewFailure) {
   EXPECT_EQ(text, rendered("prometheus", {newer}));
 }
 
+Report gated_rank(int rank, double time_factor) {
+  Report report = on_node(with_time_scaled(recorded_bench(), tuned_id, time_factor), rank);
+  report.environment.hostname = "node";
+  report.environment.rank = rank;
+  report.comparison = compare_saved_run({recorded_bench(), {}}, report);
+  return report;
+}
+
+TEST(Prometheus, FailsAHostsGateWhenAnyOfItsRanksFails) {
+  for (const auto& [first, second] : {std::pair{1.0, 2.0}, {2.0, 1.0}}) {
+    const std::string text = rendered("prometheus", {gated_rank(0, first), gated_rank(1, second)});
+    EXPECT_THAT(text, HasSubstr("\ncudaprobe_gate_passed{host=\"node\"} 0\n"));
+    EXPECT_THAT(lines_holding(join(lines_holding(text, "gate_result_passed"), "\n"), tuned_id),
+                ElementsAre(::testing::EndsWith(first > 1 ? "GPU-0\"} 0" : "GPU-0\"} 1"),
+                            ::testing::EndsWith(second > 1 ? "GPU-1\"} 0" : "GPU-1\"} 1")));
+  }
+}
+
+TEST(Prometheus, KeepsTheComparisonsOfSeveralHosts) {
+  std::vector<Report> comparisons(2);
+  for (const int node : {0, 1}) {
+    comparisons[node].comparison = compare_saved_run({recorded_bench(), {}}, on_node(recorded_bench(), node));
+  }
+  EXPECT_EQ(lines_holding(rendered("prometheus", comparisons), "gate_passed{").size(), 2U);
+}
+
+TEST(Html, NamesTheFileOfEachVerdictInAnOverlay) {
+  std::vector<Report> reports{gated_rank(0, 1), gated_rank(1, 2)};
+  reports[0].file = "good.json";
+  reports[1].file = "bad.json";
+  EXPECT_THAT(rendered("html", reports), AllOf(HasSubstr("good.json: Passed"), HasSubstr("bad.json: Failed")));
+}
+
 std::vector<std::string> tick_labels(Scale scale, const std::vector<double>& values) {
   std::vector<std::string> labels;
   for (const Tick& tick : FittedAxis({"", scale}, values).ticks()) labels.push_back(tick.label);

@@ -139,10 +139,18 @@ std::string render_html(const std::vector<Report>& reports, bool all) {
   std::string verdicts;
   std::string tables;
   for (const Report& report : reports) {
-    if (report.error) verdicts += html_section(error_section(report));
+    const auto add_verdict = [&](Section section) {
+      if (reports.size() > 1 && !report.file.empty()) section.title = report.file + ": " + section.title;
+      verdicts += html_section(section);
+    };
+    if (report.error) add_verdict(error_section(report));
     std::string own;
     for (const Section& section : lay_out(report, all)) {
-      (section.prominence == Prominence::verdict ? verdicts : own) += html_section(section);
+      if (section.prominence == Prominence::verdict) {
+        add_verdict(section);
+      } else {
+        own += html_section(section);
+      }
     }
     const std::string title = reports.size() > 1 && !report.file.empty() ? "Tables of " + report.file : "Tables";
     tables += report.results.empty()
