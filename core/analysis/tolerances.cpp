@@ -37,6 +37,13 @@ const MetricKind& kind_of_copy(const Result& result) {
   return pinned_copy_kind;
 }
 
+// Hosts differ most in how they share the link between its two directions.
+MetricKind kind_of_duplex_copy(const Result& result) {
+  MetricKind kind = kind_of_copy(result);
+  kind.other_gpu = host_copy_kind.other_gpu;
+  return kind;
+}
+
 // Where a cache runs out, latency jumps between one size and the next. On which side of the jump a size falls depends
 // on where its pages lie, so it is allowed the latency of the next size up.
 MetricKind kind_of_latency(const Report& report, const Result& result) {
@@ -55,6 +62,7 @@ MetricKind kind_of_latency(const Report& report, const Result& result) {
 MetricKind kind_of(const Report& report, const Result& result) {
   if (result.probe == "memory" && result.name == "latency") return kind_of_latency(report, result);
   if (result.probe == "memory" && result.name == "host-latency") return other_kind;
+  if (result.probe == "memcpy" && result.name.ends_with("-both")) return kind_of_duplex_copy(result);
   if (result.probe == "memcpy") return kind_of_copy(result);
   if (result.probe == "matmul" && find_param<std::string>(result.params, "dtype").value_or("fp32") != "fp32")
     return tensor_kind;

@@ -118,6 +118,14 @@ TEST(Gate, AllowsAPageableCopyMoreThanAManagedOne) {
   expect_verdict(compared(with_time_scaled(gate_baseline(), prefetch_id, 1.35)), prefetch_id, "slower", false);
 }
 
+TEST(Gate, AllowsAnotherHostMoreOnCopiesInBothDirections) {
+  const Report baseline = load_reports(source_path("tests/data/patterns/memcpy.json")).at(0);
+  const char* const id = "memcpy/h2d-both/bytes=268435456/memory=pinned";
+  const Report slower = with_time_scaled(baseline, id, 1.7);
+  expect_verdict(compared(on_node(slower, 2), "", baseline), id, "same", true);
+  expect_verdict(compared(slower, "", baseline), id, "slower", false);
+}
+
 TEST(Gate, FailsWhatIsLostAndPassesWhatIsGained) {
   const Report lacking = without_result(gate_baseline(), tuned_id);
   const Report crashing = with_status(gate_baseline(), tuned_id, Status::crashed);
