@@ -86,9 +86,10 @@ Error nothing_readable(const FleetFlags& flags, const std::vector<UnreadableFile
 }
 
 void run_fleet_command(const FleetFlags& flags, Invocation& invocation) {
-  const Rules rules = load_rules(invocation.gate_flags);
   const FleetInput input = read_fleet(flags.paths);
   protect_judged_files(invocation, files_judged(input));
+  // Only now, so that a bad file of rules also replaces an earlier verdict.
+  const Rules rules = load_rules(invocation.gate_flags);
   if (input.reports == 0) throw nothing_readable(flags, input.unreadable);
   invocation.report.fleet = survey_fleet(input, rules, flags.expected_count);
   invocation.verdict_against = !invocation.report.fleet->passed;

@@ -116,8 +116,10 @@ TEST(Compare, KeepsItsRulesAndTheFilesThatItCouldNotRead) {
 TEST(Compare, LeavesNoEarlierPassBehindWhenItCannotJudge) {
   const Scratch scratch;
   const std::string absent = scratch.path("absent.json");
-  for (Words command : std::vector<Words>{
-           {"compare", recorded_bench_path(), absent}, {"fleet", absent}, {"bench", "--baseline", absent}}) {
+  for (Words command : std::vector<Words>{{"compare", recorded_bench_path(), absent},
+                                          {"fleet", absent},
+                                          {"fleet", recorded_bench_path(), "--config", absent},
+                                          {"bench", "--baseline", absent}}) {
     SCOPED_TRACE(command[0]);
     for (const char* name : {"a.json", "a.prom", "a.md", "a.xml"}) {
       command.insert(command.end(), {"-o", scratch.write(name, "Passed")});
