@@ -1,0 +1,116 @@
+// Whole outputs against the snapshots in tests/golden. scripts/renew-golden.sh writes them anew.
+#include <regex>
+#include <set>
+
+#include "model/text.hpp"
+#include "support/expectations.hpp"
+#include "support/program.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+void expect_golden(const std::string& name, const std::string& output) {
+  const std::filesystem::path file = source_path("tests/golden/" + name);
+  if (environment_variable("CUDAPROBE_RENEW_GOLDEN")) {
+    std::filesystem::create_directories(file.parent_path());
+    write_file_atomically(file, output);
+  }
+  EXPECT_EQ(output, contents_of(file)) << name << " differs. If it should, run scripts/renew-golden.sh.";
+}
+
+// A whole copy would hide the few fields that a newer version adds to a saved report.
+std::string json_changes(const std::string& saved, const std::string& printed) {
+  static const std::regex index(R"(/\d+)");
+  std::set<std::string> lines;
+  for (const Json& change : Json::diff(Json::parse(saved), Json::parse(printed))) {
+    lines.insert(change["op"].get<std::string>() + " " +
+                 std::regex_replace(change["path"].get<std::string>(), index, "/*") + " " +
+                 change.value("value", Json()).dump() + "\n");
+  }
+  return join({lines.begin(), lines.end()}, "");
+}
+
+// `compare` and `fleet` also describe the machine that they run on.
+std::string without_this_machine(const std::string& extension, const std::string& output) {
+  static const std::regex about_the_run(R"(\ncudaprobe_run_[^\n]*| hostname="[^"]*")");
+  if (extension == "prom" || extension == "xml") return std::regex_replace(output, about_the_run, "");
+  if (extension != "json") return output;
+  Json document = Json::parse(output);
+  document.erase("environment");
+  return pretty_json(document);
+}
+
+using Outputs = std::map<std::string, std::string>;
+
+// By extension. Paths are relative to tests/data, since some formats show them.
+Outputs outputs_of(Words arguments, const Words& extensions) {
+  std::filesystem::current_path(source_path("tests/data"));
+  const Scratch scratch;
+  for (const std::string& extension : extensions) {
+    arguments.insert(arguments.end(), {"-o", scratch.path("out." + extension)});
+  }
+  const Finished run = run_cudaprobe(arguments);
+  EXPECT_LE(run.status, 1) << run.err;
+  Outputs outputs;
+  for (const std::string& extension : extensions) outputs[extension] = contents_of(scratch.path("out." + extension));
+  return outputs;
+}
+
+Outputs in_every_format(Words arguments) {
+  Outputs outputs = outputs_of(arguments, {"txt", "json", "csv", "md", "html", "prom", "xml"});
+  arguments.emplace_back("--all");
+  outputs["all.txt"] = outputs_of(arguments, {"txt"})["txt"];
+  return outputs;
+}
+
+void expect_golden_verdict(const std::string& name, const Words& arguments) {
+  const std::string folder = name + "/output.";
+  for (const auto& [extension, output] : in_every_format(arguments)) {
+    expect_golden(folder + extension, without_this_machine(extension, output));
+  }
+}
+
+class GoldenReport : public ::testing::TestWithParam<const char*> {};
+
+TEST_P(GoldenReport, IsUnchangedInEveryFormat) {
+  const std::string file = std::string(GetParam()) + ".json";
+  Outputs outputs = in_every_format({"report", file});
+  outputs["json.changes"] = json_changes(contents_of(file), outputs["json"]);
+  outputs.erase("json");
+  const std::string folder = "report-" + std::filesystem::path(file).stem().string() + "/output.";
+  for (const auto& [extension, output] : outputs) expect_golden(folder + extension, output);
+}
+
+INSTANTIATE_TEST_SUITE_P(Golden, GoldenReport,
+                         ::testing::Values("schema-1/bench-with-telemetry", "schema-1/devices", "schema-1/memory",
+                                           "doctor/h100-busy-host", "doctor/h100-init-cost-all", "patterns/divergence",
+                                           "patterns/launch", "patterns/memcpy", "patterns/scaling",
+                                           "sweeps/sweep-verified"));
+
+TEST(Golden, OverlaidRuns) {
+  expect_golden("overlaid.html",
+                outputs_of({"report", "repeated-runs/a1.json", "repeated-runs/b1.json"}, {"html"})["html"]);
+}
+
+TEST(Golden, Comparison) {
+  expect_golden_verdict("compare", {"compare", "repeated-runs/a1.json", "repeated-runs/b1.json", "--tolerance", "5%"});
+}
+
+TEST(Golden, Fleet) { expect_golden_verdict("fleet", {"fleet", "repeated-runs", "unsteady-link", "schema-1"}); }
+
+TEST(Golden, Help) {
+  const std::string help = run_cudaprobe({"--help"}).out;
+  expect_golden("help/cudaprobe.txt", help);
+  const size_t list = help.find("Commands\n");
+  ASSERT_NE(list, std::string::npos);
+  const std::string commands = help.substr(list, help.find("\n\n", list) - list);
+  const std::regex entry(R"(\n  (\S+))");
+  for (std::sregex_iterator found(commands.begin(), commands.end(), entry), end; found != end; ++found) {
+    expect_golden("help/" + found->str(1) + ".txt", run_cudaprobe({found->str(1), "--help"}).out);
+  }
+}
+
+TEST(Golden, BuiltinKernels) { expect_golden("sweep-list.txt", run_cudaprobe({"sweep", "--list"}).out); }
+
+}  // namespace
+}  // namespace cudaprobe::test
