@@ -10,7 +10,7 @@ option(CUDAPROBE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(CUDAPROBE_FUZZ "Build cudaprobe-fuzz, with those sanitizers" OFF)
 # Most compile time goes to library headers, which a unity build reads once per layer.
 option(CMAKE_UNITY_BUILD "Compile each layer's files together" ON)
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "Files to compile together; 0 is a whole layer")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

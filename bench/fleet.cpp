@@ -30,7 +30,7 @@ void write_fleet(const std::filesystem::path& folder, int64_t count) {
     report.environment.rank = rank;
     report.devices.front().uuid = fmt::format("GPU-{:036x}", rank);
     for (Result& result : report.results) {
-      const bool slow = rank % gpus_per_slow_one == 0 && result.id.starts_with("matmul/naive/");
+      const bool slow = rank % gpus_per_slow_one == 0 && result.name == "naive";
       if (result.value) *result.value *= jitter(random) * (slow ? 0.7 : 1);
     }
     std::ofstream(folder / fmt::format("{}.json", rank)) << write_report_json({report});

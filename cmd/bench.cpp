@@ -1,33 +1,29 @@
-#include "cmd/bench.hpp"
 
 #include <algorithm>
 
 #include "cmd/flags.hpp"
+#include "cmd/probe_commands.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
+#include "probes/registry.hpp"
 
 namespace cudaprobe {
-namespace {
 
-std::function<void()> add_bench_flags(CLI::App& command, Invocation& invocation) {
+Action add_bench_flags(CLI::App& command, Invocation& invocation) {
   const auto named = std::make_shared<std::vector<std::string>>();
-  command.add_option("PROBE", *named,
-                     "Any of " + join_words(probe_names()) + ". One probe alone takes all of its own options");
+  offer(command.add_option("PROBE", *named,
+                           "Any of " + join_words(probe_names()) + ". One probe alone takes all of its own options"),
+        probe_names());
   return [named, &invocation] {
     const auto chosen = parse_choices(named->empty() ? "all" : join(*named, ","), probe_names());
     const Depth depth = invocation.output.all ? Depth::everything : named->empty() ? Depth::shortened : Depth::usual;
-    std::vector<Probe> probes;
-    for (const ProbeCommand& probe : probe_commands()) {
-      if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end()) probes.push_back(probe.for_bench(depth));
+    std::vector<Measurement> measurements;
+    for (const Probe& probe : all_probes()) {
+      if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end())
+        measurements.push_back(probe.for_bench(depth));
     }
-    run_probes(invocation, probes);
+    run_measurements(invocation, std::move(measurements));
   };
-}
-
-}  // namespace
-
-ProbeCommand bench_command() {
-  return {"bench", "The named probes; with none named, a short run of all", add_bench_flags, nullptr};
 }
 
 }  // namespace cudaprobe

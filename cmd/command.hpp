@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/gate.hpp"
+#include "judge/gate.hpp"
 #include "model/report.hpp"
 #include "run/selection.hpp"
 
@@ -47,6 +47,8 @@ struct Invocation {
   std::function<void()> action;
 
   Report report;
+  std::optional<ErrorCategory> error_category;  // of the report's error
+
   // Saved reports to print in place of `report`. Their failures are history, and do not fail this run.
   std::vector<Report> saved;
   // A regression, a missed limit, a failed health check or an outlier.

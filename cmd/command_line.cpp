@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "cmd/command_outline.hpp"
 #include "cmd/flags.hpp"
 #include "cmd/generate.hpp"
 #include "cmd/help.hpp"
-#include "cmd/probes.hpp"
 #include "model/text.hpp"
+#include "probes/registry.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -20,20 +21,39 @@ Arguments::iterator find_subcommand(Arguments& arguments) {
                       [](const std::string& word) { return !word.starts_with('-'); });
 }
 
+// The words from `first` on that are neither a flag nor the value of one, in any command.
+std::vector<Arguments::iterator> find_operands(const CLI::App& app, Arguments::iterator first,
+                                               Arguments::iterator end) {
+  const auto takes_value = [commands = app.get_subcommands({})](const std::string& flag) {
+    return std::any_of(commands.begin(), commands.end(), [&](const CLI::App* command) {
+      const CLI::Option* const option = command->get_option_no_throw(flag);
+      return option != nullptr && option->get_items_expected_max() > 0;
+    });
+  };
+  std::vector<Arguments::iterator> operands;
+  for (auto word = first; word != end && *word != "--"; ++word) {
+    if (!word->starts_with('-')) {
+      operands.push_back(word);
+    } else if (word + 1 != end && takes_value(*word)) {
+      ++word;
+    }
+  }
+  return operands;
+}
+
 // `bench memcpy ARGS` is `memcpy ARGS`. With several probes, or none, `bench` stays a command of its own.
-void unwrap_single_probe(Arguments& arguments) {
+void unwrap_single_probe(const CLI::App& app, Arguments& arguments) {
   const auto bench = find_subcommand(arguments);
   if (bench == arguments.end() || *bench != "bench") return;
-  const auto is_probe = [](const std::string& word) { return find_probe_command(word) != nullptr; };
-  const auto probe = std::find_if(bench + 1, arguments.end(), is_probe);
-  if (probe == arguments.end()) return;
-  // After `sweep`, "matmul" is the kernel's name.
-  const auto is_another = [&](const std::string& word) {
-    return is_probe(word) && (*probe != "sweep" || word != "matmul");
-  };
-  if (std::any_of(probe + 1, arguments.end(), is_another)) return;
-  *bench = *probe;
-  arguments.erase(probe);
+  auto named = find_operands(app, bench + 1, arguments.end());
+  std::erase_if(named, [](Arguments::iterator word) { return find_probe(*word) == nullptr; });
+  if (named.empty()) return;
+  // A probe's own argument may be another probe's name too, as a built-in kernel's is.
+  const auto own = outline_of(*app.get_subcommand(*named.front())).argument_suggestions.words;
+  const auto is_own = [&](Arguments::iterator word) { return std::find(own.begin(), own.end(), *word) != own.end(); };
+  if (!std::all_of(named.begin() + 1, named.end(), is_own)) return;
+  *bench = *named.front();
+  arguments.erase(named.front());
 }
 
 void check_subcommand(CLI::App& app, Arguments& arguments) {
@@ -65,7 +85,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   add_generate_command(app, invocation, generated);
   app.require_subcommand(0, 1);
 
-  unwrap_single_probe(arguments);
+  unwrap_single_probe(app, arguments);
   check_subcommand(app, arguments);
   const auto subcommand = find_subcommand(arguments);
   const std::string help_advice =

@@ -1,5 +1,5 @@
 #include "cmd/flags.hpp"
-#include "cmd/probes.hpp"
+#include "run/supervisor.hpp"
 
 namespace cudaprobe {
 
@@ -7,7 +7,7 @@ void add_devices_command(CLI::App& app, Invocation& invocation) {
   CLI::App& command =
       add_command(app, invocation, "devices", "What is in this machine, with its limits and peaks", [&] {
         Supervisor supervisor(invocation.report, invocation.run.timeout_seconds);
-        select_devices(supervisor, invocation, "all");
+        supervisor.select(invocation.run.devices.value_or(DeviceSelection("all")));
       });
   add_gpu_flags(command, invocation, "all");
   add_output_flags(command, invocation);

@@ -1,10 +1,8 @@
-#include "probes/doctor/doctor.hpp"
-
 #include <fmt/format.h>
 
-#include "analysis/checkup_rules.hpp"
 #include "cmd/flags.hpp"
 #include "model/parse.hpp"
+#include "probes/doctor/doctor.hpp"
 
 namespace cudaprobe {
 namespace {

@@ -14,7 +14,7 @@ void read_flag(const std::string& names, const FlagReader& read, const std::stri
   try {
     read(value);
   } catch (const Error& error) {
-    throw Error(error.info().code, fmt::format("{}: {}", split(names, ",").back(), error.what()), error.info().advice);
+    throw error.about(split(names, ",").back());
   }
 }
 
@@ -52,6 +52,21 @@ CLI::Option* add_list(CLI::App& command, const std::string& names, const std::st
   return add_collecting(command, names, help, read_joined)->type_name("LIST");
 }
 
+CLI::Option* add_choices(CLI::App& command, const std::string& names, const std::vector<std::string>& known,
+                         const std::string& more_help, std::vector<std::string>& chosen) {
+  const auto read = [known, &chosen](const std::string& text) { chosen = parse_choices(text, known); };
+  return offer(add_list(command, names, join(known, ", ") + more_help, read), known);
+}
+
+// Only CLI11's own help shows an option's text, so it is free to carry them.
+CLI::Option* offer(CLI::Option* option, const std::vector<std::string>& words) {
+  return option->option_text(join(words, " "));
+}
+
+std::vector<std::string> offered_words(const CLI::Option& option) {
+  return option.get_option_text().empty() ? std::vector<std::string>{} : split(option.get_option_text(), " ");
+}
+
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary,
                       std::function<void()> action) {
   CLI::App& command = *app.add_subcommand(name, summary);
@@ -82,12 +97,13 @@ void add_output_flags(CLI::App& command, Invocation& invocation) {
   const std::string group = "Output";
   OutputFlags& output = invocation.output;
   add_global_flags(command, invocation);
-  add_value(command, "--format", "NAME", "What stdout carries: " + join_words(format_names(), "or"),
-            [&output](const std::string& name) {
-              if (output.format == "json" && format_named(name).name != "json")
-                throw usage_error("it contradicts --json");
-              output.format = format_named(name).name;
-            })
+  offer(add_value(command, "--format", "NAME", "What stdout carries: " + join_words(format_names(), "or"),
+                  [&output](const std::string& name) {
+                    if (output.format == "json" && format_named(name).name != "json")
+                      throw usage_error("it contradicts --json");
+                    output.format = format_named(name).name;
+                  }),
+        format_names())
       ->group(group);
   add_repeatable(command, "-o,--output", "FILE",
                  "Also save, in the format that the extension names. {host}, {gpu} and {rank} expand. Repeatable",

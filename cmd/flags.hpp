@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <string>
+#include <vector>
 
 #include "cmd/command.hpp"
 
@@ -21,6 +22,14 @@ CLI::Option* add_repeatable(CLI::App& command, const std::string& names, const s
 
 // May be repeated; `read` sees the values once, joined by commas.
 CLI::Option* add_list(CLI::App& command, const std::string& names, const std::string& help, const FlagReader& read);
+
+// A list from among `known`, which its help begins with. `chosen` must outlive the parsing.
+CLI::Option* add_choices(CLI::App& command, const std::string& names, const std::vector<std::string>& known,
+                         const std::string& more_help, std::vector<std::string>& chosen);
+
+// The words that a shell should offer for its value.
+CLI::Option* offer(CLI::Option* option, const std::vector<std::string>& words);
+std::vector<std::string> offered_words(const CLI::Option& option);
 
 // A subcommand that runs `action` when it is chosen.
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary,

@@ -3,14 +3,15 @@
 #include <atomic>
 #include <thread>
 
-#include "analysis/outliers.hpp"
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
 #include "cmd/output.hpp"
 #include "io/host.hpp"
 #include "io/log.hpp"
 #include "io/report_file.hpp"
+#include "judge/outliers.hpp"
 #include "model/text.hpp"
+#include "probes/registry.hpp"
 #include "render/fleet_sections.hpp"
 #include "run/interrupt.hpp"
 
@@ -26,7 +27,7 @@ FleetInput read_fleet_file(const std::string& file) {
   FleetInput input;
   try {
     for (const Report& report : load_reports(file)) {
-      std::vector<GpuDigest> digests = digest_report(report, file);
+      std::vector<GpuDigest> digests = digest_report(report, file, probe_criteria());
       if (!digests.empty()) ++input.reports;
       std::move(digests.begin(), digests.end(), std::back_inserter(input.digests));
     }

@@ -16,11 +16,11 @@ constexpr const char* gate_group = "Judging";
 
 Rules load_config(const std::string& file) {
   constexpr int64_t largest_config_bytes = 1 << 20;
-  const std::string text = decode_text(read_file(file, largest_config_bytes));
+  std::string bytes = read_file(file, largest_config_bytes);
   try {
-    return read_rules(text);
+    return read_rules(decode_text(std::move(bytes)));
   } catch (const Error& error) {
-    throw input_error(fmt::format("cannot read {}: {}", file, error.what()), error.info().advice);
+    throw error.about("cannot read " + file);
   }
 }
 

@@ -18,6 +18,13 @@ struct Generator {
 constexpr std::array<Generator, 4> generators{
     {{"man", man_page}, {"bash", bash_completions}, {"zsh", zsh_completions}, {"fish", fish_completions}}};
 
+std::vector<std::string> generated_kinds() {
+  std::vector<std::string> kinds;
+  kinds.reserve(generators.size());
+  for (const Generator& generator : generators) kinds.emplace_back(generator.kind);
+  return kinds;
+}
+
 std::string generate_text(const std::string& kind, const CLI::App& app) {
   for (const Generator& generator : generators) {
     if (generator.kind == kind) return generator.write(outline_of(app));
@@ -28,17 +35,10 @@ std::string generate_text(const std::string& kind, const CLI::App& app) {
 
 }  // namespace
 
-std::vector<std::string> generated_kinds() {
-  std::vector<std::string> kinds;
-  kinds.reserve(generators.size());
-  for (const Generator& generator : generators) kinds.emplace_back(generator.kind);
-  return kinds;
-}
-
 void add_generate_command(CLI::App& app, Invocation& invocation, std::optional<std::string>& text) {
   const auto kind = std::make_shared<std::string>();
   CLI::App& command = *app.add_subcommand("generate", "The man page, or completions for a shell");
-  command.add_option("KIND", *kind, join_words(generated_kinds(), "or"))->required();
+  offer(command.add_option("KIND", *kind, join_words(generated_kinds(), "or")), generated_kinds())->required();
   add_global_flags(command, invocation);
   command.callback([kind, &app, &text] { text = generate_text(*kind, app); });
 }

@@ -9,8 +9,6 @@
 
 namespace cudaprobe {
 
-std::vector<std::string> generated_kinds();
-
 // When the command is chosen, parsing leaves what it should print in `text`.
 void add_generate_command(CLI::App& app, Invocation& invocation, std::optional<std::string>& text);
 

@@ -3,46 +3,45 @@
 #include <vector>
 
 #include "cmd/command_line.hpp"
-#include "cmd/outcome.hpp"
 #include "cmd/output.hpp"
 #include "io/descriptor.hpp"
 #include "io/host.hpp"
+#include "judge/outcome.hpp"
+#include "probes/registry.hpp"
 #include "probes/worker_main.hpp"
 #include "run/interrupt.hpp"
-#include "run/worker.hpp"
 
 namespace cudaprobe {
 namespace {
 
 enum ExitStatus { done = 0, verdict = 1, bad_usage = 2, no_gpu = 3, not_measured = 4, signal_base = 128 };
 
-bool is_users_mistake(const std::optional<ErrorInfo>& error) {
-  return error && (error->code == error_code::usage || error->code == error_code::bad_input);
-}
-
 int exit_status(const Invocation& invocation) {
-  const std::optional<ErrorInfo>& error = invocation.report.error;
+  const std::optional<ErrorCategory>& error = invocation.error_category;
   if (interrupt_signal() != 0) return signal_base + interrupt_signal();
-  if (is_users_mistake(error)) return bad_usage;
-  if (error && error->code == error_code::write_failed) return not_measured;
+  if (error == ErrorCategory::input) return bad_usage;
+  if (error == ErrorCategory::output) return not_measured;
   if (invocation.output.exit_zero) return done;
-  if (error)
-    return error->code == error_code::measurement_failed || error->code == error_code::internal ? not_measured : no_gpu;
+  if (error) return error == ErrorCategory::gpu ? no_gpu : not_measured;
   if (invocation.verdict_against) return verdict;
-  return measurements_succeeded(invocation.report) ? done : not_measured;
+  return measurements_succeeded(invocation.report, probe_criteria()) ? done : not_measured;
 }
 
 // Runs a step. Its error is told on stderr and kept in the report.
 bool attempt(Invocation& invocation, const std::function<void()>& step) {
+  const auto keep = [&](const Error& error) {
+    invocation.report.error = error.info();
+    invocation.error_category = error.category();
+    print_error(error.info());
+  };
   try {
     step();
     return true;
   } catch (const Error& error) {
-    invocation.report.error = error.info();
+    keep(error);
   } catch (const std::exception& error) {
-    invocation.report.error = {error_code::internal, error.what(), "This is a bug in cudaprobe. Please report it."};
+    keep({error_code::internal, error.what(), "This is a bug in cudaprobe. Please report it."});
   }
-  print_error(*invocation.report.error);
   return false;
 }
 
@@ -70,7 +69,7 @@ int run_command(const std::vector<std::string>& arguments) {
   } else if (ready) {
     attempt(invocation, invocation.action);
     // A run that reached the GPU is worth saving, whatever was wrong with its input.
-    if (!is_users_mistake(invocation.report.error) || !invocation.report.results.empty()) {
+    if (invocation.error_category != ErrorCategory::input || !invocation.report.results.empty()) {
       attempt(invocation, [&] { save_reports(invocation.output, reports_to_show(invocation)); });
     } else {
       attempt(invocation, [&] { save_mistake(invocation.output, invocation.report); });

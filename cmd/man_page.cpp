@@ -25,7 +25,7 @@ No usable GPU, or not the one asked for.
 .B 4
 A measurement failed, nothing was measured, or the output could not be written.
 .TP
-.B 130, 143
+.B 129, 130, 143
 Interrupted. Finished results are kept.
 .SH ENVIRONMENT
 .TP

@@ -8,6 +8,7 @@
 #include "io/files.hpp"
 #include "io/terminal.hpp"
 #include "model/text.hpp"
+#include "probes/registry.hpp"
 #include "render/formats.hpp"
 
 namespace cudaprobe {
@@ -86,15 +87,15 @@ void protect_judged_files(Invocation& invocation, std::vector<std::string> files
 }
 
 void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
-  std::optional<ErrorInfo> first_failure;
+  std::optional<Error> first_failure;
   for (const std::string& pattern : flags.files) {
     for (const auto& [path, contents] : split_by_file(pattern, reports)) {
       try {
         if (flags.judged_files) check_not_among(*flags.judged_files, path);
         make_folder_for(pattern, path);
-        write_file_atomically(path, format_for_file(path).render(contents, {flags.all, {}}));
+        write_file_atomically(path, format_for_file(path).render(contents, {probe_views(), flags.all, {}}));
       } catch (const Error& error) {
-        if (!first_failure) first_failure = error.info();
+        if (!first_failure) first_failure = error;
       }
     }
   }
@@ -108,7 +109,7 @@ void save_mistake(OutputFlags flags, const Report& report) {
 }
 
 void print_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
-  print_text(format_named(flags.format).render(reports, {flags.all, style_of(STDOUT_FILENO)}));
+  print_text(format_named(flags.format).render(reports, {probe_views(), flags.all, style_of(STDOUT_FILENO)}));
 }
 
 void print_text(const std::string& text) {

@@ -1,4 +1,4 @@
-cudaprobe_layer(kernels ${CMAKE_CURRENT_SOURCE_DIR} CUDA::cudart_static)
+cudaprobe_layer(kernels ${CMAKE_CURRENT_SOURCE_DIR} CUDA::cudart_static cudaprobe_launch_spec)
 # CUDA loads each file's kernels on first use, so small files keep start-up short.
 set_target_properties(cudaprobe_kernels PROPERTIES UNITY_BUILD OFF)
 if(NOT CMAKE_CUDA_ARCHITECTURES)
@@ -6,7 +6,7 @@ if(NOT CMAKE_CUDA_ARCHITECTURES)
 endif()
 
 # wgmma exists on sm_90a alone, so its file is built for that whatever the list of architectures says.
-set(wgmma_source ${CMAKE_CURRENT_SOURCE_DIR}/matmul_wgmma.cu)
+set(wgmma_source ${CMAKE_CURRENT_SOURCE_DIR}/matmul/wgmma.cu)
 add_library(cudaprobe_wgmma OBJECT ${wgmma_source})
 set_target_properties(cudaprobe_wgmma PROPERTIES UNITY_BUILD OFF CUDA_ARCHITECTURES OFF)
 target_compile_options(cudaprobe_wgmma PRIVATE -gencode=arch=compute_90a,code=sm_90a)

@@ -35,12 +35,11 @@ function(cudaprobe_test_suite name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE cudaprobe_support GTest::gtest_main cudaprobe_warnings ${suite_LINKS})
-  add_dependencies(${name}_tests cudaprobe all_standins)
   gtest_discover_tests(${name}_tests TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
     PROPERTIES LABELS ${name} TIMEOUT 300 ${suite_PROPERTIES})
 endfunction()
 
-cudaprobe_test_suite(unit LINKS cudaprobe_probes cudaprobe_render)
+cudaprobe_test_suite(unit LINKS cudaprobe_probes)
 cudaprobe_test_suite(cli LINKS util)
 if(CMAKE_CUDA_ARCHITECTURES)
   set(has_default_architectures false)
@@ -55,6 +54,8 @@ target_compile_definitions(cli_tests PRIVATE
   CUDAPROBE_IS_SANITIZED=$<IF:$<BOOL:${CUDAPROBE_SANITIZE}>,true,false>
   CUDAPROBE_HAS_DEFAULT_ARCHITECTURES=${has_default_architectures})
 cudaprobe_test_suite(gpu LINKS cudaprobe_probes PROPERTIES RESOURCE_LOCK gpu)
+add_dependencies(cli_tests cudaprobe all_standins)
+add_dependencies(gpu_tests cudaprobe all_standins)
 
 # A ready-made cubin for `sweep FILE`.
 add_custom_command(OUTPUT increment.cubin DEPENDS data/increment.ptx VERBATIM

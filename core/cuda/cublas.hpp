@@ -6,8 +6,8 @@
 #include <string>
 
 #include "cuda/handles.hpp"
-#include "kernels/matmul.hpp"
-#include "kernels/matmul_types.hpp"
+#include "kernels/matmul/fp32.hpp"
+#include "kernels/matmul/types.hpp"
 
 struct cublasContext;
 

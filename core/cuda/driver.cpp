@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
-#include "analysis/diagnosis.hpp"
+#include "cuda/diagnosis.hpp"
 #include "io/host.hpp"
 #include "io/installation.hpp"
 
@@ -51,16 +51,16 @@ int start_driver() {
 Error diagnose_driver(int cuda_error) {
   const SharedLibrary& library = driver_library();
   const Software software = describe_installation();
-  return Error(diagnose({.cuda_error = cuda_error,
-                         .library_path = library.path(),
-                         .load_error = library.load_error(),
-                         .driver_cuda_version = driver_cuda_version(),
-                         .runtime_version = CUDART_VERSION,
-                         .visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
-                         .has_nvidia_hardware = software.nvidia_on_pci_bus,
-                         .wsl = software.wsl,
-                         .library_version = describe_driver_library().value_or(DriverLibrary{}).version,
-                         .kernel_module_version = software.kernel_module_version}));
+  return gpu_error(diagnose({.cuda_error = cuda_error,
+                             .library_path = library.path(),
+                             .load_error = library.load_error(),
+                             .driver_cuda_version = driver_cuda_version(),
+                             .runtime_version = CUDART_VERSION,
+                             .visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
+                             .has_nvidia_hardware = software.nvidia_on_pci_bus,
+                             .wsl = software.wsl,
+                             .library_version = describe_driver_library().value_or(DriverLibrary{}).version,
+                             .kernel_module_version = software.kernel_module_version}));
 }
 
 }  // namespace cudaprobe

@@ -49,6 +49,11 @@ class Gpu {
     }
     return std::static_pointer_cast<Data>(shared_);
   }
+  // The data that is kept under this key, or null.
+  template <class Data>
+  Data* find_shared(const std::string& key) const {
+    return key == shared_key_ ? static_cast<Data*>(shared_.get()) : nullptr;
+  }
   void drop_shared() { shared_.reset(); }
 
  private:

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "analysis/diagnosis.hpp"
+#include "cuda/diagnosis.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/nvml.hpp"
 #include "io/numa.hpp"

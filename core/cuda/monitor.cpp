@@ -17,24 +17,20 @@ namespace {
 
 // Reads the sensors on a thread of its own, seldom enough that few samples overlap a reading and the median ignores
 // them. It waits before the first one too, so a short case runs undisturbed.
-class SensorPoller {
+class SensorPoller : public Observer {
  public:
-  explicit SensorPoller(const NvmlGpu& nvml)
-      : thread_([this, &nvml](const std::stop_token& stop) { poll(nvml, stop); }) {}
+  explicit SensorPoller(const NvmlGpu& nvml) : nvml_(&nvml) {}
 
-  // Stops, and gives the readings that were complete by this time.
-  std::vector<SensorReading> readings_until(double seconds) {
-    thread_.request_stop();
-    thread_.join();
-    std::vector<SensorReading> kept;
-    for (const auto& [time, reading] : readings_) {
-      if (time <= seconds) kept.push_back(reading);
-    }
-    return kept;
+  void load_begins() override {
+    if (nvml_->is_found()) thread_ = std::jthread([this](const std::stop_token& stop) { poll(stop); });
   }
 
+  void load_ends() override { thread_ = {}; }
+
+  const std::vector<SensorReading>& readings() const { return readings_; }
+
  private:
-  void poll(const NvmlGpu& nvml, const std::stop_token& stop) {
+  void poll(const std::stop_token& stop) {
     constexpr double shortest_pause_seconds = 0.025;
     constexpr double pause_per_reading_time = 9;
     std::mutex mutex;
@@ -44,13 +40,15 @@ class SensorPoller {
     while (
         !stopping.wait_for(lock, stop, std::chrono::duration<double>(pause), [&] { return stop.stop_requested(); })) {
       const double start = seconds_now();
-      const SensorReading reading = nvml.read_sensors();
-      readings_.emplace_back(seconds_now(), reading);
+      const SensorReading reading = nvml_->read_sensors();
+      // One that outlasted the load may show an idle GPU.
+      if (!stop.stop_requested()) readings_.push_back(reading);
       pause = std::max(shortest_pause_seconds, (seconds_now() - start) * pause_per_reading_time);
     }
   }
 
-  std::vector<std::pair<double, SensorReading>> readings_;
+  const NvmlGpu* nvml_;
+  std::vector<SensorReading> readings_;
   std::jthread thread_;  // last, so that it ends before the rest goes
 };
 
@@ -93,15 +91,11 @@ Monitor::Company Monitor::company() {
   return found;
 }
 
-Telemetry Monitor::watch(const std::function<void(const Clock&)>& work) {
+Telemetry Monitor::watch(const std::function<void(Observer&)>& work) {
   const Company before = company();
-  std::optional<SensorPoller> poller;
-  double last_asked = 0;
-  work([&] {
-    if (!poller && nvml_.is_found()) poller.emplace(nvml_);
-    return last_asked = seconds_now();
-  });
-  Telemetry telemetry = summarise_readings(poller ? poller->readings_until(last_asked) : std::vector<SensorReading>{});
+  SensorPoller poller(nvml_);
+  work(poller);
+  Telemetry telemetry = summarise_readings(poller.readings());
   if (telemetry.readings == 0) {
     telemetry = summarise_readings({nvml_.read_sensors()});
     telemetry.readings = 0;
@@ -118,18 +112,19 @@ Telemetry Monitor::watch(const std::function<void(const Clock&)>& work) {
   return telemetry;
 }
 
-void Monitor::sample(std::span<const Subject> subjects, const Budget& budget) {
+void Monitor::sample(std::span<const Subject> subjects, const Budget& budget, Sensing sensing) {
   if (subjects.empty()) return;
   constexpr double repeat_seconds = 0.1;
   const Subject& first = subjects.front();
-  const Sensing sensing = sensing_for(*first.result);
-  const Telemetry telemetry = watch([&](const Clock& now) {
-    // The sampler asks the time only while it warms up and samples, so set-up and verification stay out.
-    cudaprobe::sample(subjects, budget, sensing == Sensing::during ? now : Clock(seconds_now));
+  const Telemetry telemetry = watch([&](Observer& sensors) {
+    const bool during = sensing == Sensing::during_kernels || sensing == Sensing::during_copies;
+    cudaprobe::sample(subjects, budget, during ? &sensors : nullptr);
     if (sensing != Sensing::in_repeat || !nvml_.is_found()) return;
-    for (const double start = now(); now() - start < repeat_seconds;) {
+    sensors.load_begins();
+    for (const double start = seconds_now(); seconds_now() - start < repeat_seconds;) {
       time_runs(*first.workload, first.workload->stopwatch(), first.result->method.batch.value_or(1));
     }
+    sensors.load_ends();
   });
   for (const Subject& subject : subjects) subject.result->telemetry = telemetry;
 }

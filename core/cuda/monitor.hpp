@@ -4,9 +4,11 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "cuda/handles.hpp"
 #include "cuda/nvml.hpp"
+#include "model/sensors.hpp"
 #include "run/sampler.hpp"
 
 namespace cudaprobe {
@@ -18,13 +20,12 @@ class Monitor {
   // Call it as soon as the context exists.
   void attach(cudaStream_t stream);
 
-  // Runs `work`, and reads the sensors from the first to the last time that it asks the given clock. If that leaves
-  // no reading, one is taken afterwards.
-  using Clock = std::function<double()>;
-  Telemetry watch(const std::function<void(const Clock&)>& work);
+  // Runs `work`, and reads the sensors while it tells the observer that its load is on. If that leaves no reading, one
+  // is taken afterwards.
+  Telemetry watch(const std::function<void(Observer&)>& work);
 
   // The sampler's sample(), with telemetry added to each result.
-  void sample(std::span<const Subject> subjects, const Budget& budget);
+  void sample(std::span<const Subject> subjects, const Budget& budget, Sensing sensing);
 
   const NvmlGpu& nvml() const { return nvml_; }
 

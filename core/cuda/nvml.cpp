@@ -1,5 +1,7 @@
 #include "cuda/nvml.hpp"
 
+#include "run/sampler.hpp"
+
 #if __has_include(<nvml.h>)
 
 #include <fmt/format.h>

@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "analysis/telemetry.hpp"
 #include "model/checkup.hpp"
 #include "model/device.hpp"
+#include "model/sensors.hpp"
 
 struct nvmlDevice_st;
-
 namespace cudaprobe {
 
 std::optional<std::string> nvml_driver_version();

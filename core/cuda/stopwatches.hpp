@@ -1,8 +1,11 @@
 // The three ways in which work on a stream is timed.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "cuda/handles.hpp"
-#include "kernels/gate.hpp"
+#include "kernels/spin.hpp"
 #include "run/workload.hpp"
 
 namespace cudaprobe {
@@ -23,9 +26,26 @@ class HostStopwatch : public Stopwatch {
   double start_seconds_ = 0;
 };
 
-// What the GPU sees. The work is queued behind a gate kernel, so the host's submission delays stay out of it.
+// Whether timed work waits behind a spin kernel. Where launches block (CUDA_LAUNCH_BLOCKING, profilers) that can only
+// expire. The first readings settle it for good, so that a worker's figures are all timed in one way.
+class SpinChoice {
+ public:
+  bool spins() const { return has_worked_ || expiries_ < most_first_expiries; }
+
+  void note(bool expired) {
+    has_worked_ = has_worked_ || !expired;
+    if (!has_worked_) ++expiries_;
+  }
+
+ private:
+  static constexpr int most_first_expiries = 3;
+  bool has_worked_ = false;
+  int expiries_ = 0;
+};
+
+// What the GPU sees. The work is queued behind a spin kernel, so the host's submission delays stay out of it.
 // Only calls that return without waiting may come between start() and stop(), and their kernels must have run before:
-// loading one can wait for the gate.
+// loading one can wait for the spin kernel.
 class GpuStopwatch : public Stopwatch {
  public:
   // Well below the depth at which a stream's queue blocks the host.
@@ -35,18 +55,16 @@ class GpuStopwatch : public Stopwatch {
 
   void start() override;
   std::optional<double> stop() override;
-  std::string name() const override { return gated() ? "gated-events" : "events"; }
+  std::string name() const override { return choice_.spins() ? "gated-events" : "events"; }
 
  private:
-  // Where launches block (CUDA_LAUNCH_BLOCKING, profilers) the gate can only expire, so it is given up.
-  bool gated() const { return expiries_in_a_row_ < 2; }
-  volatile kernels::GateFlags& flags() const { return *flags_.data<kernels::GateFlags>(); }
+  volatile kernels::SpinFlags& flags() const { return *flags_.data<kernels::SpinFlags>(); }
 
   cudaStream_t stream_;
   Event started_ = make_event();
   Event stopped_ = make_event();
-  Buffer flags_ = Buffer::pinned(sizeof(kernels::GateFlags));
-  int expiries_in_a_row_ = 0;
+  Buffer flags_ = Buffer::pinned(sizeof(kernels::SpinFlags));
+  SpinChoice choice_;
 };
 
 }  // namespace cudaprobe

@@ -52,13 +52,13 @@ ReportFiles find_report_files(const std::vector<std::string>& paths) {
 
 std::vector<Report> load_reports(const std::filesystem::path& path) {
   constexpr int64_t largest_report_bytes = 64 << 20;
-  const std::string text = decode_text(read_file(path, largest_report_bytes));
+  std::string bytes = read_file(path, largest_report_bytes);
   try {
-    std::vector<Report> reports = read_report_json(text);
+    std::vector<Report> reports = read_report_json(decode_text(std::move(bytes)));
     for (Report& report : reports) report.file = path;
     return reports;
   } catch (const Error& error) {
-    throw input_error(fmt::format("cannot read {}: {}", path.string(), error.what()), error.info().advice);
+    throw error.about("cannot read " + path.string());
   }
 }
 

@@ -16,10 +16,18 @@ constexpr std::array<std::string_view, 7> enum_names(Verdict /*tag*/) {
   return {"same", "faster", "slower", "inconclusive", "new", "missing", "now_failing"};
 }
 
+// For a result between two GPUs.
+struct ComparedPeers {
+  std::optional<int64_t> peer;
+  std::optional<int64_t> baseline_peer;
+  CUDAPROBE_FIELDS(peer, baseline_peer)
+};
+
 struct ComparedResult {
   std::string id;
   std::optional<int64_t> device;
   std::optional<int64_t> baseline_device;
+  Inline<ComparedPeers> peers;
   Verdict verdict = Verdict::same;
   bool passed = true;
   std::optional<std::string> reason;
@@ -36,8 +44,8 @@ struct ComparedResult {
   bool limit_missed = false;
   int64_t attempts = 1;
   std::optional<double> first_attempt;  // where a live gate measured it again
-  CUDAPROBE_FIELDS(id, device, baseline_device, verdict, passed, reason, baseline, current, unit, change, tolerance,
-                   noise, kind, min, max, limit_missed, attempts, first_attempt)
+  CUDAPROBE_FIELDS(id, device, baseline_device, peers, verdict, passed, reason, baseline, current, unit, change,
+                   tolerance, noise, kind, min, max, limit_missed, attempts, first_attempt)
 };
 
 struct ComparedRun {
@@ -65,5 +73,11 @@ struct Comparison {
   std::vector<ComparedResult> rows;
   CUDAPROBE_FIELDS(passed, strict, baseline, current, differences, rows)
 };
+
+// The row's peer in the current run, or else in the baseline.
+inline std::optional<int64_t> peer_of(const ComparedResult& row) {
+  if (!row.peers) return std::nullopt;
+  return row.peers->peer ? row.peers->peer : row.peers->baseline_peer;
+}
 
 }  // namespace cudaprobe

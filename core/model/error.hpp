@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <optional>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -16,25 +18,44 @@ struct ErrorInfo {
   CUDAPROBE_FIELDS(code, message, advice)
 };
 
-// The codes that are not about a missing GPU. Those that are come from analysis/diagnosis.
+// What kind of trouble it is, which decides the exit status and whether a run goes on to the next GPU.
+enum class ErrorCategory { input, gpu, measurement, output, interrupt };
+constexpr std::array<std::string_view, 5> enum_names(ErrorCategory /*tag*/) {
+  return {"input", "gpu", "measurement", "output", "interrupt"};
+}
+
+struct ErrorCode {
+  const char* name;
+  ErrorCategory category;
+};
+
+// Errors of the GPU have many codes, and come from gpu_error.
 namespace error_code {
-inline constexpr const char* usage = "usage";
-inline constexpr const char* bad_input = "bad_input";
-inline constexpr const char* write_failed = "write_failed";
-inline constexpr const char* measurement_failed = "measurement_failed";
-inline constexpr const char* interrupted = "interrupted";
-inline constexpr const char* internal = "internal";
+inline constexpr ErrorCode usage{"usage", ErrorCategory::input};
+inline constexpr ErrorCode bad_input{"bad_input", ErrorCategory::input};
+inline constexpr ErrorCode write_failed{"write_failed", ErrorCategory::output};
+inline constexpr ErrorCode measurement_failed{"measurement_failed", ErrorCategory::measurement};
+inline constexpr ErrorCode interrupted{"interrupted", ErrorCategory::interrupt};
+inline constexpr ErrorCode internal{"internal", ErrorCategory::measurement};
 }  // namespace error_code
 
 class Error : public std::runtime_error {
  public:
-  explicit Error(ErrorInfo info) : std::runtime_error(info.message), info_(std::move(info)) {}
-  Error(std::string code, std::string message, std::optional<std::string> advice = std::nullopt)
-      : Error(ErrorInfo{std::move(code), std::move(message), std::move(advice)}) {}
+  Error(ErrorCategory category, ErrorInfo info)
+      : std::runtime_error(info.message), category_(category), info_(std::move(info)) {}
+  Error(ErrorCode code, std::string message, std::optional<std::string> advice = std::nullopt)
+      : Error(code.category, {code.name, std::move(message), std::move(advice)}) {}
 
+  ErrorCategory category() const { return category_; }
   const ErrorInfo& info() const { return info_; }
 
+  // The same error, with "subject: " before its message.
+  Error about(const std::string& subject) const {
+    return {category_, {info_.code, subject + ": " + info_.message, info_.advice}};
+  }
+
  private:
+  ErrorCategory category_;
   ErrorInfo info_;
 };
 
@@ -45,5 +66,8 @@ inline Error usage_error(std::string message, std::optional<std::string> advice 
 inline Error input_error(std::string message, std::optional<std::string> advice = std::nullopt) {
   return {error_code::bad_input, std::move(message), std::move(advice)};
 }
+
+// No usable GPU, or not the one asked for.
+inline Error gpu_error(ErrorInfo info) { return {ErrorCategory::gpu, std::move(info)}; }
 
 }  // namespace cudaprobe

@@ -3,13 +3,19 @@
 
 #include <optional>
 #include <string_view>
-#include <tuple>
 
 // The member names are the JSON keys, and so part of the released format.
+// It passes them as arguments, since a tuple of fifty references takes seconds to compile in every file.
 #define CUDAPROBE_FIELDS(...)                              \
   static constexpr const char* field_names = #__VA_ARGS__; \
-  auto fields() { return std::tie(__VA_ARGS__); }          \
-  auto fields() const { return std::tie(__VA_ARGS__); }
+  template <class Take>                                    \
+  void with_fields(const Take& take_fields) {              \
+    take_fields(__VA_ARGS__);                              \
+  }                                                        \
+  template <class Take>                                    \
+  void with_fields(const Take& take_fields) const {        \
+    take_fields(__VA_ARGS__);                              \
+  }
 
 namespace cudaprobe {
 
@@ -34,7 +40,7 @@ void for_each_field(T& record, const Visit& visit) {
     names.remove_prefix(name.size());
     return name;
   };
-  std::apply([&](auto&... member) { (visit(next_name(), member), ...); }, record.fields());
+  record.with_fields([&](auto&... member) { (visit(next_name(), member), ...); });
 }
 
 // Each enumeration that reaches JSON has an overload of enum_names, listing its names in order.

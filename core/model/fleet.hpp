@@ -43,6 +43,13 @@ struct FleetGroup {
   CUDAPROBE_FIELDS(model, gpus, judged, reason, metrics)
 };
 
+// The other GPU, for a result between two.
+struct OutlierPeer {
+  std::optional<int64_t> peer;
+  std::optional<std::string> peer_uuid;
+  CUDAPROBE_FIELDS(peer, peer_uuid)
+};
+
 struct Outlier {
   Inline<Origin> origin;
   std::string id;
@@ -51,7 +58,8 @@ struct Outlier {
   double median = 0;
   double change = 0;  // as a share of the median
   double tolerance = 0;
-  CUDAPROBE_FIELDS(origin, id, value, unit, median, change, tolerance)
+  Inline<OutlierPeer> pair;
+  CUDAPROBE_FIELDS(origin, id, value, unit, median, change, tolerance, pair)
 };
 
 struct FleetFailure {
@@ -80,5 +88,9 @@ struct Fleet {
   std::vector<UnreadableFile> unreadable;
   CUDAPROBE_FIELDS(passed, reports, count, repeats, expected_count, shortfall, groups, outliers, failed, unreadable)
 };
+
+inline std::optional<int64_t> peer_of(const Outlier& outlier) {
+  return outlier.pair ? outlier.pair->peer : std::nullopt;
+}
 
 }  // namespace cudaprobe

@@ -65,4 +65,9 @@ std::string format_count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::optional<std::string> format_link(std::optional<int64_t> generation, std::optional<int64_t> width) {
+  if (!generation || !width) return std::nullopt;
+  return fmt::format("PCIe Gen{} x{}", *generation, *width);
+}
+
 }  // namespace cudaprobe

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "model/result.hpp"
@@ -34,5 +35,8 @@ std::string format_value(const Result& result);
 
 // "1 sample", "2 samples"
 std::string format_count(size_t count, std::string_view noun);
+
+// "PCIe Gen5 x16"; nothing unless both are known.
+std::optional<std::string> format_link(std::optional<int64_t> generation, std::optional<int64_t> width);
 
 }  // namespace cudaprobe

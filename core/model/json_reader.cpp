@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "model/error.hpp"
-#include "model/text.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -14,179 +13,104 @@ constexpr size_t deepest_nesting = 32;
 constexpr ptrdiff_t most_keys = 1000;
 constexpr size_t most_containers = 500'000;
 constexpr size_t most_values = 5'000'000;
+constexpr const char* encoding_advice = "Save it as UTF-8, or as UTF-16 with a byte-order mark.";
 
-// The library's parser has no limits, lets a repeated key replace the first, and is too slow for a fleet's reports.
-// It still decodes the rare token that is not plain.
-class JsonReader {
+bool is_blank(std::string_view text) { return text.find_first_not_of(" \t\r\n") == std::string_view::npos; }
+
+// Builds the document from the library's events. Its own builder has no limits, and lets a repeated key replace the
+// first.
+class LimitedBuilder : public Json::json_sax_t {
  public:
-  explicit JsonReader(std::string_view text) : text_(text) {}
+  explicit LimitedBuilder(std::string_view text) : text_(text) {}
 
-  Json document() {
-    Json read = value(0);
-    skip_blanks();
-    if (at_ == text_.size()) return read;
-    if (!read.is_object()) reject();
-    throw input_error(fmt::format("more text follows the JSON (line {})", line()),
-                      "Save each run to a file of its own, with -o FILE.json.");
+  Json take_document() { return std::move(values_.front()); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*token*/) override { return add(value); }
+  // Copied, because the parser uses its buffer again.
+  bool string(std::string& value) override { return add(value); }
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(size_t /*size*/) override { return open(); }
+  bool start_array(size_t /*size*/) override { return open(); }
+
+  bool key(std::string& name) override {
+    const auto first = keys_.begin() + open_.back().first_key;
+    if (std::find(first, keys_.end(), name) != keys_.end()) {
+      throw input_error(fmt::format("an object has the key \"{:.40}\" twice", name));
+    }
+    if (keys_.end() - first == most_keys) throw input_error(fmt::format("an object has more than {} keys", most_keys));
+    keys_.push_back(name);
+    return true;
   }
 
- private:
-  Json value(size_t depth) {
-    if (++value_count_ > most_values) throw input_error(fmt::format("it holds more than {} values", most_values));
-    skip_blanks();
-    switch (next()) {
-      case '{':
-        return object(depth);
-      case '[':
-        return array(depth);
-      case '"':
-        return string();
-      case 't':
-        return word("true", true);
-      case 'f':
-        return word("false", false);
-      case 'n':
-        return word("null", nullptr);
-      default:
-        return number();
-    }
-  }
-
-  Json object(size_t depth) {
-    const ptrdiff_t first_key = std::ssize(keys_);
-    const ptrdiff_t first_value = std::ssize(values_);
-    for (bool more = open(depth, '}'); more; more = continues('}')) {
-      skip_blanks();
-      add_key(first_key);
-      skip_blanks();
-      expect(':');
-      values_.push_back(value(depth + 1));
-    }
-    Json read = Json::object();
-    auto& members = read.get_ref<Json::object_t&>();
+  bool end_object() override {
+    const auto [first_key, first_value] = open_.back();
+    Json object = Json::object();
+    auto& members = object.get_ref<Json::object_t&>();
     // Growing would copy every member, since their keys are const.
     members.reserve(keys_.size() - first_key);
     for (size_t i = 0; first_key + i < keys_.size(); ++i) {
       members.emplace_back(std::move(keys_[first_key + i]), std::move(values_[first_value + i]));
     }
-    keys_.resize(first_key);
-    values_.resize(first_value);
-    return read;
+    return close(std::move(object));
   }
 
-  void add_key(ptrdiff_t first_key) {
-    std::string key = string();
-    const auto first = keys_.begin() + first_key;
-    if (std::find(first, keys_.end(), key) != keys_.end()) {
-      throw input_error(fmt::format("an object has the key \"{:.40}\" twice", key));
+  bool end_array() override {
+    const auto first = values_.begin() + open_.back().first_value;
+    return close(Json::array_t(std::make_move_iterator(first), std::make_move_iterator(values_.end())));
+  }
+
+  bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& error) override {
+    constexpr int number_overflow = 406;
+    if (error.id == number_overflow) throw input_error("it holds a number that is too large");
+    const size_t at = std::min(position - 1, text_.size());
+    const ptrdiff_t line = std::count(text_.begin(), text_.begin() + at, '\n') + 1;
+    if (open_.empty() && !values_.empty() && values_.front().is_object()) {
+      throw input_error(fmt::format("more text follows the JSON (line {})", line),
+                        "Save each run to a file of its own, with -o FILE.json.");
     }
-    if (keys_.end() - first == most_keys) throw input_error(fmt::format("an object has more than {} keys", most_keys));
-    keys_.push_back(std::move(key));
+    if (is_blank(text_.substr(at))) throw input_error("it is truncated: the JSON ends before it is complete");
+    if (std::string_view(error.what()).find("ill-formed UTF-8") != std::string_view::npos) {
+      throw input_error(fmt::format("it is not UTF-8 (line {})", line), encoding_advice);
+    }
+    throw input_error(fmt::format("it is not valid JSON (line {})", line), "Reports are saved with -o FILE.json.");
   }
 
-  Json array(size_t depth) {
-    const ptrdiff_t first = std::ssize(values_);
-    for (bool more = open(depth, ']'); more; more = continues(']')) values_.push_back(value(depth + 1));
-    Json read = Json::array_t(std::make_move_iterator(values_.begin() + first), std::make_move_iterator(values_.end()));
-    values_.resize(first);
-    return read;
+ private:
+  struct OpenContainer {
+    ptrdiff_t first_key;
+    ptrdiff_t first_value;
+  };
+
+  bool add(Json value) {
+    if (++value_count_ > most_values) throw input_error(fmt::format("it holds more than {} values", most_values));
+    values_.push_back(std::move(value));
+    return true;
   }
 
-  // Each returns whether an item follows.
-  bool open(size_t depth, char closer) {
-    if (depth == deepest_nesting) {
+  bool open() {
+    if (open_.size() == deepest_nesting) {
       throw input_error(fmt::format("it is nested more than {} levels deep", deepest_nesting));
     }
     if (++container_count_ > most_containers) {
       throw input_error(fmt::format("it holds more than {} objects and lists", most_containers));
     }
-    ++at_;
-    skip_blanks();
-    return !take(closer);
-  }
-  bool continues(char closer) {
-    skip_blanks();
-    if (take(',')) return true;
-    expect(closer);
-    return false;
-  }
-
-  std::string string() {
-    const size_t start = at_;
-    expect('"');
-    bool plain = true;
-    while (!take('"')) {
-      if (take('\\') || static_cast<unsigned char>(next()) > 0x7F) plain = false;
-      if (static_cast<unsigned char>(next()) < ' ') reject();
-      ++at_;
-    }
-    if (plain) return std::string(text_.substr(start + 1, at_ - start - 2));
-    const Json decoded = decode_from(start);
-    if (!decoded.is_string()) throw not_json();
-    return decoded.get<std::string>();
-  }
-
-  Json number() {
-    const size_t start = at_;
-    take('-');
-    if (!take('0')) digits();
-    const size_t end_of_integer = at_;
-    if (take('.')) digits();
-    if (take('e') || take('E')) {
-      if (!take('-')) take('+');
-      digits();
-    }
-    const std::string_view token = text_.substr(start, at_ - start);
-    if (at_ == end_of_integer) {
-      if (const auto integer = to_integer(token)) return *integer;
-    } else if (const auto real = to_number(token)) {
-      return *real;
-    }
-    Json decoded = decode_from(start);
-    if (!decoded.is_number()) throw input_error("it holds a number that is too large");
-    return decoded;
-  }
-
-  void digits() {
-    const size_t start = at_;
-    while (next() >= '0' && next() <= '9') ++at_;
-    if (at_ == start) reject();
-  }
-
-  Json word(std::string_view letters, Json meaning) {
-    for (const char letter : letters) expect(letter);
-    return meaning;
-  }
-
-  Json decode_from(size_t start) const {
-    return Json::parse(text_.substr(start, at_ - start), nullptr, /*allow_exceptions=*/false);
-  }
-
-  // At the end of the text, a byte that no JSON holds.
-  char next() const { return at_ < text_.size() ? text_[at_] : '\0'; }
-  bool take(char wanted) {
-    if (next() != wanted) return false;
-    ++at_;
+    open_.push_back({std::ssize(keys_), std::ssize(values_)});
     return true;
   }
-  void expect(char wanted) {
-    if (!take(wanted)) reject();
-  }
-  void skip_blanks() {
-    while (next() == ' ' || next() == '\n' || next() == '\r' || next() == '\t') ++at_;
-  }
 
-  ptrdiff_t line() const { return std::count(text_.begin(), text_.begin() + at_, '\n') + 1; }
-  Error not_json() const {
-    return input_error(fmt::format("it is not valid JSON (line {})", line()), "Reports are saved with -o FILE.json.");
-  }
-  [[noreturn]] void reject() const {
-    if (text_.find_first_not_of(" \t\r\n", at_) != std::string_view::npos) throw not_json();
-    throw input_error("it is truncated: the JSON ends before it is complete");
+  bool close(Json container) {
+    keys_.resize(open_.back().first_key);
+    values_.resize(open_.back().first_value);
+    open_.pop_back();
+    return add(std::move(container));
   }
 
   std::string_view text_;
-  size_t at_ = 0;
+  std::vector<OpenContainer> open_;
   // The contents of every container that is still open, outermost first.
   std::vector<std::string> keys_;
   std::vector<Json> values_;
@@ -197,8 +121,13 @@ class JsonReader {
 }  // namespace
 
 Json read_json(std::string_view text) {
-  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos) throw input_error("it is empty");
-  return JsonReader(text).document();
+  if (is_blank(text)) throw input_error("it is empty");
+  // The parser would take one for the end of the text.
+  if (text.find('\0') != std::string_view::npos)
+    throw input_error("it holds zero bytes, as no JSON does", encoding_advice);
+  LimitedBuilder builder(text);
+  Json::sax_parse(text.data(), text.data() + text.size(), &builder);
+  return builder.take_document();
 }
 
 }  // namespace cudaprobe

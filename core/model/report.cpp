@@ -15,10 +15,14 @@ const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index
 
 Report only_device(Report report, int64_t index) {
   const auto of_another_device = [index](const auto& entry) { return entry.device && entry.device != index; };
-  std::erase_if(report.devices, [index](const DeviceInfo& device) { return device.index != index; });
+
   if (report.checkup) std::erase_if(report.checkup->checkups, of_another_device);
   std::erase_if(report.results, of_another_device);
   std::erase_if(report.findings, of_another_device);
+  std::erase_if(report.devices, [&](const DeviceInfo& device) {
+    const auto has_as_peer = [&](const Result& result) { return result.peer == device.index; };
+    return device.index != index && std::none_of(report.results.begin(), report.results.end(), has_as_peer);
+  });
   if (report.comparison) {
     auto& rows = report.comparison->rows;
     std::erase_if(rows, of_another_device);
@@ -27,23 +31,23 @@ Report only_device(Report report, int64_t index) {
   return report;
 }
 
-const Result* ResultGroup::measured(std::string_view name) const {
-  for (const Result* result : results) {
-    if (result->name == name && is_measured(*result)) return result;
-  }
-  return nullptr;
+Finding finding_from(const ErrorInfo& cause) {
+  std::string message = cause.message + ".";
+  // A library's name keeps its case.
+  if (!message.starts_with("lib")) message[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(message[0])));
+  return {cause.code, Severity::error, message, cause.advice};
 }
 
-std::vector<ResultGroup> group_results(const std::vector<Result>& results) {
-  std::vector<ResultGroup> groups;
-  std::map<std::pair<std::optional<int64_t>, std::string>, size_t> positions;
-  for (const Result& result : results) {
-    const std::string subject = result.probe == "sweep" ? "sweep/" + result.name : result.probe;
-    const auto [position, added] = positions.try_emplace({result.device, subject}, groups.size());
-    if (added) groups.push_back({result.device, result.probe, subject, {}});
-    groups[position->second].results.push_back(&result);
+int64_t count_findings(const Report& report, Severity severity) {
+  return std::count_if(report.findings.begin(), report.findings.end(),
+                       [&](const Finding& finding) { return finding.severity == severity; });
+}
+
+const SweptFile* find_swept_file(const Report& report, const std::string& name) {
+  for (const SweptFile& file : report.swept_files) {
+    if (file.name == name) return &file;
   }
-  return groups;
+  return nullptr;
 }
 
 }  // namespace cudaprobe

@@ -72,7 +72,7 @@ struct Report {
   int64_t schema_version = current_schema_version;
   Environment environment;
   std::vector<DeviceInfo> devices;
-  Inline<SweptFileField> swept;
+  std::vector<SweptFile> swept_files;
   std::vector<Result> results;
   std::vector<Finding> findings;
   Inline<Checkup> checkup;
@@ -81,27 +81,21 @@ struct Report {
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
   std::string file;  // where it was read from, to tell overlaid runs apart; never saved
-  CUDAPROBE_FIELDS(schema_version, environment, devices, swept, results, findings, checkup, catalogue, comparison,
+  CUDAPROBE_FIELDS(schema_version, environment, devices, swept_files, results, findings, checkup, catalogue, comparison,
                    fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);
 
-// The report with the other GPUs' entries left out.
+// The report with the other GPUs' entries left out. The GPUs that are its peers stay listed.
 Report only_device(Report report, int64_t index);
 
-// The results that one table shows and one conclusion is about: a probe on a GPU, or for sweeps, a kernel on a GPU.
-struct ResultGroup {
-  std::optional<int64_t> device;
-  std::string probe;
-  std::string subject;  // "memcpy" or "sweep/triad"
-  std::vector<const Result*> results;
+// `cause` as a finding.
+Finding finding_from(const ErrorInfo& cause);
 
-  // The first measured result with this name, or null.
-  const Result* measured(std::string_view name) const;
-};
+int64_t count_findings(const Report& report, Severity severity);
 
-// In order of first appearance. The groups point into `results`.
-std::vector<ResultGroup> group_results(const std::vector<Result>& results);
+// The swept file whose results have this name, or null.
+const SweptFile* find_swept_file(const Report& report, const std::string& name);
 
 }  // namespace cudaprobe

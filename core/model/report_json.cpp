@@ -39,9 +39,9 @@ void check_unambiguous(const Report& report) {
   for (const DeviceInfo& device : report.devices) {
     if (!indices.insert(device.index).second) throw input_error(fmt::format("it lists GPU {} twice", device.index));
   }
-  std::set<std::pair<std::optional<int64_t>, std::string_view>> seen;
+  std::set<ResultKey> seen;
   for (const Result& result : report.results) {
-    if (!seen.emplace(result.device, result.id).second) {
+    if (!seen.insert(key_of(result)).second) {
       throw input_error(fmt::format("it has {} twice for one GPU", result.id));
     }
   }
@@ -53,14 +53,34 @@ Report read_one_report(const Json& document) {
   auto report = from_json<Report>(document);
   for (size_t i = 0; i < report.results.size(); ++i) check_required_fields(document["results"][i], i);
   check_unambiguous(report);
+  if (const auto only = document.find("swept_file"); report.swept_files.empty() && only != document.end()) {
+    SweptFile& file = report.swept_files.emplace_back(json_detail::read_child<SweptFile>(*only, "swept_file"));
+    file.name = file.kernel;
+  }
   return report;
+}
+
+// Scripts and older versions know only `swept_file`, which is the first of `swept_files`.
+Json saved_form(const Report& report) {
+  Json fields = to_json(report);
+  Json document;
+  for (const auto& field : fields.items()) {
+    if (field.key() == "swept_files") {
+      if (report.swept_files.empty()) continue;
+      document["swept_file"] = field.value().front();
+    }
+    document[field.key()] = std::move(field.value());
+  }
+  return document;
 }
 
 }  // namespace
 
 std::string write_report_json(const std::vector<Report>& reports) {
-  if (reports.size() == 1) return pretty_json(to_json(reports.front()));
-  return pretty_json({{"schema_version", current_schema_version}, {"reports", to_json(reports)}, {"error", nullptr}});
+  if (reports.size() == 1) return pretty_json(saved_form(reports.front()));
+  Json all = Json::array();
+  for (const Report& report : reports) all.push_back(saved_form(report));
+  return pretty_json({{"schema_version", current_schema_version}, {"reports", all}, {"error", nullptr}});
 }
 
 std::vector<Report> read_report_json(std::string_view text) {

@@ -50,6 +50,7 @@ void set_failure(Result& result, Status status, std::string reason) {
   result.verified = status == Status::wrong_result ? std::optional(false) : std::nullopt;
   result.value = result.noise = result.share_of_peak = result.latency_seconds = std::nullopt;
   result.seconds.clear();
+  result.metrics.clear();
   result.method.stop.reset();
   if (result.sweep) result.sweep->rank.reset();
   if (result.memory) result.memory->cycles.reset();
@@ -76,6 +77,10 @@ std::string format_param(const ParamValue& value) {
         }
       },
       value);
+}
+
+std::string with_peer(const std::string& text, std::optional<int64_t> peer) {
+  return peer ? fmt::format("{} with GPU {}", text, *peer) : text;
 }
 
 }  // namespace cudaprobe

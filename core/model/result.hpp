@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <variant>
 #include <vector>
 
@@ -87,6 +88,8 @@ struct Result {
   std::string name;
   Params params;
   std::optional<int64_t> device;
+  std::optional<int64_t> peer;  // the other GPU of a pair
+
   Status status = Status::ok;
   std::optional<std::string> reason;
   std::optional<bool> verified;
@@ -97,14 +100,15 @@ struct Result {
   std::optional<double> peak;  // in `unit`
   std::optional<double> share_of_peak;
   std::optional<double> latency_seconds;  // one operation alone, from the call to its completion
+  std::map<std::string, double> metrics;  // further figures, each with its unit in its name
   Inline<SweepFacts> sweep;
   Inline<MemoryFacts> memory;
   Work work;
   Method method;
   std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
-  CUDAPROBE_FIELDS(id, probe, name, params, device, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, sweep, memory, work, method, telemetry, seconds)
+  CUDAPROBE_FIELDS(id, probe, name, params, device, peer, status, reason, verified, value, unit, better, noise, peak,
+                   share_of_peak, latency_seconds, metrics, sweep, memory, work, method, telemetry, seconds)
 };
 
 // A result with its identity and nothing measured yet.
@@ -115,6 +119,13 @@ void set_samples(Result& result, std::vector<double> seconds);
 
 // Marks the result as not ok, and drops every figure that could be mistaken for a measurement.
 void set_failure(Result& result, Status status, std::string reason);
+
+// What tells a result from the others in its report.
+using ResultKey = std::tuple<std::optional<int64_t>, std::optional<int64_t>, std::string_view>;
+inline ResultKey key_of(const Result& result) { return {result.device, result.peer, result.id}; }
+
+// The text, and which GPU the peer is, if there is one.
+std::string with_peer(const std::string& text, std::optional<int64_t> peer);
 
 bool is_measured(const Result& result);
 bool is_failure(Status status);

@@ -23,18 +23,14 @@ struct InputDescription {
 struct SweptFile {
   std::string path;
   std::string kernel;
+  std::string name;  // of its results: the kernel's, with "#2" and so on for further launches of it
+
   std::optional<std::string> compiler;  // none for a cubin
   std::string architecture;
   std::string grid;  // how it follows from the block
   std::vector<InputDescription> inputs;
   bool dry_run = false;
-  CUDAPROBE_FIELDS(path, kernel, compiler, architecture, grid, inputs, dry_run)
-};
-
-// Keeps the key out of every other report.
-struct SweptFileField {
-  SweptFile swept_file;
-  CUDAPROBE_FIELDS(swept_file)
+  CUDAPROBE_FIELDS(path, kernel, name, compiler, architecture, grid, inputs, dry_run)
 };
 
 }  // namespace cudaprobe

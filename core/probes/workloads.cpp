@@ -2,25 +2,16 @@
 
 #include <map>
 
-#include "probes/launch.hpp"
-#include "probes/matmul.hpp"
-#include "probes/memcpy.hpp"
-#include "probes/memory/memory.hpp"
-#include "probes/sweep/builtin.hpp"
+#include "probes/registry.hpp"
 #include "run/sampler.hpp"
 
 namespace cudaprobe {
 
 std::unique_ptr<GpuWorkload> make_workload(Gpu& gpu, const Result& planned) {
-  using Factory = std::unique_ptr<GpuWorkload> (*)(Gpu&, const Result&);
-  static const std::map<std::string, Factory> factories{
-      {"memcpy", make_memcpy_workload}, {"launch", make_launch_workload}, {"matmul", make_matmul_workload},
-      {"memory", make_memory_workload}, {"sweep", make_builtin_workload},
-  };
-  return factories.at(planned.probe)(gpu, planned);
+  return find_probe(planned.probe)->workload(gpu, planned);
 }
 
-std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group, const WorkloadFactory& make) {
+std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
   std::vector<Result> results;
   for (const Case& planned : group) results.push_back(planned.result);
   std::vector<std::unique_ptr<GpuWorkload>> workloads;
@@ -28,13 +19,14 @@ std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group, const Worklo
   for (Result& result : results) {
     if (result.status != Status::ok) continue;
     try {
-      workloads.push_back(make(gpu, result));
+      workloads.push_back(make_workload(gpu, result));
       subjects.push_back({workloads.back().get(), &result});
     } catch (const Refusal& refusal) {
       set_failure(result, refusal.status(), refusal.what());
     }
   }
-  gpu.monitor().sample(subjects, group.front().budget);
+  const Case& first = group.front();
+  gpu.monitor().sample(subjects, first.budget, probe_criteria().of(first.result.probe).sensing(first.result));
   // Again, for what a workload learns only by running.
   for (const auto& [workload, result] : subjects) workload->describe(*result);
   return results;

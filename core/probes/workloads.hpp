@@ -11,9 +11,8 @@ namespace cudaprobe {
 
 // Throws a Refusal for a case that cannot run here.
 std::unique_ptr<GpuWorkload> make_workload(Gpu& gpu, const Result& planned);
-using WorkloadFactory = std::function<std::unique_ptr<GpuWorkload>(Gpu&, const Result&)>;
 
 // Builds and samples a group's workloads. Returns one result for each case, in order.
-std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group, const WorkloadFactory& make = make_workload);
+std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group);
 
 }  // namespace cudaprobe

@@ -113,6 +113,6 @@ std::vector<Note> finding_notes(const Finding& finding) {
   return notes;
 }
 
-std::string short_id(const Result& result) { return result.id.substr(result.id.find('/') + 1); }
+std::string short_id(const Result& result) { return with_peer(result.id.substr(result.id.find('/') + 1), result.peer); }
 
 }  // namespace cudaprobe

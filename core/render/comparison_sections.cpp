@@ -72,7 +72,7 @@ Table verdict_table(const Comparison& comparison, const ComparedRows& rows) {
   };
   const bool paired = comparison.baseline.has_value();
   const bool limited = std::any_of(rows.begin(), rows.end(), [](const auto* row) { return row->min || row->max; });
-  add(true, {"Result", Align::left}, [](const ComparedResult& row) { return Cell{row.id}; });
+  add(true, {"Result", Align::left}, [](const ComparedResult& row) { return Cell{with_peer(row.id, peer_of(row))}; });
   add(spans_gpus(comparison), {"GPU"}, [](const ComparedResult& row) { return Cell{gpu_of(row)}; });
   add(paired, {"Baseline"}, figure(&ComparedResult::baseline, format_number));
   add(true, {"Current"}, figure(&ComparedResult::current, format_number));
@@ -103,7 +103,8 @@ std::vector<Note> verdict_notes(const Comparison& comparison, const ComparedRows
     if (row->attempts > 1) sentences.push_back(attempts_sentence(*row));
     if (sentences.empty()) continue;
     const std::string where = spans_gpus(comparison) ? " on GPU " + gpu_of(*row) : "";
-    notes.push_back({fmt::format("{}{}: {}", row->id, where, join(sentences, " ")), Tone::quiet});
+    notes.push_back(
+        {fmt::format("{}{}: {}", with_peer(row->id, peer_of(*row)), where, join(sentences, " ")), Tone::quiet});
   }
   return notes;
 }
@@ -136,7 +137,8 @@ std::string verdict_words(const ComparedResult& row) {
 }
 
 std::string describe_row(const ComparedResult& row) {
-  return fmt::format("{} is {}{}", row.id, verdict_words(row), row.reason ? ": " + *row.reason : "");
+  return fmt::format("{} is {}{}", with_peer(row.id, peer_of(row)), verdict_words(row),
+                     row.reason ? ": " + *row.reason : "");
 }
 
 std::string comparison_summary(const Comparison& comparison) {

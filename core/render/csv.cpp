@@ -28,29 +28,32 @@ Json result_record(const Report& report, const Result& result) {
   const SweepFacts sweep = result.sweep.value_or(SweepFacts{});
   std::vector<std::string> params;
   for (const auto& [key, value] : result.params) params.push_back(key + "=" + format_param(value));
-  return {{"id", result.id},
-          {"probe", result.probe},
-          {"name", result.name},
-          {"params", join(params, " ")},
-          {"host", to_json(report.environment.hostname)},
-          {"device", to_json(result.device)},
-          {"gpu", device == nullptr ? Json() : to_json(device->name)},
-          {"uuid", device == nullptr ? Json() : to_json(device->uuid)},
-          {"status", to_json(result.status)},
-          {"verified", to_json(result.verified)},
-          {"value", to_json(result.value)},
-          {"unit", result.unit},
-          {"noise", to_json(result.noise)},
-          {"share_of_peak", to_json(result.share_of_peak)},
-          {"median_seconds", to_json(median_seconds(result))},
-          {"latency_seconds", to_json(result.latency_seconds)},
-          {"samples", result.seconds.size()},
-          {"stop", to_json(result.method.stop)},
-          {"cache", to_json(result.method.cache)},
-          {"registers", to_json(sweep.registers)},
-          {"occupancy", to_json(sweep.occupancy)},
-          {"rank", to_json(sweep.rank)},
-          {"reason", to_json(result.reason)}};
+  Json record{{"id", result.id},
+              {"probe", result.probe},
+              {"name", result.name},
+              {"params", join(params, " ")},
+              {"host", to_json(report.environment.hostname)},
+              {"device", to_json(result.device)},
+              {"gpu", device == nullptr ? Json() : to_json(device->name)},
+              {"uuid", device == nullptr ? Json() : to_json(device->uuid)},
+              {"status", to_json(result.status)},
+              {"verified", to_json(result.verified)},
+              {"value", to_json(result.value)},
+              {"unit", result.unit},
+              {"noise", to_json(result.noise)},
+              {"share_of_peak", to_json(result.share_of_peak)},
+              {"median_seconds", to_json(median_seconds(result))},
+              {"latency_seconds", to_json(result.latency_seconds)},
+              {"samples", result.seconds.size()},
+              {"stop", to_json(result.method.stop)},
+              {"cache", to_json(result.method.cache)},
+              {"registers", to_json(sweep.registers)},
+              {"occupancy", to_json(sweep.occupancy)},
+              {"rank", to_json(sweep.rank)},
+              {"reason", to_json(result.reason)}};
+  if (result.peer) record["peer"] = *result.peer;
+  for (const auto& [name, value] : result.metrics) record["metrics." + name] = value;
+  return record;
 }
 
 Json device_record(const Report& report, const DeviceInfo& device) {
@@ -75,15 +78,19 @@ Json problem_record(const FleetProblem& problem) {
                  {"change", figure(&Outlier::change)},
                  {"tolerance", figure(&Outlier::tolerance)},
                  {"message", problem.message}});
+  if (outlier != nullptr && outlier->pair) record.update(to_json(*outlier->pair));
   return record;
 }
 
-std::string csv_table(const Json& model, const std::vector<Json>& records) {
+// The model's columns, and then any that only some records have.
+std::string csv_table(Json model, const std::vector<Json>& records) {
+  for (const Json& record : records) model.update(record);
   std::vector<std::string> fields;
-  for (const auto& item : model.items()) fields.push_back(item.key());
+  for (const auto& column : model.items()) fields.push_back(csv_field(column.key()));
   std::string text = join(fields, ",") + "\n";
   for (const Json& record : records) {
-    std::transform(record.begin(), record.end(), fields.begin(), csv_field);
+    fields.clear();
+    for (const auto& column : model.items()) fields.push_back(csv_field(record.value(column.key(), Json())));
     text += join(fields, ",") + "\n";
   }
   return text;

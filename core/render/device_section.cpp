@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "analysis/telemetry.hpp"
 #include "model/format.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"

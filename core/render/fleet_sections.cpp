@@ -87,7 +87,7 @@ Section slow_gpu_section(std::vector<const Outlier*> outliers, bool all) {
   if (!all) keep_first(outliers, most_results, "result", section.notes);
   Table table{{{"Result", Align::left}, {"Value"}, {"Median"}, {"", Align::left}, {"Change"}, {"Tolerance"}}, {}};
   for (const Outlier* outlier : outliers) {
-    table.rows.push_back({{outlier->id},
+    table.rows.push_back({{with_peer(outlier->id, peer_of(*outlier))},
                           {format_number(outlier->value)},
                           {format_number(outlier->median)},
                           {outlier->unit, Tone::quiet},

@@ -18,10 +18,10 @@ namespace {
 
 using Reports = std::vector<Report>;
 
-Document lay_out_all(const Reports& reports, bool all) {
+Document lay_out_all(const Reports& reports, const RenderOptions& options) {
   Document document;
   for (const Report& report : reports) {
-    for (Section& section : lay_out(report, all)) document.push_back(std::move(section));
+    for (Section& section : lay_out(report, options.views, options.all)) document.push_back(std::move(section));
   }
   return document;
 }
@@ -31,14 +31,14 @@ const std::vector<Format>& format_table() {
       {"table",
        {".txt"},
        [](const Reports& reports, const RenderOptions& options) {
-         return render_text(lay_out_all(reports, options.all), options.style);
+         return render_text(lay_out_all(reports, options), options.style);
        }},
       {"json", {".json"}, [](const Reports& reports, const RenderOptions&) { return write_report_json(reports); }},
       {"csv", {".csv"}, [](const Reports& reports, const RenderOptions&) { return render_csv(reports); }},
       {"md",
        {".md"},
        [](const Reports& reports, const RenderOptions& options) {
-         Document document = lay_out_all(reports, options.all);
+         Document document = lay_out_all(reports, options);
          for (const Report& report : reports) {
            if (report.error) document.push_back(error_section(report));
          }
@@ -46,7 +46,9 @@ const std::vector<Format>& format_table() {
        }},
       {"html",
        {".html", ".htm"},
-       [](const Reports& reports, const RenderOptions& options) { return render_html(reports, options.all); }},
+       [](const Reports& reports, const RenderOptions& options) {
+         return render_html(reports, options.views, options.all);
+       }},
       {"prometheus",
        {".prom"},
        [](const Reports& reports, const RenderOptions&) { return render_prometheus(reports); }},

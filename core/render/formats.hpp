@@ -7,10 +7,12 @@
 
 #include "model/report.hpp"
 #include "render/text_format.hpp"
+#include "render/views.hpp"
 
 namespace cudaprobe {
 
 struct RenderOptions {
+  const Views& views;
   bool all = false;
   TextStyle style;
 };

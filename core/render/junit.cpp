@@ -37,15 +37,18 @@ TestCase verdict_case(const ComparedResult& row) {
     message += fmt::format(" ({}), within {}", format_change(*row.change), format_tolerance(*row.tolerance));
   }
   const Outcome outcome = !row.passed ? Outcome::failure : undecided ? Outcome::skipped : Outcome::passed;
-  return {gpu_group(row.device ? row.device : row.baseline_device), row.id, outcome, verdict_words(row), message};
+  return {gpu_group(row.device ? row.device : row.baseline_device), with_peer(row.id, peer_of(row)), outcome,
+          verdict_words(row), message};
 }
 
 TestCase result_case(const Result& result) {
   const Outcome outcome = is_failure(result.status)     ? Outcome::failure
                           : result.status == Status::ok ? Outcome::passed
                                                         : Outcome::skipped;
-  return {gpu_group(result.device), result.id, outcome, std::string(name_of(result.status)),
-          result.reason.value_or(format_value(result))};
+  std::string message = result.reason.value_or(format_value(result));
+  for (const auto& [name, value] : result.metrics) message += fmt::format(", {} {}", name, format_number(value));
+  return {gpu_group(result.device), with_peer(result.id, result.peer), outcome, std::string(name_of(result.status)),
+          message};
 }
 
 void add_fleet_cases(const Fleet& fleet, std::vector<TestCase>& cases) {
@@ -55,8 +58,10 @@ void add_fleet_cases(const Fleet& fleet, std::vector<TestCase>& cases) {
     if (!model.judged) cases.push_back({group, model.model, Outcome::skipped, "", model.reason.value_or("")});
   }
   for (const auto& [code, origin, message, outlier] : list_problems(fleet)) {
-    cases.push_back({group, trim(describe_origin(origin) + " " + (outlier == nullptr ? code : outlier->id)),
-                     Outcome::failure, code, origin.uuid ? *origin.uuid + ": " + message : message});
+    cases.push_back(
+        {group,
+         trim(describe_origin(origin) + " " + (outlier == nullptr ? code : with_peer(outlier->id, peer_of(*outlier)))),
+         Outcome::failure, code, origin.uuid ? *origin.uuid + ": " + message : message});
   }
 }
 

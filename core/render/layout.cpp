@@ -4,11 +4,9 @@
 
 #include <set>
 
-#include "analysis/patterns.hpp"
 #include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/comparison_sections.hpp"
-#include "render/doctor_sections.hpp"
 #include "render/fleet_sections.hpp"
 #include "render/sections.hpp"
 
@@ -23,20 +21,6 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 Section run_heading(const Report& report, const DeviceInfo* device) {
   return {device == nullptr ? "" : fmt::format("GPU {}: {}", device->index, device->name.value_or("unknown")),
           {{describe_run(report.environment), Tone::quiet}}};
-}
-
-std::vector<Section> group_sections(const Report& report, const ResultGroup& group, bool all) {
-  std::vector<Section> sections;
-  if (group.probe == "init-cost") sections = {init_cost_section(group, report)};
-  if (group.probe == "memcpy") sections = memcpy_sections(group);
-  if (group.probe == "launch") sections = {launch_section(group)};
-  if (group.probe == "matmul") sections = matmul_sections(group);
-  if (group.probe == "memory") sections = memory_sections(group, report, all);
-  if (group.probe == "sweep") sections = {sweep_section(group, all)};
-  if (group.probe == "sweep" && report.swept)
-    sections.insert(sections.begin(), swept_file_section(report.swept->swept_file));
-  if (all || sections.empty()) sections.push_back(detail_section(group));
-  return sections;
 }
 
 Section catalogue_section(const KernelCatalogue& catalogue) {
@@ -95,8 +79,8 @@ Section error_section(const Report& report) {
   return section;
 }
 
-Document lay_out(const Report& report, bool all) {
-  if (report.checkup) return doctor_sections(report, all);
+Document lay_out(const Report& report, const Views& views, bool all) {
+  if (report.checkup) return views.checkup(report, all);
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
   if (report.results.empty() && !report.error) {
@@ -111,21 +95,16 @@ Document lay_out(const Report& report, bool all) {
     if (i == 0 || group.device != groups[i - 1].device) {
       document.push_back(run_heading(report, find_device(report, group.device)));
     }
-    const auto add_advice = [&](const ResultGroup& about) {
-      if (auto notes = findings.about(about); !notes.empty()) document.push_back({.notes = std::move(notes)});
-    };
-    ResultGroup main_rows = group;
-    std::erase_if(main_rows.results, [](const Result* result) { return is_pattern(*result); });
-    if (!main_rows.results.empty()) append(document, group_sections(report, main_rows, all));
-    add_advice(group);
-    for (const ResultGroup& pattern : pattern_groups(group)) {
-      document.push_back(pattern_section(pattern));
-      add_advice(pattern);
+    for (const auto& [rows, sections] : views.probes.of(group.probe).tables(report, group, all)) {
+      append(document, sections);
+      if (auto metrics = metrics_section(rows)) document.push_back(std::move(*metrics));
+      if (auto notes = findings.about(rows); !notes.empty()) document.push_back({.notes = std::move(notes)});
     }
     probes_by_device[group.device].insert(group.probe);
   }
   for (const DeviceInfo& device : report.devices) {
-    if (probes_by_device[device.index].size() > 2) document.push_back(summary_section(report, device));
+    if (probes_by_device[device.index].size() <= 2) continue;
+    document.push_back(summary_section(report, device, headlines(report, device.index, views)));
   }
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
   if (report.comparison) {

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <string>
+
 #include "model/report.hpp"
 #include "render/document.hpp"
+#include "render/views.hpp"
 
 namespace cudaprobe {
 
@@ -12,6 +15,6 @@ std::string describe_run(const Environment& environment);
 Section error_section(const Report& report);
 
 // `all` shows every row and field instead of the short view.
-Document lay_out(const Report& report, bool all);
+Document lay_out(const Report& report, const Views& views, bool all);
 
 }  // namespace cudaprobe

@@ -23,6 +23,7 @@ constexpr Gauge bandwidth{"bandwidth_bytes_per_second", "Measured bandwidth."};
 constexpr Gauge arithmetic{"arithmetic_flops_per_second", "Measured floating-point operations a second."};
 constexpr Gauge duration{"duration_seconds", "Measured time of one operation."};
 constexpr Gauge other_value{"value", "A measurement in the unit that its label names."};
+constexpr Gauge metric{"metric", "A further figure of a result. Its label gives its name and unit."};
 constexpr Gauge peak{"peak_ratio", "The measurement as a share of its physical peak."};
 constexpr Gauge noise{"noise_ratio", "The relative spread of the samples."};
 constexpr Gauge result_ok{"result_ok", "1 if the case ran and 0 if it failed. Skipped cases are left out."};
@@ -140,12 +141,15 @@ std::optional<double> unix_seconds(const std::string& utc) {
 
 void expose_result(const Report& report, const Result& result, Exposition& out) {
   Labels labels = with_labels(gpu_labels(report, result.device), {{"id", result.id}});
+  if (result.peer) labels["peer"] = index_label(result.peer);
   if (!out.claim(labels) || result.status == Status::skipped) return;
   labels.insert({{"probe", result.probe}, {"name", result.name}});
   for (const auto& [name, value] : result.params) {
     if (can_be_label(name)) labels.emplace(name, format_param(value));
   }
   out.add(gauge::result_ok, labels, result.status == Status::ok);
+  for (const auto& [name, value] : result.metrics)
+    out.add(gauge::metric, with_labels({{"metric", name}}, labels), value);
   if (!is_measured(result)) return;
   const auto* const base =
       std::find_if(base_units.begin(), base_units.end(), [&](const BaseUnit& one) { return one.unit == result.unit; });
@@ -163,7 +167,8 @@ void expose_comparison(const Report& report, const Comparison& comparison, Expos
   const Labels host{{"host", comparison.current.hostname.value_or("")}};
   out.add_verdict(gauge::gate_passed, host, comparison.passed);
   for (const ComparedResult& row : comparison.rows) {
-    const Labels labels = with_labels(with_labels(host, {{"id", row.id}}), gpu_labels(report, row.device));
+    const Labels labels = with_labels(with_labels(host, {{"id", row.id}, {"peer", index_label(peer_of(row))}}),
+                                      gpu_labels(report, row.device));
     out.add_verdict(gauge::row_passed, labels, row.passed);
     out.add(gauge::row_change, labels, row.change);
   }
@@ -175,7 +180,9 @@ void expose_fleet(const Fleet& fleet, Exposition& out) {
   out.add(gauge::fleet_shortfall, {}, fleet.shortfall);
   for (const FleetGroup& group : fleet.groups) out.add(gauge::fleet_gpus, {{"model", group.model}}, group.gpus);
   for (const Outlier& outlier : fleet.outliers) {
-    out.add(gauge::fleet_outlier, with_labels(origin_labels(outlier.origin.value_or(Origin{})), {{"id", outlier.id}}),
+    out.add(gauge::fleet_outlier,
+            with_labels(origin_labels(outlier.origin.value_or(Origin{})),
+                        {{"id", outlier.id}, {"peer", index_label(peer_of(outlier))}}),
             outlier.change);
   }
   for (const FleetFailure& failure : fleet.failed) {

@@ -1,27 +1,30 @@
-// Each probe's view of its results.
+// Tables that suit any probe.
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "model/report.hpp"
+#include "model/result_group.hpp"
 #include "render/document.hpp"
+#include "render/views.hpp"
 
 namespace cudaprobe {
 
 Section device_section(const DeviceInfo& device, const Environment& environment, bool all);
 
-Section init_cost_section(const ResultGroup& group, const Report& report);
-std::vector<Section> memcpy_sections(const ResultGroup& group);
-Section launch_section(const ResultGroup& group);
-std::vector<Section> matmul_sections(const ResultGroup& group);
-std::vector<Section> memory_sections(const ResultGroup& group, const Report& report, bool all);
-Section sweep_section(const ResultGroup& group, bool all);
-// One of pattern_groups.
-Section pattern_section(const ResultGroup& pattern);
-std::string pattern_title(const Result& result);
-Section swept_file_section(const SweptFile& file);
-
-// One row per result, with its method. It suits any probe.
+// One row per result, with its method.
 Section detail_section(const ResultGroup& group);
 
-Section summary_section(const Report& report, const DeviceInfo& device);
+// A row for each named step, with what it means.
+Section explained_section(std::string title, const ResultGroup& group,
+                          const std::map<std::string, std::string>& meanings);
+
+// Every metric of every result. Nothing when there is none.
+std::optional<Section> metrics_section(const ResultGroup& group);
+
+Section summary_section(const Report& report, const DeviceInfo& device, const std::vector<Headline>& lines);
 
 }  // namespace cudaprobe

@@ -1,4 +1,4 @@
-// Turns Ctrl-C and SIGTERM into an exception at the next wait, so that finished results can still be written.
+// Turns Ctrl-C, SIGTERM and SIGHUP into an exception at the next wait, so that finished results can still be written.
 #pragma once
 
 namespace cudaprobe {

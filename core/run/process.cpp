@@ -15,8 +15,8 @@
 
 #include "io/descriptor.hpp"
 #include "model/error.hpp"
+#include "model/result.hpp"
 #include "run/interrupt.hpp"
-#include "run/sampler.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -81,11 +81,11 @@ Process::~Process() {
 }
 
 std::optional<int> Process::wait(double timeout_seconds) {
-  const double deadline = seconds_now() + timeout_seconds;
+  Deadline deadline(timeout_seconds);
   while (!status_) {
     if (int status = 0; ::waitpid(id_, &status, WNOHANG) == id_) {
       status_ = status;
-    } else if (seconds_now() >= deadline) {
+    } else if (deadline.seconds_left() == 0) {
       break;
     } else {
       std::this_thread::sleep_for(std::chrono::microseconds(500));
@@ -99,12 +99,12 @@ std::string describe_exit(int wait_status) {
   return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), ::strsignal(WTERMSIG(wait_status)));
 }
 
-std::optional<std::string> read_before(int descriptor, double deadline) {
+std::optional<std::string> read_before(int descriptor, Deadline& deadline) {
   // A signal may reach another thread, so the wait is cut into short pieces.
-  constexpr double longest_wait_seconds = 0.05;
+
   while (true) {
     throw_if_interrupted();
-    const double left = std::clamp(deadline - seconds_now(), 0.0, longest_wait_seconds);
+    const double left = std::min(deadline.seconds_left(), Deadline::longest_wait_seconds);
     pollfd watched{descriptor, POLLIN, 0};
     const int ready = ::poll(&watched, 1, static_cast<int>(std::ceil(left * 1e3)));
     if (ready > 0) break;

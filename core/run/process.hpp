@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "run/clock.hpp"
+
 namespace cudaprobe {
 
 struct ProcessSetup {
@@ -39,8 +41,8 @@ class Process {
 // "exited with status 1", "was killed by signal 11 (Segmentation fault)"
 std::string describe_exit(int wait_status);
 
-// Reads what is there, waiting for it until `deadline` on seconds_now()'s clock. Gives nothing on a time-out and ""
+// Reads what is there, waiting for it until the deadline. Gives nothing on a time-out and ""
 // at the end of the stream. Throws when interrupted.
-std::optional<std::string> read_before(int descriptor, double deadline);
+std::optional<std::string> read_before(int descriptor, Deadline& deadline);
 
 }  // namespace cudaprobe

@@ -54,10 +54,6 @@ void finish(Series& series, const char* stop, const Budget& budget, bool shares_
 
 }  // namespace
 
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
-
 const char* reason_to_stop(const std::vector<double>& samples, double elapsed_seconds, const Budget& budget) {
   if (samples.size() < fewest_samples) return nullptr;
   const bool spent = elapsed_seconds >= budget.max_seconds || samples.size() >= most_samples;
@@ -81,7 +77,7 @@ double time_runs(Workload& workload, Stopwatch& stopwatch, int64_t runs) {
     for (int64_t run = 0; run < runs; ++run) workload.run();
     if (const auto seconds = stopwatch.stop()) return *seconds;
   }
-  throw CaseFailure(Status::failed, "the clock gave no usable reading");
+  throw CaseFailure(Status::failed, "the clock gave no usable reading; under a profiler, set CUDA_LAUNCH_BLOCKING=1");
 }
 
 int64_t choose_batch(Workload& workload, double sample_seconds) {
@@ -97,7 +93,8 @@ int64_t choose_batch(Workload& workload, double sample_seconds) {
   return runs;
 }
 
-void sample(std::span<const Subject> subjects, const Budget& budget, const std::function<double()>& now) {
+void sample(std::span<const Subject> subjects, const Budget& budget, Observer* observer,
+            const std::function<double()>& now) {
   std::vector<Series> all;
   for (const auto& [workload, result] : subjects) {
     workload->describe(*result);
@@ -105,6 +102,7 @@ void sample(std::span<const Subject> subjects, const Budget& budget, const std::
     all.push_back({workload, result, choose_batch(*workload, budget.sample_seconds), {}});
   }
   if (all.empty()) return;
+  if (observer != nullptr) observer->load_begins();
   const auto seconds_each_since = [&](double start) { return (now() - start) / static_cast<double>(all.size()); };
 
   for (const double start = now(); seconds_each_since(start) < budget.warmup_seconds;) {
@@ -118,6 +116,7 @@ void sample(std::span<const Subject> subjects, const Budget& budget, const std::
     for (Series& series : all) series.seconds.push_back(series.take());
     elapsed = seconds_each_since(start);
   }
+  if (observer != nullptr) observer->load_ends();
   for (Series& series : all) finish(series, reason_to_stop(series.seconds, elapsed, budget), budget, all.size() > 1);
 }
 

@@ -7,12 +7,10 @@
 #include <vector>
 
 #include "run/case.hpp"
+#include "run/clock.hpp"
 #include "run/workload.hpp"
 
 namespace cudaprobe {
-
-// A steady clock, in seconds.
-double seconds_now();
 
 // Why sampling should stop now (a stop_reason), or null to go on.
 const char* reason_to_stop(const std::vector<double>& samples, double elapsed_seconds, const Budget& budget);
@@ -31,7 +29,16 @@ struct Subject {
   Result* result;
 };
 
+// Is told when warm-up and sampling begin and end, so that set-up and verification stay out of what it sees.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void load_begins() = 0;
+  virtual void load_ends() = 0;
+};
+
 // Samples the subjects in turn and fills in their results. Each one gets the budget.
-void sample(std::span<const Subject> subjects, const Budget& budget, const std::function<double()>& now = seconds_now);
+void sample(std::span<const Subject> subjects, const Budget& budget, Observer* observer = nullptr,
+            const std::function<double()>& now = seconds_now);
 
 }  // namespace cudaprobe

@@ -22,7 +22,7 @@ Error no_such_device(std::string message, const std::vector<DeviceInfo>& visible
   for (const DeviceInfo& device : visible) {
     choices.push_back(fmt::format("{} ({})", device.index, device.uuid.value_or("no UUID")));
   }
-  return {"no_device", std::move(message), fmt::format("Choose from {}.", join_words(choices))};
+  return gpu_error({"no_device", std::move(message), fmt::format("Choose from {}.", join_words(choices))});
 }
 
 const DeviceInfo& find_named(const std::string& item, const std::vector<DeviceInfo>& visible) {

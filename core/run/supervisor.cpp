@@ -4,14 +4,16 @@
 
 #include <algorithm>
 
+#include "io/host.hpp"
 #include "io/log.hpp"
 #include "model/format.hpp"
+#include "model/text.hpp"
 #include "run/requests.hpp"
 
 namespace cudaprobe {
 
-Supervisor::Supervisor(Report& report, std::optional<double> timeout_seconds)
-    : report_(&report), timeout_seconds_(timeout_seconds) {}
+Supervisor::Supervisor(Report& report, std::optional<double> timeout_seconds, OpenChannel open_channel)
+    : report_(&report), open_channel_(std::move(open_channel)), timeout_seconds_(timeout_seconds) {}
 
 double Supervisor::case_timeout_seconds() const {
   constexpr double default_seconds = 60;
@@ -27,14 +29,14 @@ double Supervisor::startup_timeout_seconds() const {
 
 template <class Request>
 typename Request::Reply Supervisor::start_up(const Request& request, const char* step) {
-  if (!worker_) worker_ = std::make_unique<Worker>();
+  if (!worker_) worker_ = start_worker();
   try {
     return worker_->ask(request, startup_timeout_seconds());
   } catch (const CaseFailure& failure) {
     const bool hung = failure.status() == Status::timed_out;
-    throw Error(hung ? "driver_hang" : "driver_error", fmt::format("{}: {}", step, failure.what()),
-                hung ? "Look for NVRM or Xid lines in dmesg. If this machine is merely slow, raise --timeout."
-                     : "Look for NVRM or Xid lines in dmesg, and check that nvidia-smi works.");
+    throw gpu_error({hung ? "driver_hang" : "driver_error", fmt::format("{}: {}", step, failure.what()),
+                     hung ? "Look for NVRM or Xid lines in dmesg. If this machine is merely slow, raise --timeout."
+                          : "Look for NVRM or Xid lines in dmesg, and check that nvidia-smi works."});
   }
 }
 
@@ -46,6 +48,14 @@ std::vector<DeviceInfo> Supervisor::discover() {
   environment.runtime_version = inventory.runtime_version;
   environment.module_loading = inventory.module_loading;
   return std::move(inventory.devices);
+}
+
+void Supervisor::select(const DeviceSelection& selection) {
+  report_->devices = selection.choose(discover(), launcher_local_rank());
+}
+
+std::unique_ptr<Worker> Supervisor::start_worker(const std::map<std::string, std::string>& variables) const {
+  return std::make_unique<Worker>(open_channel_(variables));
 }
 
 Worker& Supervisor::worker_on(const DeviceInfo& device) {
@@ -80,25 +90,45 @@ std::vector<Result> Supervisor::measure(const DeviceInfo& device, const CaseGrou
       results = worker_on(device).ask(MeasureRequest{group}, case_timeout_seconds() * static_cast<double>(runnable));
     }
   } catch (const CaseFailure& failure) {
-    // Which case of a group was at fault shows only when each runs alone.
-    for (size_t i = 0; i < group.size(); ++i) {
-      if (runnable > 1) {
-        results[i] = measure(device, {group[i]}).front();
-      } else if (results[i].status == Status::ok) {
-        set_failure(results[i], failure.status(), failure.what());
-      }
+    if (runnable > 1) return measure_singly(device, group, failure);
+    for (Result& result : results) {
+      if (result.status == Status::ok) set_failure(result, failure.status(), failure.what());
     }
   }
   for (Result& result : results) result.device = device.index;
   return results;
 }
 
+// Which case of a group was at fault shows only when each runs alone.
+std::vector<Result> Supervisor::measure_singly(const DeviceInfo& device, const CaseGroup& group,
+                                               const CaseFailure& together) {
+  std::vector<Result> results;
+  std::vector<std::string> ids;
+  bool found_culprit = false;
+  for (const Case& planned : group) {
+    const Result& alone = results.emplace_back(measure(device, {planned}).front());
+    if (planned.result.status != Status::ok) continue;
+    ids.push_back(alone.id);
+    found_culprit = found_culprit || alone.status == together.status();
+  }
+  if (found_culprit) return results;
+  // A call may fail only because the cases do not fit side by side. A crash or a hang is a fault however rare.
+  const bool fault = together.status() != Status::failed;
+  report_->findings.push_back(
+      {fault ? worker_lost_code : "measured_singly", fault ? Severity::error : Severity::warning,
+       fmt::format("Measuring {} in turn ended as {}: {}. It did not happen again when each ran alone.",
+                   join_words(ids), name_of(together.status()), together.what()),
+       fault ? "Look for Xid lines and the out-of-memory killer in dmesg, and run it again."
+             : "Their samples did not alternate, so a small difference between them may be drift.",
+       device.index});
+  return results;
+}
+
 void Supervisor::record(Result result) {
   log::debug(fmt::format("{}: {} {}", result.id, format_value(result), result.reason.value_or("")));
   auto& results = report_->results;
-  const auto earlier = std::find_if(results.begin(), results.end(), [&](const Result& other) {
-    return other.id == result.id && other.device == result.device;
-  });
+  const auto earlier = std::find_if(results.begin(), results.end(),
+                                    [&](const Result& other) { return key_of(other) == key_of(result); });
   if (earlier == results.end()) {
     results.push_back(std::move(result));
   } else {
@@ -114,6 +144,12 @@ void Supervisor::run(const DeviceInfo& device, const Plan& plan) {
     for (Result& result : measure(device, plan[done])) record(std::move(result));
   }
   progress_.clear();
+}
+
+Measurement planned_measurement(std::function<Plan(const DeviceInfo&)> plan) {
+  return [plan = std::move(plan)](Supervisor& supervisor, const DeviceInfo& device) {
+    supervisor.run(device, plan(device));
+  };
 }
 
 }  // namespace cudaprobe

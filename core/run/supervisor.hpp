@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -12,6 +13,8 @@
 #include "io/terminal.hpp"
 #include "model/report.hpp"
 #include "run/case.hpp"
+#include "run/channel.hpp"
+#include "run/selection.hpp"
 #include "run/worker.hpp"
 
 namespace cudaprobe {
@@ -19,10 +22,12 @@ namespace cudaprobe {
 class Supervisor {
  public:
   // `timeout_seconds` is the user's deadline for one case.
-  Supervisor(Report& report, std::optional<double> timeout_seconds);
+  Supervisor(Report& report, std::optional<double> timeout_seconds, OpenChannel open_channel = start_worker_process);
 
   // Every visible GPU. Also records the driver in the report. Throws the diagnosis when there is none.
   std::vector<DeviceInfo> discover();
+  // Lists those that are selected in the report.
+  void select(const DeviceSelection& selection);
 
   // Adds each case's result to the report as it finishes.
   void run(const DeviceInfo& device, const Plan& plan);
@@ -31,14 +36,17 @@ class Supervisor {
   // cases are measured as they were the first time.
   void run_only(std::set<std::string> ids) { wanted_ids_ = std::move(ids); }
 
-  // The results of one group, which are not recorded.
+  // The results of one group, which are not recorded. A crash that no case repeats alone becomes a finding.
   std::vector<Result> measure(const DeviceInfo& device, const CaseGroup& group);
 
-  // Adds the result to the report, in place of an earlier one with its id and device.
+  // Adds the result to the report, in place of an earlier one for the same case.
   void record(Result result);
 
   // A worker with a context on this GPU: the last one if it is still sound, or else a new one.
   Worker& worker_on(const DeviceInfo& device);
+
+  // A worker of the caller's own, which has not touched CUDA.
+  std::unique_ptr<Worker> start_worker(const std::map<std::string, std::string>& variables = {}) const;
 
   // From now on, `prepare` runs before a worker's next request, and again on each worker that replaces it.
   void prepare_workers(std::function<void(Worker&)> prepare);
@@ -57,7 +65,10 @@ class Supervisor {
   template <class Request>
   typename Request::Reply start_up(const Request& request, const char* step);
 
+  std::vector<Result> measure_singly(const DeviceInfo& device, const CaseGroup& group, const CaseFailure& together);
+
   Report* report_;
+  OpenChannel open_channel_;
   std::optional<double> timeout_seconds_;
   ProgressBar progress_;
   std::function<void(Worker&)> prepare_;
@@ -67,7 +78,13 @@ class Supervisor {
   std::optional<std::set<std::string>> wanted_ids_;
 };
 
-// A measurement with its options chosen, ready to run on each selected GPU.
-using Probe = std::function<void(Supervisor&, const DeviceInfo&)>;
+// A probe with its options chosen, ready to run on each selected GPU.
+using Measurement = std::function<void(Supervisor&, const DeviceInfo&)>;
+
+// Runs the plan that `plan` makes for each GPU.
+Measurement planned_measurement(std::function<Plan(const DeviceInfo&)> plan);
+
+// The finding for a crash or a hang that no result shows.
+inline constexpr const char* worker_lost_code = "worker_lost";
 
 }  // namespace cudaprobe

@@ -1,8 +1,7 @@
-// The process that touches CUDA, and the line to it. The parent never initialises CUDA, so a fault or a hang costs
+// The process that touches CUDA. The parent never initialises CUDA, so a fault or a hang costs
 // one case, and start-up can be measured cold.
 //
-// A request is a record with a unique `op` and a `Reply` type. Both travel as lines of JSON over a socket of their
-// own, because kernel printf takes stdout.
+// A request is a record with a unique `op` and a `Reply` type. Both travel over a Channel.
 #pragma once
 
 #include <functional>
@@ -10,23 +9,18 @@
 #include <memory>
 #include <string>
 
-#include "io/descriptor.hpp"
 #include "model/json.hpp"
-#include "run/process.hpp"
+#include "run/channel.hpp"
 
 namespace cudaprobe {
-
-// The hidden argument that makes this program a worker.
-inline constexpr std::string_view worker_argument = "--internal-worker";
 
 // The parent's end.
 class Worker {
  public:
-  // Starts this program again, with these variables added to its environment.
-  explicit Worker(const std::map<std::string, std::string>& variables = {});
+  explicit Worker(std::unique_ptr<Channel> channel) : channel_(std::move(channel)) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
-  // Returns once the process is gone, so that it no longer holds the GPU.
+
   ~Worker();
 
   // Rethrows the Error or CaseFailure that the handler threw. A crash or a missed deadline is a CaseFailure too.
@@ -40,10 +34,8 @@ class Worker {
 
  private:
   Json exchange(std::string_view op, const Json& request, double timeout_seconds);
-  std::string read_reply(double timeout_seconds);
 
-  Descriptor channel_;
-  std::unique_ptr<Process> process_;
+  std::unique_ptr<Channel> channel_;
   bool sound_ = true;
 };
 
@@ -57,11 +49,10 @@ class WorkerServer {
     };
   }
 
-  // Answers requests until the parent hangs up.
-  void serve() const;
+  std::string answer(const std::string& request) const;
 
  private:
-  Json answer(const Json& message) const;
+  Json handle(const Json& message) const;
 
   std::map<std::string, std::function<Json(const Json&)>> handlers_;
 };

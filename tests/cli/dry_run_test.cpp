@@ -1,5 +1,4 @@
 // `sweep FILE` as far as it goes without a GPU.
-#include "support/expectations.hpp"
 #include "support/npy_writer.hpp"
 #include "support/sweeps.hpp"
 
@@ -23,7 +22,7 @@ std::string refusal_of(const std::string& path, const std::string& flags, const 
   return run.err;
 }
 
-const SweptFile& swept(const Report& report) { return report.swept.value().swept_file; }
+const SweptFile& swept(const Report& report) { return report.swept_files.at(0); }
 
 TEST(DryRun, SaxpyHasItsArgumentsInferred) {
   const Report report = dry_run(example_kernel("saxpy.cu"), "--size 1000003 --block 32,256");

@@ -2,7 +2,6 @@
 #include <csignal>
 
 #include "model/text.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -83,7 +82,9 @@ TEST(NoGpu, ExitZeroLeavesTheReportForTheRank) {
 }
 
 TEST(Signals, EndTheRunAndItsWorker) {
-  for (const auto& [signal, status] : {std::pair{SIGINT, 130}, {SIGTERM, 143}, {SIGKILL, -SIGKILL}}) {
+  // The tests themselves may run under nohup.
+  static_cast<void>(std::signal(SIGHUP, SIG_DFL));
+  for (const auto& [signal, status] : {std::pair{SIGINT, 130}, {SIGTERM, 143}, {SIGHUP, 129}, {SIGKILL, -SIGKILL}}) {
     const Scratch scratch;
     const std::string pid_file = scratch.write("pid", "");
     Running running(cudaprobe_command({"bench", "--json"}),
@@ -99,6 +100,53 @@ TEST(Signals, EndTheRunAndItsWorker) {
     }
     EXPECT_TRUE(eventually([&] { return !is_running(worker); }));
   }
+}
+
+TEST(Signals, AHangUpEndsTheCompilerAndRemovesItsFiles) {
+  static_cast<void>(std::signal(SIGHUP, SIG_DFL));
+  const Scratch scratch;
+  const std::string pid_file = scratch.write("pid", "");
+  // The child stands for the compilers that nvcc starts.
+  const std::string nvcc = scratch.write("bin/nvcc", "#!/bin/sh\nsleep 200 &\necho $! >" + pid_file + "\nwait\n");
+  std::filesystem::permissions(nvcc, std::filesystem::perms::owner_all);
+  std::filesystem::create_directory(scratch.path("tmp"));
+  Running running(cudaprobe_command({"sweep", source_path("examples/kernels/saxpy.cu"), "--dry-run", "--arch", "sm_90",
+                                     "--compiler", "nvcc"}),
+                  {{"CUDA_HOME", scratch.path()}, {"TMPDIR", scratch.path("tmp")}});
+  ASSERT_TRUE(eventually([&] { return contents_of(pid_file).ends_with('\n'); }));
+  running.send(SIGHUP);
+  EXPECT_EQ(running.finish().status, 129);
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path("tmp")));
+  EXPECT_TRUE(eventually([&] { return !is_running(to_integer(trim(contents_of(pid_file))).value()); }));
+}
+
+TEST(Signals, AHangUpIsIgnoredUnderNohup) {
+  const Scratch scratch;
+  const std::string pid_file = scratch.write("pid", "");
+  const auto before = std::signal(SIGHUP, SIG_IGN);
+  Running running(cudaprobe_command({"devices"}),
+                  with_failing_driver({{"STANDIN_HANG_SECONDS", "1"}, {"STANDIN_PID_FILE", pid_file}}));
+  static_cast<void>(std::signal(SIGHUP, before));
+  ASSERT_TRUE(eventually([&] { return contents_of(pid_file).ends_with('\n'); }));
+  running.send(SIGHUP);
+  EXPECT_EQ(running.finish().status, 3);
+}
+
+TEST(Signals, TimeSpentStoppedDoesNotCountAgainstADeadline) {
+  const Scratch scratch;
+  const std::string pid_file = scratch.write("pid", "");
+  // The driver has 5 s to start. The whole job is stopped for longer, as by a scheduler.
+  Running running(cudaprobe_command({"devices", "--json", "--timeout", "1"}),
+                  with_failing_driver({{"STANDIN_HANG_SECONDS", "1"}, {"STANDIN_PID_FILE", pid_file}}));
+  ASSERT_TRUE(eventually([&] { return contents_of(pid_file).ends_with('\n'); }));
+  const auto worker = static_cast<pid_t>(to_integer(trim(contents_of(pid_file))).value());
+  ::kill(worker, SIGSTOP);
+  running.send(SIGSTOP);
+  ::usleep(5'500'000);
+  running.send(SIGCONT);
+  ::usleep(300'000);
+  ::kill(worker, SIGCONT);
+  EXPECT_EQ(running.finish().error().code, "no_device");
 }
 
 }  // namespace

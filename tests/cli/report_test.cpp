@@ -1,10 +1,10 @@
 #include <fcntl.h>
 #include <pty.h>
 
+#include <algorithm>
+
 #include "io/descriptor.hpp"
 #include "model/text.hpp"
-#include "run/sampler.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -56,7 +56,8 @@ std::string on_a_terminal(const Variables& variables) {
   Running running(cudaprobe_command({"report", recorded_bench_path()}), variables, theirs);
   ::close(theirs);
   std::string shown;
-  for (std::string more = "start"; !more.empty(); shown += more) more = read_before(ours, seconds_now() + 60).value();
+  Deadline deadline(60);
+  for (std::string more = "start"; !more.empty(); shown += more) more = read_before(ours, deadline).value();
   return shown;
 }
 
@@ -98,6 +99,9 @@ TEST(Report, NamesABadFileAndTheCause) {
       {replace_all(good, R"("status": "ok",)", R"("status": "failed", "status": "ok",)"), "\"status\" twice"},
       {replace_all(good, R"("id": "init-cost/context")", R"("id": "init-cost/driver")"), "init-cost/driver twice"},
       {good + good, "more text follows"},
+      {good + '\0' + good, "zero bytes"},
+      {replace_all(good, "H100", "H\xe9"), "not UTF-8"},
+      {good.substr(0, good.find("true") + 2) + "\n", "truncated"},
       {R"({"schema_version": 1e999})", "too large"}};
   for (const auto& [content, cause] : files) {
     const Finished run = run_cudaprobe({"report", "--json", scratch.write("bad.json", content)});
@@ -116,6 +120,10 @@ TEST(Report, RefusesAFileBeyondItsLimits) {
   std::string wide = "{";
   for (int key = 0; key <= 1000; ++key) wide += "\"" + std::to_string(key) + "\": 0,";
   EXPECT_THAT(run_cudaprobe({"report", scratch.write("wide.json", wide)}).err, HasSubstr("more than 1000 keys"));
+
+  std::string many = "[";
+  for (int list = 0; list < 500'000; ++list) many += "[],";
+  EXPECT_THAT(run_cudaprobe({"report", scratch.write("many.json", many)}).err, HasSubstr("more than 500000 objects"));
 }
 
 TEST(Report, ReadsTheSameHoweverTheFileWasSaved) {

@@ -1,5 +1,4 @@
 #include "model/text.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -32,6 +31,13 @@ TEST(Help, ForOneProbeUnderBenchIsThatProbes) {
   EXPECT_EQ(run_cudaprobe({"bench", "memcpy", "--help"}).out, run_cudaprobe({"memcpy", "--help"}).out);
   EXPECT_EQ(run_cudaprobe({"bench", "sweep", "matmul", "--help"}).out, run_cudaprobe({"sweep", "--help"}).out);
   EXPECT_EQ(run_cudaprobe({"bench", "launch", "matmul", "--help"}).out, run_cudaprobe({"bench", "--help"}).out);
+}
+
+TEST(Bench, DoesNotTakeAFlagsValueForAProbe) {
+  EXPECT_THAT(run_cudaprobe({"bench", "--baseline", "matmul"}).err, HasSubstr("cannot read matmul"));
+  EXPECT_THAT(run_cudaprobe({"bench", "sweep", "k.cu", "--kernel", "launch"}).err, HasSubstr("cannot read k.cu"));
+  EXPECT_THAT(run_cudaprobe({"bench", "--config", "memory", "--all", "launch", "--help"}).out,
+              HasSubstr("Usage: cudaprobe launch"));
 }
 
 TEST(Help, LeavesStdoutToJson) {

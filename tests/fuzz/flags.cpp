@@ -3,10 +3,10 @@
 #include <array>
 
 #include "harnesses.hpp"
+#include "launch_spec/arguments.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "probes/sweep/file/options.hpp"
-#include "source/arguments.hpp"
 
 namespace cudaprobe::fuzz {
 namespace {

@@ -4,10 +4,10 @@
 #include "harnesses.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
-#include "source/cubin.hpp"
-#include "source/declarations.hpp"
-#include "source/npy.hpp"
-#include "source/symbols.hpp"
+#include "launch_spec/cubin.hpp"
+#include "launch_spec/npy.hpp"
+#include "launch_spec/symbols.hpp"
+#include "probes/sweep/compile/declarations.hpp"
 
 namespace cudaprobe::fuzz {
 

@@ -1,11 +1,12 @@
 // Saved reports, and the rules that judge them.
-#include "analysis/gate.hpp"
-#include "analysis/outliers.hpp"
 #include "harnesses.hpp"
 #include "io/encoding.hpp"
 #include "io/report_file.hpp"
+#include "judge/gate.hpp"
+#include "judge/outliers.hpp"
 #include "model/json.hpp"
 #include "model/report_json.hpp"
+#include "probes/registry.hpp"
 #include "render/formats.hpp"
 
 namespace cudaprobe::fuzz {
@@ -14,7 +15,7 @@ namespace {
 void render_every_format(const std::vector<Report>& runs) {
   for (const std::string& name : format_names()) {
     unless_refused([&] {
-      const std::string text = format_named(name).render(runs, {.all = true});
+      const std::string text = format_named(name).render(runs, {.views = probe_views(), .all = true});
       if (name == "json") require(Json::accept(text), "the output is strict JSON");
       if (name == "table") require(text.find('\x1b') == std::string::npos, "no escape reaches a terminal");
     });
@@ -27,15 +28,15 @@ void reports(const std::string& input) {
   unless_refused([&] {
     const std::vector<Report> runs = read_report_json(decode_text(input));
     render_every_format(runs);
-    survey_fleet({1, digest_report(runs.front(), "input")}, {}, std::nullopt);
-    render_every_format({{.comparison = compare_saved_run({runs.front()}, runs.back())}});
+    survey_fleet({1, digest_report(runs.front(), "input", probe_criteria())}, {}, std::nullopt);
+    render_every_format({{.comparison = compare_saved_run({runs.front()}, runs.back(), probe_criteria())}});
   });
 }
 
 void rules(const std::string& input) {
   static const Report run = load_reports(CUDAPROBE_RECORDED_RUN).front();
   unless_refused([&] {
-    const Comparison comparison = compare_saved_run({run, read_rules(decode_text(input))}, run);
+    const Comparison comparison = compare_saved_run({run, read_rules(decode_text(input))}, run, probe_criteria());
     for (const ComparedResult& row : comparison.rows) {
       require(row.verdict != Verdict::slower, "a run is no slower than itself");
     }

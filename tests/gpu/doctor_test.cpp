@@ -1,10 +1,11 @@
 // `doctor`, telemetry and the start-up comparisons. These expect a healthy GPU with no other user.
+#include <chrono>
 #include <thread>
 
 #include "fixtures.hpp"
 #include "kernels/preemption.hpp"
 #include "probes/doctor/requests.hpp"
-#include "probes/matmul.hpp"
+#include "probes/matmul/plan.hpp"
 #include "probes/workloads.hpp"
 
 namespace cudaprobe::test {

@@ -1,7 +1,7 @@
 // The further kinds of memory, the patterns of memcpy and launch, and the studies.
-#include "probes/launch.hpp"
-#include "probes/memcpy.hpp"
-#include "probes/sweep/builtin.hpp"
+#include "probes/launch/plan.hpp"
+#include "probes/memcpy/plan.hpp"
+#include "probes/sweep/builtin/builtin.hpp"
 #include "small_runs.hpp"
 #include "support/sweeps.hpp"
 
@@ -50,8 +50,8 @@ TEST_F(SmallRuns, AnAllocationMustBeUsable) {
 }
 
 TEST_F(SmallRuns, EveryLaunchPatternIsCounted) {
-  for (const std::string& pattern : launch_patterns()) {
-    for (const Case& planned : plan_launch_pattern(pattern, device())) {
+  for (const CaseGroup& pattern : plan_launch_patterns(launch_patterns(), device())) {
+    for (const Case& planned : pattern) {
       const bool large = find_param<int64_t>(planned.result.params, "blocks") > 1024;
       if (planned.result.status != Status::skipped && !large)
         expect_sound_verifier(planned, /*output_is_also_input=*/true);

@@ -1,25 +1,23 @@
 // Every workload at awkward sizes, and every verifier against spoilt output. The suite SmallRuns is quick enough to
 // run under compute-sanitizer.
-#include "probes/workloads.hpp"
 
 #include <cuda_fp16.h>
 
 #include <cmath>
 
-#include "cuda/occupancy.hpp"
-#include "cuda/tensor_maps.hpp"
 #include "fixtures.hpp"
-#include "kernels/matmul_reference.hpp"
+#include "kernels/matmul/reference.hpp"
 #include "kernels/random.hpp"
 #include "model/parse.hpp"
-#include "probes/launch.hpp"
-#include "probes/matmul.hpp"
-#include "probes/matmul_problem.hpp"
-#include "probes/memcpy.hpp"
-#include "probes/memory/memory.hpp"
-#include "probes/sweep/builtin.hpp"
-#include "probes/sweep/builtin_kernels.hpp"
-#include "run/sampler.hpp"
+#include "probes/launch/plan.hpp"
+#include "probes/matmul/plan.hpp"
+#include "probes/matmul/problem.hpp"
+#include "probes/matmul/tensor_maps.hpp"
+#include "probes/memcpy/plan.hpp"
+#include "probes/memory/plan.hpp"
+#include "probes/sweep/builtin/builtin.hpp"
+#include "probes/sweep/builtin/kernel_table.hpp"
+#include "probes/sweep/occupancy.hpp"
 #include "small_runs.hpp"
 
 namespace cudaprobe::test {

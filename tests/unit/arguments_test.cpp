@@ -1,9 +1,9 @@
 // What a user's kernel is given, and which of its outputs is believed.
-#include "source/arguments.hpp"
+#include "launch_spec/arguments.hpp"
 
 #include <numeric>
 
-#include "analysis/election.hpp"
+#include "probes/sweep/spec/election.hpp"
 #include "support/expectations.hpp"
 
 namespace cudaprobe::test {

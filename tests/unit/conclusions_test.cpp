@@ -1,9 +1,10 @@
-#include "analysis/conclusions.hpp"
+#include <set>
 
-#include "analysis/diagnosis.hpp"
-#include "analysis/transfer_curve.hpp"
+#include "cuda/diagnosis.hpp"
 #include "io/report_file.hpp"
-#include "support/expectations.hpp"
+#include "judge/conclusions.hpp"
+#include "probes/memcpy/transfer_curve.hpp"
+#include "probes/registry.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
@@ -26,7 +27,7 @@ TEST(Ranking, SharesFirstPlaceWithinNoiseAndNeverRanksAFailure) {
                     block_taking(512, {97e-6, 103e-6, 109e-6}),
                     block_taking(1024, {102e-6})};
   set_failure(report.results[0], Status::wrong_result, "wrote nothing");
-  draw_conclusions(report);
+  draw_conclusions(report, probe_criteria());
   std::vector<std::optional<int64_t>> ranks;
   ranks.reserve(report.results.size());
   for (const Result& result : report.results) ranks.push_back(result.sweep->rank);
@@ -40,7 +41,7 @@ TEST(Ranking, AdmitsToUncheckedOutput) {
   Report report;
   report.results = {block_taking(64, {1e-6})};
   report.results[0].verified.reset();
-  draw_conclusions(report);
+  draw_conclusions(report, probe_criteria());
   EXPECT_THAT(report.findings.at(0).message, AllOf(HasSubstr("The only block measured"), HasSubstr("unchecked")));
 }
 
@@ -51,7 +52,7 @@ TEST(Conclusions, FlagOnlyAResultAboveItsPeak) {
     // The false 1424 GB/s that managed pages give when they are not moved back.
     if (result.id == "memcpy/h2d/bytes=268435456/memory=managed") set_samples(result, {188.5e-6});
   }
-  draw_conclusions(report);
+  draw_conclusions(report, probe_criteria());
   std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::info; });
   ASSERT_EQ(report.findings.size(), 1U);
   EXPECT_THAT(report.findings[0].message, HasSubstr("memory=managed reads 1424 GB/s, above the physical peak of 63.0"));
@@ -62,7 +63,7 @@ std::map<std::string, std::string> startup_advice(const std::function<void(Resul
   Report report = load_reports(source_path("tests/data/doctor/h100-init-cost-all.json")).front();
   report.findings.clear();
   for (Result& result : report.results) change(result);
-  draw_conclusions(report);
+  draw_conclusions(report, probe_criteria());
   std::map<std::string, std::string> advice;
   for (const Finding& finding : report.findings) advice[finding.code] = finding.message + " " + finding.advice.value();
   return advice;

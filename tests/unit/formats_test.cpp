@@ -1,17 +1,17 @@
 #include "render/formats.hpp"
-
-#include "analysis/gate.hpp"
 #include "io/report_file.hpp"
+#include "judge/gate.hpp"
 #include "model/text.hpp"
-#include "render/html/plots.hpp"
+#include "probes/registry.hpp"
+#include "render/charts/plots.hpp"
+#include "render/html/page_charts.hpp"
 #include "support/edits.hpp"
-#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {
 
 std::string rendered(const std::string& format, const std::vector<Report>& reports) {
-  return format_named(format).render(reports, {});
+  return format_named(format).render(reports, {probe_views()});
 }
 
 std::vector<std::string> lines_holding(const std::string& text, const std::string& part) {
@@ -22,12 +22,13 @@ std::vector<std::string> lines_holding(const std::string& text, const std::strin
 
 Report slower_matmul_comparison() {
   const Report baseline = recorded_bench();
-  return {.comparison = compare_saved_run({baseline, {}}, with_time_scaled(baseline, tuned_id, 1.25))};
+  return {.comparison =
+              compare_saved_run({baseline, {}}, with_time_scaled(baseline, tuned_id, 1.25), probe_criteria())};
 }
 
 TEST(Formats, KeepNamesAsText) {
   Report report = with_hostile_names(recorded_bench());
-  report.comparison = compare_saved_run({recorded_bench(), {}}, report);
+  report.comparison = compare_saved_run({recorded_bench(), {}}, report, probe_criteria());
   const Origin origin{hostile_name, 0, 0, hostile_name, hostile_name, hostile_name};
   report.fleet = Fleet{.groups = {{hostile_name}},
                        .outliers = {{origin, hostile_name, 1, hostile_name}},
@@ -115,7 +116,7 @@ Report gated_rank(int rank, double time_factor) {
   Report report = on_node(with_time_scaled(recorded_bench(), tuned_id, time_factor), rank);
   report.environment.hostname = "node";
   report.environment.rank = rank;
-  report.comparison = compare_saved_run({recorded_bench(), {}}, report);
+  report.comparison = compare_saved_run({recorded_bench(), {}}, report, probe_criteria());
   return report;
 }
 
@@ -132,7 +133,8 @@ TEST(Prometheus, FailsAHostsGateWhenAnyOfItsRanksFails) {
 TEST(Prometheus, KeepsTheComparisonsOfSeveralHosts) {
   std::vector<Report> comparisons(2);
   for (const int node : {0, 1}) {
-    comparisons[node].comparison = compare_saved_run({recorded_bench(), {}}, on_node(recorded_bench(), node));
+    comparisons[node].comparison =
+        compare_saved_run({recorded_bench(), {}}, on_node(recorded_bench(), node), probe_criteria());
   }
   EXPECT_EQ(lines_holding(rendered("prometheus", comparisons), "gate_passed{").size(), 2U);
 }
@@ -169,7 +171,7 @@ TEST(Chart, PutsPointsAndBarsInProportion) {
 TEST(Plots, JoinLatenciesOnlyWhereTheStepsWereMeasured) {
   const auto latency_trace = [](const std::string& file) {
     const std::vector<Report> reports = load_reports(source_path("tests/data/schema-1/" + file));
-    for (const Chart& chart : plot_results(plotted_runs(reports))) {
+    for (const Chart& chart : plot_results(plotted_runs(reports), probe_views())) {
       if (chart.title == "Memory latency") return std::get<XyPlot>(chart.plot).series.at(0).trace;
     }
     throw std::runtime_error(file + " has no latency plot");
@@ -183,13 +185,13 @@ TEST(Plots, CoverEveryProbeAndOverlayRuns) {
   reports[0].results.push_back(measuring({{"W", 70}}).results[0]);
   reports[0].results.back().device = 0;
   std::vector<std::string> titles;
-  for (const Chart& chart : plot_results(plotted_runs(reports))) titles.push_back(chart.title);
+  for (const Chart& chart : plot_results(plotted_runs(reports), probe_views())) titles.push_back(chart.title);
   EXPECT_THAT(titles, ElementsAre("Host to device", "Device to host", "Device to device",
                                   HasSubstr("Throughput of triad"), HasSubstr("Occupancy of triad"),
                                   "Start-up phases (ms)", "Launch cost (us)", "Matmul, fp32, 4096x4096x4096", "p (W)"));
 
   reports.push_back(with_time_scaled(recorded_bench(), pageable_id, 2));
-  const Chart overlay = plot_results(plotted_runs(reports)).front();
+  const Chart overlay = plot_results(plotted_runs(reports), probe_views()).front();
   EXPECT_EQ(overlay.title, "Host to device, pageable");
   const auto& series = std::get<XyPlot>(overlay.plot).series;
   ASSERT_EQ(series.size(), 2U);

@@ -1,6 +1,6 @@
-#include "analysis/gate.hpp"
-
+#include "judge/gate.hpp"
 #include "io/report_file.hpp"
+#include "probes/registry.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
 
@@ -13,7 +13,7 @@ const Report& gate_baseline() {
 }
 
 Comparison compared(const Report& current, const std::string& rules = "", const Report& baseline = gate_baseline()) {
-  return compare_saved_run({baseline, rules.empty() ? Rules{} : read_rules(rules)}, current);
+  return compare_saved_run({baseline, rules.empty() ? Rules{} : read_rules(rules)}, current, probe_criteria());
 }
 
 ComparedResult row_for(const Comparison& comparison, const std::string& id) {
@@ -57,8 +57,9 @@ TEST(Gate, ALiveRunOfEveryGpuMissesOneThatHasGone) {
   two_gpus.devices.push_back({.index = 1, .uuid = "GPU-1"});
   two_gpus.results.emplace_back(result_with_id(gate_baseline(), tuned_id)).device = 1;
   Report current = gate_baseline();
-  EXPECT_TRUE(compare_live_run({two_gpus}, current, nullptr).passed);
-  const Comparison all = compare_live_run({.baseline = two_gpus, .asks_for_every_gpu = true}, current, nullptr);
+  EXPECT_TRUE(compare_live_run({two_gpus}, current, nullptr, probe_criteria()).passed);
+  const Comparison all =
+      compare_live_run({.baseline = two_gpus, .asks_for_every_gpu = true}, current, nullptr, probe_criteria());
   EXPECT_FALSE(all.passed);
   EXPECT_EQ(name_of(all.rows.back().verdict), "missing");
 }
@@ -211,9 +212,11 @@ TEST(Gate, HoldsResultsToLimitsWithOrWithoutABaseline) {
   const std::string floor = "min memcpy/h2d/bytes=256MiB/memory=pinned = ";
   EXPECT_TRUE(compared(gate_baseline(), floor + "40 GB/s").passed);
   EXPECT_TRUE(row_for(compared(gate_baseline(), floor + "45"), pinned_id).limit_missed);
-  EXPECT_FALSE(compare_saved_run({std::nullopt, read_rules("max launch/enqueue = 1us")}, gate_baseline()).passed);
+  EXPECT_FALSE(
+      compare_saved_run({std::nullopt, read_rules("max launch/enqueue = 1us")}, gate_baseline(), probe_criteria())
+          .passed);
   const Report skipped = with_status(gate_baseline(), pinned_id, Status::skipped);
-  EXPECT_FALSE(compare_saved_run({std::nullopt, read_rules(floor + "40")}, skipped).passed);
+  EXPECT_FALSE(compare_saved_run({std::nullopt, read_rules(floor + "40")}, skipped, probe_criteria()).passed);
 }
 
 TEST(Gate, RefusesAPatternThatMatchesNothingOrALimitInAnotherUnit) {
@@ -230,10 +233,13 @@ TEST(Gate, RefusesAPatternThatMatchesNothingOrALimitInAnotherUnit) {
 // Gates the first run live; the others are what measuring again gives.
 struct LiveRun {
   explicit LiveRun(const std::vector<Report>& attempts) : report(attempts.front()) {
-    comparison = compare_live_run({gate_baseline(), {}}, report, [&](const std::vector<size_t>& positions) {
-      for (const size_t position : positions) asked.push_back(report.results.at(position).id);
-      return attempts.at(++retries).results;
-    });
+    comparison = compare_live_run(
+        {gate_baseline(), {}}, report,
+        [&](const std::vector<size_t>& positions) {
+          for (const size_t position : positions) asked.push_back(report.results.at(position).id);
+          return attempts.at(++retries).results;
+        },
+        probe_criteria());
   }
 
   Report report;

@@ -1,15 +1,14 @@
 // The rules of `doctor`, on a real report with one thing changed at a time. It was recorded on a healthy H100 whose
 // host gave pinned copies only half of the link.
-#include "analysis/health_rules.hpp"
-
-#include "analysis/checkup_rules.hpp"
-#include "analysis/stress.hpp"
-#include "analysis/telemetry.hpp"
+#include "probes/doctor/health_rules.hpp"
 #include "io/report_file.hpp"
 #include "model/architecture.hpp"
+#include "model/sensors.hpp"
+#include "probes/doctor/checkup_rules.hpp"
+#include "probes/doctor/stress.hpp"
+#include "probes/registry.hpp"
 #include "render/layout.hpp"
 #include "render/text_format.hpp"
-#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
@@ -49,7 +48,7 @@ class HealthRules : public ::testing::Test {
     return codes;
   }
 
-  std::string printed() const { return render_text(lay_out(judged(), false), {.columns = 80}); }
+  std::string printed() const { return render_text(lay_out(judged(), probe_views(), false), {.columns = 80}); }
 
   // Slices of a second each, at these multiples of the recorded matmul's time.
   std::vector<StressSlice> slices_at(const std::vector<double>& factors) {
@@ -223,13 +222,16 @@ TEST_F(HealthRules, AnotherProcessWarnsUnlessItIsIdle) {
 
 TEST(Sensing, NeverRunsBesideAFigureThatDependsOnTheHost) {
   const Report bench = recorded_bench();
-  const auto sensing = [&](const std::string& id) { return sensing_for(result_with_id(bench, id)); };
+  const auto sensing = [&](const std::string& id) {
+    const Result& result = result_with_id(bench, id);
+    return probe_criteria().of(result.probe).sensing(result);
+  };
   EXPECT_EQ(sensing("launch/round-trip"), Sensing::after);
   EXPECT_EQ(sensing("memcpy/h2d/bytes=268435456/memory=managed"), Sensing::after);
   EXPECT_EQ(sensing("memcpy/h2d/bytes=4096/memory=pinned"), Sensing::after);
   EXPECT_EQ(sensing("memcpy/h2d/bytes=268435456/memory=pinned"), Sensing::in_repeat);
-  EXPECT_EQ(sensing("memcpy/d2d/bytes=268435456/memory=device"), Sensing::during);
-  EXPECT_EQ(sensing("matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096"), Sensing::during);
+  EXPECT_EQ(sensing("memcpy/d2d/bytes=268435456/memory=device"), Sensing::during_copies);
+  EXPECT_EQ(sensing("matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096"), Sensing::during_kernels);
 }
 
 TEST(OwnProcess, IsToldFromOthersInAnyContainer) {

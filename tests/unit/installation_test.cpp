@@ -1,14 +1,13 @@
 // The software stage of `doctor` and NUMA placement, on folders laid out as /proc, /sys and /dev are.
-#include "io/installation.hpp"
-
 #include <sched.h>
 
 #include <thread>
 
-#include "analysis/software_rules.hpp"
+#include "io/host.hpp"
+#include "io/installation.hpp"
 #include "io/numa.hpp"
 #include "probes/doctor/memory_test.hpp"
-#include "support/expectations.hpp"
+#include "probes/doctor/software_rules.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

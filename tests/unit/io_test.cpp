@@ -51,9 +51,14 @@ TEST(DecodeText, GivesUtf8) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBF{}"), "{}");
   EXPECT_EQ(decode_text("\xFF\xFE{\0\xE9\0\x3D\xD8\x00\xDE"s), "{\u00e9\U0001F600");
   EXPECT_EQ(decode_text("\xFE\xFF\0{\0}"s), "{}");
-  EXPECT_EQ(decode_text("{\0}\0"s), "{}");
+
   EXPECT_EQ(decode_text("\xFF\xFE\0\0{\0\0\0"s), "{");
-  EXPECT_EQ(decode_text("caf\xE9, caf\xC3\xA9"), "caf\u00e9, caf\u00e9");
+  EXPECT_EQ(decode_text("\0\0\xFE\xFF\0\0\0{"s), "{");
+}
+
+TEST(DecodeText, GoesByTheMarkAlone) {
+  for (const std::string& bytes : {"{\0}\0"s, "caf\xE9, caf\xC3\xA9"s}) EXPECT_EQ(decode_text(bytes), bytes);
+  EXPECT_EQ(error_from([] { decode_text("\xFF\xFE{\0}"s); }).message, "its UTF-16 is truncated or damaged at byte 4");
 }
 
 TEST(HostMemory, IsTheLeastOfTheMachinesAndEveryControlGroups) {

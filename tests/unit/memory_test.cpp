@@ -1,13 +1,12 @@
-#include "probes/memory/memory.hpp"
-
 #include <set>
 
-#include "analysis/headlines.hpp"
-#include "analysis/memory_levels.hpp"
 #include "io/report_file.hpp"
-#include "kernels/memory_chase.hpp"
-#include "render/sections.hpp"
-#include "support/expectations.hpp"
+#include "kernels/memory/chase.hpp"
+#include "probes/memory/levels.hpp"
+#include "probes/memory/plan.hpp"
+#include "probes/memory/view.hpp"
+#include "probes/registry.hpp"
+#include "render/views.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
@@ -87,7 +86,7 @@ TEST(MemoryLevels, AreFoundOnARecordedH100) {
               ElementsAre("L1 32 256K", "L2 276 24576K", "L2, far half 522 49152K", "Device memory 682 ?"));
   EXPECT_THAT(explain_memory(group_results(report.results).front(), &report.devices.front()).value().message,
               AllOf(HasSubstr("48 MiB"), HasSubstr("50 MiB of L2")));
-  EXPECT_EQ(headlines(report, 0).back().result->id, "memory/latency/bytes=268435456");
+  EXPECT_EQ(headlines(report, 0, probe_views()).back().result->id, "memory/latency/bytes=268435456");
 }
 
 TEST(MemoryLevels, AreNamedFromTheShortCurveToo) {
@@ -115,13 +114,14 @@ TEST(MemoryLevels, AreNotGuessedFromAFewPoints) {
 TEST(MemorySections, ShowEveryPointOnlyWhenAskedAndSurviveFailures) {
   Report report = recorded_memory();
   const ResultGroup group = group_results(report.results).front();
-  EXPECT_EQ(memory_sections(group, report, false).back().tables.back().rows.size(), 16U);
-  EXPECT_EQ(memory_sections(group, report, true).back().tables.back().rows.size(), 61U);
-  EXPECT_EQ(memory_sections(group, report, false).at(2).tables.front().rows.at(3).at(2).text, "8.0x");
+  EXPECT_EQ(memory_view().tables(report, group, false).at(0).sections.back().tables.back().rows.size(), 16U);
+  EXPECT_EQ(memory_view().tables(report, group, true).at(0).sections.at(5).tables.back().rows.size(), 61U);
+  EXPECT_EQ(memory_view().tables(report, group, false).at(0).sections.at(2).tables.front().rows.at(3).at(2).text,
+            "8.0x");
 
   for (Result& result : report.results) set_failure(result, Status::crashed, "gone");
   EXPECT_FALSE(result_with_id(report, "memory/host-latency").memory->cycles);
-  const auto sections = memory_sections(group, report, false);
+  const auto sections = memory_view().tables(report, group, false).at(0).sections;
   EXPECT_EQ(sections.size(), 6U);
   for (const Section& section : sections) EXPECT_THAT(section.notes.back().text, HasSubstr("crashed: gone"));
 }

@@ -1,8 +1,9 @@
-#include "analysis/outliers.hpp"
+#include <algorithm>
 
-#include "analysis/gate.hpp"
+#include "judge/gate.hpp"
+#include "judge/outliers.hpp"
+#include "probes/registry.hpp"
 #include "support/edits.hpp"
-#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -21,7 +22,8 @@ std::vector<Report> nodes_taking(const std::vector<double>& factors) {
 Fleet surveyed(const std::vector<Report>& reports, const Rules& rules = {}, std::optional<int64_t> expected = {}) {
   FleetInput input{.reports = std::ssize(reports)};
   for (const Report& report : reports) {
-    for (GpuDigest& digest : digest_report(report, "file")) input.digests.push_back(std::move(digest));
+    for (GpuDigest& digest : digest_report(report, "file", probe_criteria()))
+      input.digests.push_back(std::move(digest));
   }
   return survey_fleet(input, rules, expected);
 }
@@ -56,8 +58,10 @@ TEST(Fleet, AnOutlierIsBeyondBothTheToleranceAndTheSpread) {
 
 TEST(Fleet, ListsARankThatFailedItsOwnGate) {
   std::vector<Report> reports = nodes_taking({1, 1, 1});
-  reports[0].comparison = compare_saved_run({.rules = read_rules("min matmul/tuned = 1")}, reports[0]);
-  reports[1].comparison = compare_saved_run({.rules = read_rules("min matmul/tuned = 900")}, reports[1]);
+  reports[0].comparison =
+      compare_saved_run({.rules = read_rules("min matmul/tuned = 1")}, reports[0], probe_criteria());
+  reports[1].comparison =
+      compare_saved_run({.rules = read_rules("min matmul/tuned = 900")}, reports[1], probe_criteria());
   const Fleet fleet = surveyed(reports);
   EXPECT_FALSE(fleet.passed);
   ASSERT_EQ(fleet.failed.size(), 1U);

@@ -1,8 +1,8 @@
-#include "model/parse.hpp"
-
 #include <ctime>
 
 #include "model/format.hpp"
+#include "model/parse.hpp"
+#include "render/formats.hpp"
 #include "support/expectations.hpp"
 
 namespace cudaprobe::test {

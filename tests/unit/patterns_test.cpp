@@ -1,10 +1,11 @@
 // Which patterns are planned, and what is concluded from recorded H100 runs of them.
-#include "analysis/conclusions.hpp"
 #include "io/report_file.hpp"
-#include "probes/launch.hpp"
-#include "probes/memcpy.hpp"
-#include "render/html/roofline.hpp"
-#include "support/expectations.hpp"
+#include "judge/conclusions.hpp"
+#include "probes/launch/plan.hpp"
+#include "probes/memcpy/plan.hpp"
+#include "probes/registry.hpp"
+#include "render/charts/plots.hpp"
+#include "render/html/page_charts.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
@@ -16,7 +17,7 @@ Report recorded_patterns(const std::string& name) {
 
 std::string advice_from(Report report) {
   report.findings.clear();
-  draw_conclusions(report);
+  draw_conclusions(report, probe_criteria());
   std::string text;
   for (const Finding& finding : report.findings) text += finding.message + "\n";
   return text;
@@ -42,7 +43,7 @@ TEST(Patterns, AreSkippedWhereTheGpuLacksThem) {
   device.copy_engines = 1;
   device.cluster_launch = false;
   EXPECT_THAT(plan_memcpy({.directions = {"both"}}, device)[1][0].result.reason.value(), HasSubstr("both ways"));
-  const CaseGroup kinds = plan_launch_pattern("kind", device);
+  const CaseGroup kinds = plan_launch_patterns({"kind"}, device).at(0);
   EXPECT_EQ(kinds.at(1).result.status, Status::ok);
   EXPECT_EQ(kinds.at(2).result.reason, "this GPU has no cluster launch");
 }
@@ -74,9 +75,15 @@ TEST(Patterns, RowsThatFailedGiveNoAdvice) {
   }
 }
 
+std::vector<Chart> rooflines_of(const std::vector<Report>& reports) {
+  std::vector<Chart> charts = plot_results(plotted_runs(reports), probe_views());
+  std::erase_if(charts, [](const Chart& chart) { return !chart.title.starts_with("Roofline"); });
+  return charts;
+}
+
 TEST(Roofline, JoinsMeasuredCeilingsAndPlacesSweeps) {
   const std::vector reports{load_reports(source_path("examples/h100.json")).at(0), recorded_patterns("divergence")};
-  const std::vector<Chart> charts = plot_rooflines(plotted_runs(reports));
+  const std::vector<Chart> charts = rooflines_of(reports);
   ASSERT_EQ(charts.size(), 1U);
   const std::vector<Series>& series = std::get<XyPlot>(charts[0].plot).series;
   ASSERT_EQ(series.size(), 6U);
@@ -87,7 +94,7 @@ TEST(Roofline, JoinsMeasuredCeilingsAndPlacesSweeps) {
   EXPECT_DOUBLE_EQ(series[4].points[0].x, 2.0 / 12);
   EXPECT_DOUBLE_EQ(series[5].points[0].x, 256);
   EXPECT_NEAR(series[5].points[0].y, 56.8, 0.05);
-  EXPECT_THAT(plot_rooflines(plotted_runs({recorded_patterns("divergence")})), IsEmpty());
+  EXPECT_THAT(rooflines_of({recorded_patterns("divergence")}), IsEmpty());
 }
 
 }  // namespace

@@ -4,12 +4,13 @@
 #include <cmath>
 #include <random>
 
-#include "analysis/gate.hpp"
+#include "judge/gate.hpp"
 #include "model/format.hpp"
 #include "model/json_reader.hpp"
 #include "model/parse.hpp"
 #include "model/report_json.hpp"
 #include "model/text.hpp"
+#include "probes/registry.hpp"
 #include "render/formats.hpp"
 #include "support/expectations.hpp"
 
@@ -76,7 +77,7 @@ TEST(Property, AReportReadsBackExactlyAndPrintsTheSame) {
   for (uint64_t seed = 0; seed < seed_count; ++seed) {
     SCOPED_TRACE(seed);
     Report report = random_report(seed);
-    report.comparison = compare_saved_run({report, {}}, report);
+    report.comparison = compare_saved_run({report, {}}, report, probe_criteria());
     const Report again = read_report_json(write_report_json({report})).at(0);
     ASSERT_EQ(again.results.size(), report.results.size());
     for (size_t i = 0; i < report.results.size(); ++i) {
@@ -89,7 +90,7 @@ TEST(Property, AReportReadsBackExactlyAndPrintsTheSame) {
     // One format a seed keeps this quick.
     const std::string format_name = format_names()[seed % format_names().size()];
     const Format& format = format_named(format_name);
-    ASSERT_EQ(format.render({again}, {}), format.render({report}, {}));
+    ASSERT_EQ(format.render({again}, {probe_views()}), format.render({report}, {probe_views()}));
   }
 }
 
@@ -99,7 +100,8 @@ TEST(Property, AReportPassesAgainstItselfInAnyOrder) {
     const Report baseline = random_report(seed);
     Report shuffled = baseline;
     std::shuffle(shuffled.results.begin(), shuffled.results.end(), std::mt19937_64(seed));
-    const Comparison comparison = compare_saved_run({baseline, read_rules("strict\ntolerance 0%")}, shuffled);
+    const Comparison comparison =
+        compare_saved_run({baseline, read_rules("strict\ntolerance 0%")}, shuffled, probe_criteria());
     ASSERT_TRUE(comparison.passed);
     ASSERT_THAT(comparison.differences, IsEmpty());
     ASSERT_EQ(comparison.rows.size(), baseline.results.size());

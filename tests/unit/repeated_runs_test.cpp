@@ -1,10 +1,10 @@
 // The default tolerances against real `cudaprobe bench` runs on H100s. A file's letter is its machine.
-#include "analysis/gate.hpp"
-#include "analysis/outliers.hpp"
 #include "io/report_file.hpp"
+#include "judge/gate.hpp"
+#include "judge/outliers.hpp"
+#include "probes/registry.hpp"
 #include "render/comparison_sections.hpp"
 #include "support/edits.hpp"
-#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -28,7 +28,8 @@ TEST(RepeatedRuns, RaiseNoAlarmAgainstOneAnother) {
   const std::vector<Report> runs = repeated_runs();
   for (const Report& baseline : runs) {
     for (const Report& current : runs) {
-      for (const ComparedResult& row : compare_saved_run({baseline, read_rules("strict")}, current).rows) {
+      for (const ComparedResult& row :
+           compare_saved_run({baseline, read_rules("strict")}, current, probe_criteria()).rows) {
         EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
       }
     }
@@ -40,8 +41,8 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
   const auto recorded = [](const std::string& name) {
     return load_reports(source_path("tests/data/schema-1/" + name)).at(0);
   };
-  const Comparison comparison =
-      compare_saved_run({recorded("bench-with-telemetry.json"), {}}, recorded("bench-on-busy-host.json"));
+  const Comparison comparison = compare_saved_run({recorded("bench-with-telemetry.json"), {}},
+                                                  recorded("bench-on-busy-host.json"), probe_criteria());
   EXPECT_EQ(comparison.rows.size(), 67U);
   for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row);
 }
@@ -54,12 +55,12 @@ TEST(RepeatedRuns, OnlyWarnOnAnUnsteadyLink) {
   baselines.push_back(runs_in("repeated-runs").at(0));
   for (const Report& baseline : baselines) {
     for (const Report& current : runs) {
-      for (const ComparedResult& row : compare_saved_run({baseline, {}}, current).rows) {
+      for (const ComparedResult& row : compare_saved_run({baseline, {}}, current, probe_criteria()).rows) {
         EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
       }
     }
   }
-  EXPECT_FALSE(compare_saved_run({runs.at(0), read_rules("strict")}, runs.at(1)).passed);
+  EXPECT_FALSE(compare_saved_run({runs.at(0), read_rules("strict")}, runs.at(1), probe_criteria()).passed);
 }
 
 TEST(RepeatedRuns, ShowAnUnsteadyLinkAtHalfItsRate) {
@@ -67,7 +68,7 @@ TEST(RepeatedRuns, ShowAnUnsteadyLinkAtHalfItsRate) {
   for (const Report& run : runs) {
     for (const char* id : {pinned_id, "memcpy/d2h/bytes=268435456/memory=pinned"}) {
       for (const Report& baseline : runs) {
-        EXPECT_FALSE(compare_saved_run({baseline, {}}, with_time_scaled(run, id, 2)).passed)
+        EXPECT_FALSE(compare_saved_run({baseline, {}}, with_time_scaled(run, id, 2), probe_criteria()).passed)
             << run.file << " against " << baseline.file;
       }
     }
@@ -77,7 +78,8 @@ TEST(RepeatedRuns, ShowAnUnsteadyLinkAtHalfItsRate) {
 TEST(RepeatedRuns, ShowASteadyLinkThatTakesATenthLonger) {
   const std::vector<Report> runs = runs_in("repeated-runs");
   ASSERT_EQ(runs.at(0).devices.at(0).uuid, runs.at(1).devices.at(0).uuid);
-  EXPECT_FALSE(compare_saved_run({runs.at(0), {}}, with_time_scaled(runs.at(1), pinned_id, 1.1)).passed);
+  EXPECT_FALSE(
+      compare_saved_run({runs.at(0), {}}, with_time_scaled(runs.at(1), pinned_id, 1.1), probe_criteria()).passed);
 }
 
 TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
@@ -86,7 +88,8 @@ TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
     for (const char* id : {tuned_id, "sweep/triad/block=256x1x1/size=268435456"}) {
       const Report slowed = with_time_scaled(run, id, 1.1);
       for (const Report& baseline : runs) {
-        EXPECT_FALSE(compare_saved_run({baseline, {}}, slowed).passed) << run.file << " against " << baseline.file;
+        EXPECT_FALSE(compare_saved_run({baseline, {}}, slowed, probe_criteria()).passed)
+            << run.file << " against " << baseline.file;
       }
     }
   }
@@ -95,7 +98,8 @@ TEST(RepeatedRuns, ShowAKernelThatTakesATenthLongerOnAnyMachine) {
 TEST(RepeatedRuns, MakeAHealthyFleet) {
   FleetInput input;
   for (const Report& run : repeated_runs()) {
-    input.digests.push_back(digest_report(on_node(run, static_cast<int>(++input.reports)), run.file).at(0));
+    input.digests.push_back(
+        digest_report(on_node(run, static_cast<int>(++input.reports)), run.file, probe_criteria()).at(0));
   }
   const Fleet fleet = survey_fleet(input, {}, input.reports);
   EXPECT_TRUE(fleet.groups.at(0).judged);

@@ -1,4 +1,4 @@
-#include "analysis/rules.hpp"
+#include "judge/rules.hpp"
 
 #include "support/edits.hpp"
 #include "support/expectations.hpp"

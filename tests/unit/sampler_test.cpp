@@ -1,7 +1,6 @@
 #include "run/sampler.hpp"
-
+#include "cuda/stopwatches.hpp"
 #include "model/statistics.hpp"
-#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -49,11 +48,12 @@ class Sampling : public ::testing::Test {
     std::vector<Subject> subjects;
     subjects.reserve(workloads.size());
     for (size_t i = 0; i < workloads.size(); ++i) subjects.push_back({workloads[i], &results[i]});
-    sample(subjects, budget, [this] { return clock; });
+    sample(subjects, budget, observer, [this] { return clock; });
     return results;
   }
 
   double clock = 0;
+  Observer* observer = nullptr;
 };
 
 TEST_F(Sampling, StopsEarlyOnceTheMedianIsStable) {
@@ -116,6 +116,29 @@ TEST_F(Sampling, RetakesASpoiltReadingButNotForever) {
   EXPECT_DOUBLE_EQ(time_runs(workload, workload, 1), 1e-3);
   workload.spoilt_readings = 1000;
   EXPECT_THROW(time_runs(workload, workload, 1), CaseFailure);
+}
+
+TEST_F(Sampling, ShowsAnObserverOnlyWarmUpAndSampling) {
+  struct Notes : Observer {
+    std::string events;
+    void load_begins() override { events += '['; }
+    void load_ends() override { events += ']'; }
+  } notes;
+  observer = &notes;
+  ScriptedWorkload workload(clock, {1e-3});
+  workload.on_run = [&] { notes.events += 'r'; };
+  // The checked run, then one to warm up and six samples.
+  sample_all({&workload}, {.warmup_seconds = 0.0005});
+  EXPECT_EQ(notes.events, "r[rrrrrrr]");
+}
+
+TEST(SpinChoice, IsSettledByTheFirstReadingsAndThenKept) {
+  SpinChoice working;
+  for (const bool expired : {true, true, false, true, true, true, true}) working.note(expired);
+  EXPECT_TRUE(working.spins());
+  SpinChoice blocking;
+  for (int reading = 0; reading < 3; ++reading) blocking.note(true);
+  EXPECT_FALSE(blocking.spins());
 }
 
 TEST(Statistics, IgnoreAnOutlier) {

@@ -1,7 +1,8 @@
 // Reading the user's numbers, arrays, names and declarations.
-#include "source/declarations.hpp"
-#include "source/npy.hpp"
-#include "source/symbols.hpp"
+#include "launch_spec/npy.hpp"
+#include "launch_spec/numbers.hpp"
+#include "launch_spec/symbols.hpp"
+#include "probes/sweep/compile/declarations.hpp"
 #include "support/expectations.hpp"
 #include "support/npy_writer.hpp"
 #include "support/paths.hpp"

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/checkup_rules.hpp"
-#include "analysis/diagnosis.hpp"
-#include "analysis/health_rules.hpp"
+#include "cuda/diagnosis.hpp"
 #include "io/host.hpp"
 #include "io/installation.hpp"
+#include "probes/doctor/checkup_rules.hpp"
+#include "probes/doctor/health_rules.hpp"
 #include "probes/doctor/nvcc_version.hpp"
 #include "probes/doctor/requests.hpp"
-#include "probes/matmul.hpp"
-#include "probes/memcpy.hpp"
+#include "probes/matmul/plan.hpp"
+#include "probes/memcpy/plan.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -43,7 +43,7 @@ class Doctor {
     find_gpus(selection);
     // Before any context of ours, so that the processes are other people's and the link is idle.
     const std::vector<Health> cards = read_cards();
-    std::vector<ErrorInfo> refusals;
+    std::vector<Error> refusals;
     for (const DeviceInfo& device : report_->devices) {
       GpuCheckup& gpu = checkup_->checkups.emplace_back(GpuCheckup{device.index, {}, find_health(cards, device)});
       if (auto refusal = examine_gpu(device, gpu)) refusals.push_back(std::move(*refusal));
@@ -59,7 +59,8 @@ class Doctor {
     add_nvcc_facts(software);
     report_->environment.runtime_version = format_cuda_version(CUDART_VERSION);
     try {
-      software.libcuda = Worker().ask(DriverLibraryRequest{}, supervisor_->startup_timeout_seconds());
+      software.libcuda =
+          supervisor_->start_worker()->ask(DriverLibraryRequest{}, supervisor_->startup_timeout_seconds());
     } catch (const CaseFailure&) {
       // A library that crashes or hangs as it loads does so again in the next step, which diagnoses it.
       return;
@@ -73,7 +74,7 @@ class Doctor {
       checkup_->software.cuda_gpu_count = std::ssize(visible);
       report_->devices = selection.choose(visible, launcher_local_rank());
     } catch (const Error& error) {
-      if (error.info().code == error_code::interrupted) throw;
+      if (error.category() == ErrorCategory::interrupt) throw;
       report_->findings.push_back(finding_from(error.info()));
       // NVML often works where CUDA does not, and may know why. It would hang on the same driver, though.
       if (error.info().code == "driver_hang") {
@@ -90,7 +91,7 @@ class Doctor {
     Software& software = checkup_->software;
     HealthSurvey survey;
     try {
-      survey = Worker().ask(HealthRequest{}, supervisor_->startup_timeout_seconds());
+      survey = supervisor_->start_worker()->ask(HealthRequest{}, supervisor_->startup_timeout_seconds());
     } catch (const CaseFailure& failure) {
       survey.problem = failure.what();
       report_->findings.push_back({"nvml_failed", Severity::error,
@@ -118,7 +119,7 @@ class Doctor {
   }
 
   // Returns why the GPU gave no context, if it did not. The other GPUs still get their turn.
-  std::optional<ErrorInfo> examine_gpu(const DeviceInfo& device, GpuCheckup& gpu) {
+  std::optional<Error> examine_gpu(const DeviceInfo& device, GpuCheckup& gpu) {
     try {
       supervisor_->worker_on(device);
       gpu.checks.push_back({"context"});
@@ -132,13 +133,13 @@ class Doctor {
       if (options_->stress_seconds) stress(device, gpu, *options_->stress_seconds);
       return std::nullopt;
     } catch (const Error& error) {
-      if (error.info().code == error_code::interrupted) throw;
+      if (error.category() == ErrorCategory::interrupt) throw;
       supervisor_->release_gpu();
       report_->findings.push_back(finding_from(error.info()));
       report_->findings.back().device = device.index;
       if (!gpu.checks.empty()) return std::nullopt;
       gpu.checks.push_back({"context", Status::failed, error.what()});
-      return error.info();
+      return error;
     }
   }
 

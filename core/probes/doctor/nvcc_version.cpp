@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "cuda/shared_library.hpp"
+#include "cuda/toolkit_program.hpp"
 #include "io/host.hpp"
 #include "io/log.hpp"
 #include "model/text.hpp"
 #include "run/case.hpp"
-#include "source/toolkit_program.hpp"
 
 namespace cudaprobe {
 namespace {

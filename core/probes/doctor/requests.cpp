@@ -23,16 +23,18 @@ StressSlice run_stress_slice(Gpu& gpu, Workload& workload, double seconds) {
     return check.verified == true;
   };
   std::vector<double> times;
-  slice.telemetry = gpu.monitor().watch([&](const Monitor::Clock& now) {
-    const double start = now();
+  slice.telemetry = gpu.monitor().watch([&](Observer& sensors) {
+    sensors.load_begins();
+    const double start = seconds_now();
     // Untimed, since it may have to load the kernel.
     is_right(run_checked(workload));
     do {
       workload.poison();
       const double time = time_runs(workload, workload.stopwatch(), 1);
       if (is_right(workload.verify())) times.push_back(time);
-      slice.seconds = now() - start;
+      slice.seconds = seconds_now() - start;
     } while (slice.seconds < seconds);
+    sensors.load_ends();
     slice.watts = gpu.monitor().nvml().power_watts();
   });
   slice.product_seconds = pick_evenly(times, most_samples);

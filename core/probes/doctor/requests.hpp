@@ -4,9 +4,9 @@
 #include <memory>
 #include <optional>
 
-#include "analysis/stress.hpp"
 #include "cuda/nvml.hpp"
 #include "probes/doctor/memory_test.hpp"
+#include "probes/doctor/stress.hpp"
 
 namespace cudaprobe {
 

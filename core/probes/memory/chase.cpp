@@ -1,6 +1,6 @@
 #include "probes/memory/chase.hpp"
 
-#include "kernels/memory_chase.hpp"
+#include "kernels/memory/chase.hpp"
 #include "model/statistics.hpp"
 
 namespace cudaprobe {

@@ -1,14 +1,16 @@
+#include "probes/memory/plan.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
 
-#include "kernels/memory_chase.hpp"
-#include "kernels/memory_spill.hpp"
-#include "kernels/memory_tables.hpp"
+#include "kernels/memory/chase.hpp"
+#include "kernels/memory/spill.hpp"
+#include "kernels/memory/tables.hpp"
 #include "model/error.hpp"
 #include "model/format.hpp"
-#include "probes/memory/memory.hpp"
+#include "probes/memory/params.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -28,23 +30,24 @@ class MemoryPlanner {
       if (test == "bandwidth") add_bandwidths();
       if (test == "latency") add_latencies();
       if (test == "stride") add_strides();
-      if (test == "bank-conflict") add_divergent_reads("bank-conflict", "ways");
-      if (test == "constant") add_divergent_reads("constant", "addresses");
+      if (test == "bank-conflict") add_divergent_reads("bank-conflict", &MemoryParams::ways);
+      if (test == "constant") add_divergent_reads("constant", &MemoryParams::addresses);
       if (test == "spill") add_spills();
     }
     return std::move(plan_);
   }
 
  private:
-  Result& add(const std::string& name, Params params, const char* unit, int64_t working_set, const Budget& budget) {
-    Result result = make_result("memory", name, std::move(params), unit);
+  Result& add(const std::string& name, const MemoryParams& params, const char* unit, int64_t working_set,
+              const Budget& budget) {
+    Result result = make_result("memory", name, to_params(params), unit);
     result.memory = MemoryFacts{.working_set_bytes = working_set};
     return plan_.emplace_back(CaseGroup{{result, budget}}).front().result;
   }
 
-  Result& add_rate(const std::string& name, Params params, int64_t working_set, int64_t bytes) {
+  Result& add_rate(const std::string& name, const MemoryParams& params, int64_t working_set, int64_t bytes) {
     const Budget budget{.warmup_seconds = 0.01, .sample_seconds = 0.002, .min_seconds = 0.02, .max_seconds = 0.1};
-    Result& result = add(name, std::move(params), units::gigabytes_per_second, working_set, budget);
+    Result& result = add(name, params, units::gigabytes_per_second, working_set, budget);
     result.work.bytes = static_cast<double>(bytes);
     return result;
   }
@@ -56,11 +59,11 @@ class MemoryPlanner {
   }
 
   void add_table_read(const std::string& level, kernels::TablePath path) {
-    add_rate("read", {{"level", level}}, kernels::table_bytes, table_traffic(table_load_bytes(path), 1));
+    add_rate("read", {.level = level}, kernels::table_bytes, table_traffic(table_load_bytes(path), 1));
   }
 
-  Result& add_stream(const std::string& name, Params params, int64_t arrays, int64_t bytes) {
-    Result& result = add_rate(name, std::move(params), arrays * array_bytes_, bytes);
+  Result& add_stream(const std::string& name, const MemoryParams& params, int64_t arrays, int64_t bytes) {
+    Result& result = add_rate(name, params, arrays * array_bytes_, bytes);
     result.method.cache = cache_state_for(*device_, static_cast<double>(arrays * array_bytes_));
     if (!is_cached(result)) result.peak = device_->peaks.memory_gb_per_second;
     return result;
@@ -74,9 +77,9 @@ class MemoryPlanner {
     // A split L2 keeps a copy of each line in both halves, so only well under half of it is sure to hit.
     constexpr int64_t block_bytes = kernels::stream_loads_per_block * 16;
     const int64_t in_l2 = std::max<int64_t>(1, device_->l2_bytes.value() / 3 / block_bytes) * block_bytes;
-    add_rate("read", {{"level", "l2"}}, in_l2, divide_up(4 * array_bytes_, in_l2) * in_l2);
+    add_rate("read", {.level = "l2"}, in_l2, divide_up(4 * array_bytes_, in_l2) * in_l2);
     for (const auto& [name, arrays] : {std::pair{"read", 1}, {"write", 1}, {"copy", 2}, {"triad", 3}}) {
-      add_stream(name, {{"level", "device"}}, arrays, arrays * array_bytes_);
+      add_stream(name, {.level = "device"}, arrays, arrays * array_bytes_);
     }
   }
 
@@ -95,7 +98,7 @@ class MemoryPlanner {
   void add_latencies() {
     const Budget budget{.warmup_seconds = 0.002, .max_seconds = 0.06};
     for (const int64_t bytes : options_->sizes.empty() ? curve_sizes() : options_->sizes) {
-      add("latency", {{"bytes", bytes}}, units::nanoseconds, bytes, budget);
+      add("latency", {.bytes = bytes}, units::nanoseconds, bytes, budget);
     }
     Result& host = add("host-latency", {}, units::nanoseconds, 2 << 20, budget);
     if (device_->maps_host_memory != true) set_failure(host, Status::skipped, "this GPU cannot map host memory");
@@ -103,19 +106,21 @@ class MemoryPlanner {
 
   // Only the words that are used count as bytes, so the rate falls as more of each fetch is wasted.
   void add_strides() {
-    for (const int64_t words : pattern_degrees) add_stream("stride", {{"words", words}}, 1, array_bytes_ / words);
+    for (const int64_t words : pattern_degrees) add_stream("stride", {.words = words}, 1, array_bytes_ / words);
   }
 
-  void add_divergent_reads(const std::string& name, const std::string& key) {
+  void add_divergent_reads(const std::string& name, MemoryDegree varied) {
     for (const int64_t degree : pattern_degrees) {
-      add_rate(name, {{key, degree}}, kernels::table_bytes, table_traffic(4, degree));
+      MemoryParams params;
+      params.*varied = degree;
+      add_rate(name, params, kernels::table_bytes, table_traffic(4, degree));
     }
   }
 
   void add_spills() {
     const int64_t threads = memory_test_threads(*device_);
     for (const int64_t limit : {kernels::roomy_register_limit, kernels::tight_register_limit}) {
-      Result& result = add("spill", {{"register_limit", limit}}, units::teraflops, 8 * threads,
+      Result& result = add("spill", {.register_limit = limit}, units::teraflops, 8 * threads,
                            {.warmup_seconds = 0.01, .min_seconds = 0.02, .max_seconds = 0.1});
       result.work.flops = static_cast<double>(threads * kernels::spill_flops_per_element);
       result.peak = device_->peaks.fp32_tflops;
@@ -152,6 +157,10 @@ void check_memory_options(const MemoryOptions& options) {
 
 Plan plan_memory(const MemoryOptions& options, const DeviceInfo& device) {
   return MemoryPlanner(options, device).plan();
+}
+
+Measurement memory_measurement(const MemoryOptions& options) {
+  return planned_measurement([options](const DeviceInfo& device) { return plan_memory(options, device); });
 }
 
 }  // namespace cudaprobe

@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/headlines.hpp"
-#include "analysis/ranking.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 #include "render/cells.hpp"
-#include "render/html/plots.hpp"
+#include "render/charts/plots.hpp"
+#include "render/html/page_charts.hpp"
 #include "render/html/sections_html.hpp"
 #include "render/html/style.hpp"
 #include "render/layout.hpp"
@@ -39,14 +38,14 @@ std::string run_line(const PlottedRun& run) {
                      escape_markup(run.label + ": " + model + facts));
 }
 
-std::string headline_figure(const PlottedRun& run, const Result& result) {
+std::string headline_figure(const PlottedRun& run, const Result& result, const std::string& detail) {
   const Cell value = value_cell(result);
   std::vector<std::string> details;
   if (result.share_of_peak && result.peak) {
     details.push_back(
         fmt::format("{} of {} peak", format_percent(*result.share_of_peak, 0), format_number(*result.peak)));
   }
-  if (result.probe == "sweep") details.push_back("block " + configuration_label(result));
+  if (!detail.empty()) details.push_back(detail);
   if (!run.label.empty()) details.push_back(run.label);
   return fmt::format(R"(<div class="{}"><p><b>{}</b> {}</p>{}{}</div>)", pen_classes(run.pen),
                      escape_markup(value.text), escape_markup(trim(result.unit + " " + value.marks)),
@@ -54,7 +53,7 @@ std::string headline_figure(const PlottedRun& run, const Result& result) {
                      details.empty() ? "" : html_notes({{join(details, ", "), Tone::quiet}}));
 }
 
-std::string headline_cards(const std::vector<PlottedRun>& runs) {
+std::string headline_cards(const std::vector<PlottedRun>& runs, const Views& views) {
   struct Card {
     std::string title;
     bool has_peak;
@@ -63,13 +62,11 @@ std::string headline_cards(const std::vector<PlottedRun>& runs) {
   std::vector<Card> cards;
   std::vector<const Result*> shown;
   for (const PlottedRun& run : runs) {
-    for (const auto& [label, result] : headlines(*run.report, run.device)) {
-      // Each run may have another best block.
-      const std::string title = result->probe == "sweep" ? "Kernel " + result->name : label;
-      auto card = std::find_if(cards.begin(), cards.end(), [&](const Card& one) { return one.title == title; });
-      if (card == cards.end()) card = cards.insert(card, {title, result->peak.has_value()});
-      card->figures += headline_figure(run, *result);
-      shown.push_back(result);
+    for (const Headline& line : headlines(*run.report, run.device, views)) {
+      auto card = std::find_if(cards.begin(), cards.end(), [&](const Card& one) { return one.title == line.label; });
+      if (card == cards.end()) card = cards.insert(card, {line.label, line.result->peak.has_value()});
+      card->figures += headline_figure(run, *line.result, line.detail);
+      shown.push_back(line.result);
     }
   }
   if (cards.empty()) return "";
@@ -91,7 +88,7 @@ std::vector<Finding> findings_of(const PlottedRun& run) {
   for (const Result& result : run.report->results) {
     if (result.device == run.device && is_failure(result.status)) failed.push_back(&result);
   }
-  for (const Note& note : footnotes(failed, [](const Result& result) { return result.id; })) {
+  for (const Note& note : footnotes(failed, [](const Result& result) { return with_peer(result.id, result.peer); })) {
     findings.push_back({.severity = Severity::error, .message = note.text});
   }
   for (const Finding& finding : run.report->findings) {
@@ -119,9 +116,9 @@ std::string findings_list(const std::vector<PlottedRun>& runs) {
   return html + "</div>\n";
 }
 
-std::string plot_grid(const std::vector<PlottedRun>& runs) {
+std::string plot_grid(const std::vector<PlottedRun>& runs, const Views& views) {
   std::string figures;
-  for (const Chart& chart : plot_results(runs)) figures += draw_chart(chart);
+  for (const Chart& chart : plot_results(runs, views)) figures += draw_chart(chart);
   if (figures.empty()) return "";
   std::vector<const Result*> measured;
   for (const PlottedRun& run : runs) {
@@ -135,7 +132,7 @@ std::string plot_grid(const std::vector<PlottedRun>& runs) {
 
 }  // namespace
 
-std::string render_html(const std::vector<Report>& reports, bool all) {
+std::string render_html(const std::vector<Report>& reports, const Views& views, bool all) {
   std::string verdicts;
   std::string tables;
   for (const Report& report : reports) {
@@ -145,7 +142,7 @@ std::string render_html(const std::vector<Report>& reports, bool all) {
     };
     if (report.error) add_verdict(error_section(report));
     std::string own;
-    for (const Section& section : lay_out(report, all)) {
+    for (const Section& section : lay_out(report, views, all)) {
       if (section.prominence == Prominence::verdict) {
         add_verdict(section);
       } else {
@@ -160,7 +157,8 @@ std::string render_html(const std::vector<Report>& reports, bool all) {
   const std::vector<PlottedRun> runs = plotted_runs(reports);
   std::string run_lines;
   for (const PlottedRun& run : runs) run_lines += run_line(run);
-  return fmt::format(R"(<!DOCTYPE html>
+  return fmt::format(
+      R"(<!DOCTYPE html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
@@ -174,8 +172,8 @@ std::string render_html(const std::vector<Report>& reports, bool all) {
 {2}</body>
 </html>
 )",
-                     escape_markup(page_title(reports)), page_style,
-                     run_lines + verdicts + headline_cards(runs) + findings_list(runs) + plot_grid(runs) + tables);
+      escape_markup(page_title(reports)), page_style,
+      run_lines + verdicts + headline_cards(runs, views) + findings_list(runs) + plot_grid(runs, views) + tables);
 }
 
 }  // namespace cudaprobe

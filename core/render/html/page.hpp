@@ -4,11 +4,12 @@
 #include <vector>
 
 #include "model/report.hpp"
+#include "render/views.hpp"
 
 namespace cudaprobe {
 
 // One page with no scripts that fetches nothing: any verdict, the headline figures, the findings, the plots, and
 // then the tables. `all` is as for lay_out.
-std::string render_html(const std::vector<Report>& reports, bool all);
+std::string render_html(const std::vector<Report>& reports, const Views& views, bool all);
 
 }  // namespace cudaprobe

@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "cuda/occupancy.hpp"
 #include "model/architecture.hpp"
 #include "model/text.hpp"
+#include "probes/sweep/compile/kernel_builds.hpp"
 #include "probes/sweep/file/suspicions.hpp"
+#include "probes/sweep/occupancy.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -51,7 +52,7 @@ std::string dim3_literal(Shape extents) {
 }
 
 std::string launch_line(const KernelInterface& kernel, bool fast_math, const Configuration& configuration,
-                        const LaunchOrder& order, int64_t default_shared_bytes) {
+                        const LaunchConfiguration& order, int64_t default_shared_bytes) {
   std::string line = fast_math ? " --use_fast_math" : "";
   for (const auto& [macro, value] : configuration.macros) line += fmt::format(" -D{}={}", macro, value);
   if (!line.empty()) line = "/*" + line + " */ ";
@@ -82,7 +83,7 @@ void mark_unbuilt(Result& result, const Compiled& build) {
 void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& configuration,
               const FileSweepOptions& options, const DeviceInfo& device) {
   LaunchShape shape = configuration.shape;
-  Result& result = plan.cases.emplace_back(plan_block(subject, shape.block, configuration.params, device)).result;
+  Result& result = plan.sweep.cases.emplace_back(plan_block(subject, shape.block, configuration.params, device)).result;
   if (result.status != Status::ok) return;
   const Compiled& build = plan.builds->builds().at(configuration.macros);
   if (build.status != Status::ok) return mark_unbuilt(result, build);
@@ -105,9 +106,9 @@ void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& 
   if (auto obstacle = launch_obstacle(device, kernel.resources, shape)) {
     return set_failure(result, Status::skipped, std::move(*obstacle));
   }
-  const LaunchOrder order{build.cubin_path, kernel.symbol, Shape(shape.grid.begin(), shape.grid.end()),
-                          Shape(shape.block.begin(), shape.block.end()), shape.dynamic_shared_bytes};
-  plan.setup.launches[result.id] = order;
+  const LaunchConfiguration order{build.cubin_path, kernel.symbol, Shape(shape.grid.begin(), shape.grid.end()),
+                                  Shape(shape.block.begin(), shape.block.end()), shape.dynamic_shared_bytes};
+  plan.sweep.spec.configurations[result.id] = order;
   result.sweep->launch = launch_line(plan.builds->interface(), options.compile.fast_math, configuration, order,
                                      device.shared_per_block_bytes.value() - kernel.resources.static_shared_bytes);
 }
@@ -115,7 +116,7 @@ void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& 
 }  // namespace
 
 FilePlan plan_file_sweep(const KernelFile& file, const FileSweepOptions& options, const SearchSpace& space,
-                         const DeviceInfo& device) {
+                         const DeviceInfo& device, const NameSweep& name_sweep) {
   const std::string architecture = architecture_for(file, options, device);
   const BuildOrder order = builds_needed(options, space, device);
   ProgressBar progress;
@@ -127,21 +128,24 @@ FilePlan plan_file_sweep(const KernelFile& file, const FileSweepOptions& options
   plan.builds->build_the_rest([&](size_t done) { progress.show(done, order.variants.size(), "compiling"); });
 
   const std::string& compiler = plan.builds->first().compiler;
-  plan.description = {file.path,
-                      kernel.name,
-                      compiler.empty() ? std::nullopt : std::optional(compiler),
-                      architecture,
-                      describe_grid(options),
-                      std::move(arguments.descriptions)};
-  plan.setup = {.inputs = std::move(arguments.inputs), .relative_tolerance = options.relative_tolerance};
-  plan.findings = find_suspicions(file, *plan.builds, plan.setup.inputs, options, space);
+  plan.sweep.description = {file.path,
+                            kernel.name,
+                            name_sweep(kernel.name),
+                            compiler.empty() ? std::nullopt : std::optional(compiler),
+                            architecture,
+                            describe_grid(options),
+                            std::move(arguments.descriptions)};
+  plan.sweep.spec.inputs = std::move(arguments.inputs);
+  plan.sweep.verify = options.verify;
+  plan.sweep.relative_tolerance = options.relative_tolerance;
+  plan.sweep.findings = find_suspicions(file, *plan.builds, plan.sweep.spec.inputs, options, space);
 
   // A kernel may touch only a little of its buffers, so their size never excuses a flush.
   double working_set_bytes = 0;
-  for (const BufferInput& buffer : plan.setup.inputs.buffers) {
+  for (const BufferInput& buffer : plan.sweep.spec.inputs.buffers) {
     if (options.sweep.warm_cache) working_set_bytes += buffer.contents.bytes();
   }
-  const SweepSubject subject{kernel.name, space.size, options.work,
+  const SweepSubject subject{plan.sweep.description.name, space.size, options.work,
                              std::min(working_set_bytes, options.work.bytes.value_or(working_set_bytes)),
                              options.sweep.warm_cache};
   for (const Configuration& one : space.configurations) add_case(plan, subject, one, options, device);

@@ -1,20 +1,8 @@
 #include "probes/sweep/file/file_sweep.hpp"
 
-#include "probes/sweep/file/suspicions.hpp"
-#include "probes/sweep/file/verification.hpp"
+#include "probes/sweep/compile/kernel_file.hpp"
 
 namespace cudaprobe {
-namespace {
-
-void add_findings(Report& report, std::vector<Finding> findings, const FilePlan& plan, std::optional<int64_t> device) {
-  for (Finding& finding : findings) {
-    finding.device = device;
-    finding.subject = "sweep/" + plan.description.kernel;
-    report.findings.push_back(std::move(finding));
-  }
-}
-
-}  // namespace
 
 FileSweep::FileSweep(FileSweepOptions options)
     : options_(std::move(options)), file_(read_kernel_file(options_.path)), space_(plan_search(options_)) {
@@ -25,25 +13,18 @@ FileSweep::FileSweep(FileSweepOptions options)
   }
 }
 
-const FilePlan& FileSweep::plan_for(const DeviceInfo& device) {
-  if (!plans_.contains(device.index)) plans_.emplace(device.index, plan_file_sweep(file_, options_, space_, device));
-  return plans_.at(device.index);
+const SpecSweep& FileSweep::plan_for(const DeviceInfo& device, const Report& report) {
+  const auto name_sweep = [&](const std::string& kernel) {
+    if (!name_) name_ = unused_sweep_name(report, kernel);
+    return *name_;
+  };
+  if (!plans_.contains(device.index))
+    plans_.emplace(device.index, plan_file_sweep(file_, options_, space_, device, name_sweep));
+  return plans_.at(device.index).sweep;
 }
 
 void FileSweep::run(Supervisor& supervisor, const DeviceInfo& device) {
-  const FilePlan& plan = plan_for(device);
-  Report& report = supervisor.report();
-  report.swept = SweptFileField{plan.description};
-  add_findings(report, plan.findings, plan, device.index);
-
-  std::vector<Case> cases = plan.cases;
-  add_findings(report, screen_configurations(supervisor, device, plan.setup, options_.verify, cases), plan,
-               device.index);
-  run_sweep(supervisor, device, cases);
-  for (const ResultGroup& group : group_results(report.results)) {
-    if (group.device != device.index) continue;
-    if (auto warning = suspect_short_runs(group.results)) add_findings(report, {*warning}, plan, device.index);
-  }
+  run_spec_sweep(supervisor, device, plan_for(device, supervisor.report()));
 }
 
 DeviceInfo FileSweep::assumed_device() const {
@@ -54,23 +35,15 @@ DeviceInfo FileSweep::assumed_device() const {
 
 void FileSweep::dry_run(Report& report, const DeviceInfo* device) {
   const auto index = device == nullptr ? std::nullopt : std::optional(device->index);
-  const FilePlan& plan = plan_for(device == nullptr ? assumed_device() : *device);
-  report.swept = SweptFileField{plan.description};
-  report.swept->swept_file.dry_run = true;
-  add_findings(report, plan.findings, plan, index);
-  for (const Case& one : plan.cases) {
-    Result& result = report.results.emplace_back(one.result);
-    result.device = index;
-    result.method = {};
-  }
+  report_dry_run(report, index, plan_for(device == nullptr ? assumed_device() : *device, report));
 }
 
 void FileSweep::check_input() {
   try {
-    plan_for(assumed_device());
+    plan_for(assumed_device(), {});
   } catch (const Error& error) {
     // A missing compiler matters less than the missing GPU.
-    if (error.info().code != error_code::measurement_failed) throw;
+    if (error.category() != ErrorCategory::measurement) throw;
   }
 }
 

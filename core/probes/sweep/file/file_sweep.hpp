@@ -1,6 +1,10 @@
 // `cudaprobe sweep FILE`.
 #pragma once
 
+#include <map>
+#include <optional>
+#include <string>
+
 #include "probes/sweep/file/file_plan.hpp"
 
 namespace cudaprobe {
@@ -24,11 +28,13 @@ class FileSweep {
  private:
   DeviceInfo assumed_device() const;
   // Compiles only the first time.
-  const FilePlan& plan_for(const DeviceInfo& device);
+  const SpecSweep& plan_for(const DeviceInfo& device, const Report& report);
 
   FileSweepOptions options_;
   KernelFile file_;
   SearchSpace space_;
+  std::optional<std::string> name_;  // the same on every GPU
+
   std::map<int64_t, FilePlan> plans_;
 };
 

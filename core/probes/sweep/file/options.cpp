@@ -2,9 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/parse.hpp"
 #include "model/text.hpp"
-#include "source/declarations.hpp"
+#include "probes/sweep/compile/declarations.hpp"
+#include "probes/sweep/compile/wrapper.hpp"
 
 namespace cudaprobe {
 namespace {

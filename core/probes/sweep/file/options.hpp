@@ -1,9 +1,15 @@
 // What `sweep FILE` is asked to do, and the configurations that follow from it.
 #pragma once
 
-#include "analysis/launch_limits.hpp"
-#include "probes/sweep/sweep.hpp"
-#include "source/arguments.hpp"
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "launch_spec/arguments.hpp"
+#include "launch_spec/launch_limits.hpp"
+#include "probes/sweep/compile/compiler.hpp"
+#include "probes/sweep/plan.hpp"
 
 namespace cudaprobe {
 

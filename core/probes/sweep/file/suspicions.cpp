@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "analysis/ranking.hpp"
-#include "model/format.hpp"
+#include "launch_spec/numbers.hpp"
 #include "model/text.hpp"
+#include "probes/sweep/compile/kernel_builds.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -98,17 +98,6 @@ std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds&
          "Check its spelling, and that the kernel uses it.");
   }
   return findings;
-}
-
-std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& results) {
-  // An empty kernel reads about half of this.
-  constexpr double shortest_seconds = 10e-6;
-  const auto ranked = fastest_first(results);
-  if (ranked.empty() || median_seconds(*ranked.front()) >= shortest_seconds) return std::nullopt;
-  return Finding{"short_kernel", Severity::warning,
-                 fmt::format("The fastest run takes {}, much of which any launch costs.",
-                             format_seconds(*median_seconds(*ranked.front()))),
-                 "If the real problem is larger, sweep a larger --size."};
 }
 
 }  // namespace cudaprobe

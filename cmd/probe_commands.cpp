@@ -1,0 +1,64 @@
+#include "cmd/probe_commands.hpp"
+
+#include "cmd/flags.hpp"
+#include "cmd/gate_flags.hpp"
+#include "cmd/output.hpp"
+#include "judge/live_run.hpp"
+#include "probes/registry.hpp"
+
+namespace cudaprobe {
+namespace {
+
+void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
+  const GateFlags& flags = invocation.gate_flags;
+  if (flags.baseline_file) {
+    // A failed run must not become the next one's baseline.
+    protect_judged_files(invocation, {*flags.baseline_file});
+  } else if (flags.config_file || !flags.rules.limits.empty()) {
+    protect_judged_files(invocation, {});
+  }
+  invocation.gate = load_gate(flags);
+  if (invocation.gate) {
+    invocation.gate->asks_for_every_gpu = invocation.run.devices && invocation.run.devices->is_all();
+    check_gate(*invocation.gate, find_probe(command) == nullptr ? probe_names() : std::vector{command});
+  }
+  action();
+  // A dry run never reaches run_measurements, and must not slip past the gate for that.
+  if (invocation.gate && !invocation.report.comparison) {
+    deliver_comparison(compare_live_run(*invocation.gate, invocation.report, nullptr, probe_criteria()), invocation);
+  }
+}
+
+void add_measuring_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary,
+                           Action (*add_own_flags)(CLI::App&, Invocation&)) {
+  const auto action = std::make_shared<Action>();
+  CLI::App& command = add_command(app, invocation, name, summary,
+                                  [name, action, &invocation] { run_gated(name, *action, invocation); });
+  *action = add_own_flags(command, invocation);
+  add_gpu_flags(command, invocation, "0");
+  add_gate_flags(command, invocation);
+  add_output_flags(command, invocation);
+}
+
+}  // namespace
+
+void add_probe_commands(CLI::App& app, Invocation& invocation) {
+  auto probe = all_probes().begin();
+#define CUDAPROBE_PROBE(id)                                                              \
+  add_measuring_command(app, invocation, probe->name, probe->summary, add_##id##_flags); \
+  ++probe;
+#include "probes/list.def"
+#undef CUDAPROBE_PROBE
+  add_measuring_command(app, invocation, "bench", "The named probes; with none named, a short run of all",
+                        add_bench_flags);
+}
+
+void run_measurements(Invocation& invocation, std::vector<Measurement> measurements) {
+  Report& report = invocation.report;
+  run_live({std::move(measurements), invocation.run.devices.value_or(DeviceSelection("0")),
+            invocation.run.timeout_seconds, invocation.gate ? &*invocation.gate : nullptr},
+           probe_criteria(), report);
+  if (report.comparison) deliver_comparison(*report.comparison, invocation);
+}
+
+}  // namespace cudaprobe

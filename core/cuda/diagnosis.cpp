@@ -1,0 +1,114 @@
+#include "cuda/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+
+namespace cudaprobe {
+namespace {
+
+struct KnownCause {
+  int cuda_error;
+  const char* code;
+  const char* message;
+  const char* advice;
+};
+
+constexpr std::array<KnownCause, 8> known_causes{{
+    {2, "device_busy", "the GPU has too little free memory for a CUDA context",
+     "See what is using it with nvidia-smi, or choose another GPU with --device."},
+    {46, "device_busy", "the GPU is in exclusive use by another process, or its compute mode forbids CUDA",
+     "Wait for that process or choose another GPU with --device. nvidia-smi shows the process and the mode."},
+    {209, "no_kernel_image", "this build has no code for this GPU",
+     "Rebuild with -DCMAKE_CUDA_ARCHITECTURES=native. GPUs before compute capability 7.5 need CUDA 12."},
+    {222, "ptx_too_new", "the driver is too old to compile this build's PTX for this GPU",
+     "Upgrade the driver, or rebuild with -DCMAKE_CUDA_ARCHITECTURES=native."},
+    {802, "fabric_manager", "this NVSwitch system is not ready, because the fabric manager is not running",
+     "Start nvidia-fabricmanager, in exactly the driver's version."},
+    {803, "driver_mismatch", "libcuda and the kernel module come from different driver versions",
+     "Reboot if the driver was just upgraded. Otherwise remove stale copies of libcuda from the library path."},
+    {804, "compat_unsupported", "libcuda is a forward-compatibility copy, which this GPU does not support",
+     "Take the compat folder off the library path so that the host's libcuda loads, or upgrade the driver."},
+    {999, "driver_unknown_error", "the driver failed without giving a reason",
+     "After a suspend, reload the nvidia_uvm kernel module. Otherwise look for Xid lines in dmesg, and reboot."},
+}};
+
+ErrorInfo missing_driver(const DriverEvidence& evidence) {
+  const std::string cause = evidence.load_error.value_or("libcuda.so.1 did not load");
+  if (evidence.wsl) {
+    return {"no_driver", fmt::format("no NVIDIA driver was found in WSL ({})", cause),
+            "Install NVIDIA's driver in Windows, never inside Linux. It provides libcuda in /usr/lib/wsl/lib."};
+  }
+  if (evidence.has_nvidia_hardware) {
+    return {"no_driver", fmt::format("this machine has an NVIDIA GPU, but no driver was found ({})", cause),
+            "Install the NVIDIA driver. In a container, pass the GPU in, for example with docker run --gpus all."};
+  }
+  return {"no_driver", fmt::format("no NVIDIA driver was found ({}), and no NVIDIA GPU is on the PCI bus", cause),
+          "Run this on a machine with an NVIDIA GPU and its driver. 'cudaprobe report' reads saved runs anywhere."};
+}
+
+ErrorInfo old_driver(const DriverEvidence& evidence) {
+  const int major = evidence.runtime_version / 1000;
+  const char* const needed = major == 12   ? "version 525 or later"
+                             : major == 13 ? "version 580 or later"
+                                           : "a newer one";
+  return {"driver_too_old",
+          fmt::format("the driver is too old: it supports CUDA {}, and this build needs CUDA {}",
+                      format_cuda_version(evidence.driver_cuda_version), major),
+          fmt::format("Upgrade the driver to {}, or rebuild cudaprobe with a toolkit that it supports.", needed)};
+}
+
+ErrorInfo no_visible_device(const DriverEvidence& evidence) {
+  if (evidence.visible_devices == "") {
+    return {"no_device", "CUDA_VISIBLE_DEVICES is set and empty, which hides every GPU",
+            "Unset CUDA_VISIBLE_DEVICES, or set it to a GPU's index or UUID."};
+  }
+  if (evidence.visible_devices) {
+    return {
+        "no_device", fmt::format("no GPU is visible with CUDA_VISIBLE_DEVICES={}", *evidence.visible_devices),
+        "Unset or correct CUDA_VISIBLE_DEVICES: an invalid or repeated entry hides GPUs. nvidia-smi -L lists them."};
+  }
+  return {"no_device", "the driver is installed but sees no GPU",
+          "Check that the nvidia kernel module is loaded and /dev/nvidia0 exists, and in a container or virtual "
+          "machine that the GPU is passed in."};
+}
+
+// Which copy of libcuda met which kernel module, for the errors that come from that pairing.
+std::string describe_pairing(const DriverEvidence& evidence) {
+  constexpr int driver_mismatch = 803;
+  constexpr int compat_unsupported = 804;
+  if (evidence.cuda_error != driver_mismatch && evidence.cuda_error != compat_unsupported) return "";
+  return fmt::format(": the version of {} is {}, and the kernel module's is {}", *evidence.library_path,
+                     evidence.library_version.value_or("unknown"), evidence.kernel_module_version.value_or("unknown"));
+}
+
+}  // namespace
+
+ErrorInfo diagnose(const DriverEvidence& evidence) {
+  constexpr int stub_library = 34;
+  constexpr int insufficient_driver = 35;
+  constexpr int no_device = 100;
+  constexpr int invalid_device = 101;
+  if (!evidence.library_path) return missing_driver(evidence);
+  if (evidence.cuda_error == stub_library) {
+    return {
+        "stub_driver",
+        fmt::format("{} is the toolkit's stub, which is for linking and cannot run anything", *evidence.library_path),
+        "Take its folder off LD_LIBRARY_PATH and out of the linker's cache, so that the real driver loads."};
+  }
+  if (evidence.cuda_error == insufficient_driver) return old_driver(evidence);
+  if (evidence.cuda_error == no_device || evidence.cuda_error == invalid_device) return no_visible_device(evidence);
+  for (const KnownCause& cause : known_causes) {
+    if (cause.cuda_error == evidence.cuda_error) {
+      return {cause.code,
+              fmt::format("{} (CUDA error {}){}", cause.message, cause.cuda_error, describe_pairing(evidence)),
+              cause.advice};
+    }
+  }
+  return {"driver_error", fmt::format("CUDA did not start (CUDA error {})", evidence.cuda_error),
+          "Check that nvidia-smi works, and look for NVRM or Xid lines in dmesg."};
+}
+
+std::string format_cuda_version(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+}  // namespace cudaprobe

@@ -1,0 +1,28 @@
+// Runs nvcc or ptxas.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+
+namespace cudaprobe {
+
+struct CompilerOutput {
+  bool succeeded = false;
+  std::string compiler;  // with its version
+  std::string log;
+  CUDAPROBE_FIELDS(succeeded, compiler, log)
+};
+
+// Looks in $CUDA_HOME and the other toolkit folders, and then on PATH. Its temporary files go to `scratch`.
+// Throws a Refusal when it is not installed, and a CaseFailure when it misses the deadline.
+CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
+                                   const std::filesystem::path& scratch, double timeout_seconds);
+
+// "13.0", from the program's --version. Throws a CaseFailure when it misses the deadline.
+std::optional<std::string> toolkit_program_release(const std::filesystem::path& program, double timeout_seconds);
+
+}  // namespace cudaprobe

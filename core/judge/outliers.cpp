@@ -1,0 +1,193 @@
+#include "judge/outliers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+#include "model/statistics.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Of two that disagree, neither is the odd one out.
+constexpr size_t fewest_to_judge = 3;
+// The customary bound on a z-score made from the median and its absolute deviation.
+constexpr double outlying_deviations = 3.5;
+// Several faulty GPUs widen the spread, and must not hide each other by that.
+constexpr double widest_spread_bound = 0.3;
+
+// The reports of one GPU, newest first.
+using GpuHistory = std::vector<const GpuDigest*>;
+
+struct Sample {
+  size_t gpu;  // its position in the group
+  const GpuDigest* digest;
+  const Reading* reading;
+};
+
+// In order of first appearance. Where a GPU has a result twice, the newer one counts.
+std::vector<std::vector<Sample>> samples_by_metric(const std::vector<GpuHistory>& gpus) {
+  std::vector<std::vector<Sample>> metrics;
+  std::map<std::pair<std::string_view, std::string_view>, size_t> positions;
+  for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    for (const GpuDigest* digest : gpus[gpu]) {
+      for (const Reading& reading : digest->readings) {
+        const auto [position, added] = positions.try_emplace({reading.id, reading.unit}, metrics.size());
+        std::vector<Sample>& samples = added ? metrics.emplace_back() : metrics[position->second];
+        // With several peers, a GPU has one id several times in a report.
+        if (samples.empty() || samples.back().gpu != gpu || samples.back().digest == digest)
+          samples.push_back({gpu, digest, &reading});
+      }
+    }
+  }
+  return metrics;
+}
+
+// The samples of one GPU are together.
+size_t gpus_among(const std::vector<Sample>& samples) {
+  size_t count = 0;
+  for (size_t i = 0; i < samples.size(); ++i) count += i == 0 || samples[i].gpu != samples[i - 1].gpu ? 1 : 0;
+  return count;
+}
+
+// As in a gate, a case with no figure misses its limit.
+void drop_unmeasured(std::vector<std::vector<Sample>>& metrics, const Rules& rules, Fleet& fleet) {
+  for (auto& samples : metrics) {
+    std::erase_if(samples, [&](const Sample& sample) {
+      const std::string& id = sample.reading->id;
+      if (sample.reading->value) return false;
+      if (sample.digest->failures.empty() && (rules.limit_for(id, Bound::min) || rules.limit_for(id, Bound::max))) {
+        fleet.failed.push_back(
+            {sample.digest->origin, "limit_missed", id + ": there is no figure to hold to its limit"});
+      }
+      return true;
+    });
+  }
+  std::erase_if(metrics, [](const std::vector<Sample>& samples) { return samples.empty(); });
+}
+
+FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet& fleet) {
+  const size_t gpus = gpus_among(samples);
+  std::stable_sort(samples.begin(), samples.end(),
+                   [](const Sample& a, const Sample& b) { return a.reading->value < b.reading->value; });
+  std::vector<double> values;
+  values.reserve(samples.size());
+  for (const Sample& sample : samples) values.push_back(*sample.reading->value);
+  const Reading& typical = *samples[samples.size() / 2].reading;
+  FleetMetric metric{.id = typical.id,
+                     .unit = typical.unit,
+                     .gpus = static_cast<int64_t>(gpus),
+                     .median = median(values),
+                     .worst = typical.better == Better::higher ? values.front() : values.back(),
+                     .spread = relative_spread(values),
+                     .tolerance = rules.tolerance_for(typical.id).value_or(typical.tolerance)};
+  metric.judged = gpus >= fewest_to_judge && metric.spread;
+  const bool limited = rules.limit_for(metric.id, Bound::min) || rules.limit_for(metric.id, Bound::max);
+  for (const Sample& sample : samples) {
+    const double value = *sample.reading->value;
+    if (metric.judged &&
+        is_beyond(worsening(metric.median, value, typical.better),
+                  std::max(metric.tolerance, std::min(widest_spread_bound, outlying_deviations * *metric.spread)))) {
+      fleet.outliers.push_back({sample.digest->origin, metric.id, value, metric.unit, metric.median,
+                                value / metric.median - 1, metric.tolerance});
+      if (sample.reading->pair) fleet.outliers.back().pair = *sample.reading->pair;
+    }
+    if (const auto missed = limited ? rules.missed_limit(metric.id, value, metric.unit) : std::nullopt) {
+      fleet.failed.push_back({sample.digest->origin, "limit_missed", metric.id + ": " + *missed});
+    }
+  }
+  return metric;
+}
+
+// A GPU cannot be an outlier in what it did not measure, so it must not pass for healthy either.
+void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std::vector<Sample>>& metrics,
+                     Fleet& fleet) {
+  std::vector<std::vector<const Reading*>> lacking(gpus.size());
+  for (const std::vector<Sample>& samples : metrics) {
+    if (2 * gpus_among(samples) <= gpus.size()) continue;
+    auto next = samples.begin();
+    for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+      if (next == samples.end() || next->gpu != gpu) lacking[gpu].push_back(samples.front().reading);
+      while (next != samples.end() && next->gpu == gpu) ++next;
+    }
+  }
+  for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
+    const auto has_failed = [](const GpuDigest* digest) { return !digest->failures.empty(); };
+    if (lacking[gpu].empty() || std::any_of(gpus[gpu].begin(), gpus[gpu].end(), has_failed)) continue;
+    fleet.failed.push_back({gpus[gpu].front()->origin, "incomplete",
+                            fmt::format("it lacks {} that most of its model have, such as {}",
+                                        format_count(lacking[gpu].size(), "result"), lacking[gpu].front()->id)});
+  }
+}
+
+FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& gpus, const Rules& rules,
+                       Fleet& fleet) {
+  FleetGroup group{.model = model, .gpus = std::ssize(gpus)};
+  auto metrics = samples_by_metric(gpus);
+  drop_unmeasured(metrics, rules, fleet);
+  size_t unjudged = 0;
+  for (const std::vector<Sample>& samples : metrics) {
+    if (!group.metrics.emplace_back(judge_metric(samples, rules, fleet)).judged) ++unjudged;
+  }
+  find_incomplete(gpus, metrics, fleet);
+  group.judged = unjudged < metrics.size();
+  if (gpus.size() < fewest_to_judge) {
+    group.reason = fmt::format("too small to judge: that takes {} GPUs of one model", fewest_to_judge);
+  } else if (metrics.empty()) {
+    group.reason = "nothing was measured";
+  } else if (unjudged > 0) {
+    group.reason = fmt::format("too few GPUs have {} to judge", format_count(unjudged, "result"));
+  }
+  return group;
+}
+
+void check_fleet_patterns(const Fleet& fleet, const Rules& rules) {
+  std::vector<MetricName> metrics;
+  for (const FleetGroup& group : fleet.groups) {
+    for (const FleetMetric& metric : group.metrics) metrics.push_back({metric.id, metric.unit});
+  }
+  // When every rank failed, that is the news.
+  if (metrics.empty() && !fleet.failed.empty()) return;
+  check_tolerance_patterns(rules, metrics);
+  check_limit_patterns(rules, metrics);
+}
+
+}  // namespace
+
+Fleet survey_fleet(const FleetInput& input, const Rules& rules, std::optional<int64_t> expected_count) {
+  Fleet fleet{.reports = input.reports, .expected_count = expected_count, .unreadable = input.unreadable};
+  std::map<std::pair<std::string, std::string>, GpuHistory> histories;
+  for (const GpuDigest& digest : input.digests) {
+    const Origin& origin = digest.origin;
+    fleet.failed.insert(fleet.failed.end(), digest.failures.begin(), digest.failures.end());
+    if (!origin.device) {
+      ++fleet.count;
+      continue;
+    }
+    // Containers give one GPU many host names. Under a launcher that binds GPUs, every rank's is index 0.
+    const std::string name = origin.uuid.value_or(fmt::format("{} {}", origin.rank.value_or(0), *origin.device));
+    GpuHistory& history = histories[{origin.uuid ? "" : origin.host.value_or(""), name}];
+    ++(history.empty() ? fleet.count : fleet.repeats);
+    history.push_back(&digest);
+  }
+
+  std::map<std::string, std::vector<GpuHistory>> models;
+  for (auto& [name, history] : histories) {
+    std::stable_sort(history.begin(), history.end(), [](const auto* a, const auto* b) { return a->time > b->time; });
+    models[history.front()->origin.model.value_or("unknown GPU")].push_back(history);
+  }
+  for (const auto& [model, gpus] : models) fleet.groups.push_back(judge_group(model, gpus, rules, fleet));
+  check_fleet_patterns(fleet, rules);
+
+  // By the ratio, in which half the rate and twice the time are equally bad.
+  std::stable_sort(fleet.outliers.begin(), fleet.outliers.end(), [](const Outlier& a, const Outlier& b) {
+    const auto ratio = [](const Outlier& one) { return one.change > 0 ? 1 / (1 + one.change) : 1 + one.change; };
+    return ratio(a) < ratio(b);
+  });
+  fleet.shortfall = std::max<int64_t>(0, expected_count.value_or(0) - fleet.count);
+  fleet.passed = fleet.outliers.empty() && fleet.failed.empty() && fleet.unreadable.empty() && fleet.shortfall == 0;
+  return fleet;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,135 @@
+#include "judge/verdict.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "judge/tolerances.hpp"
+#include "model/format.hpp"
+
+namespace cudaprobe {
+namespace {
+
+void rule(ComparedResult& row, Verdict verdict, std::optional<std::string> reason = std::nullopt) {
+  row.verdict = verdict;
+  row.reason = std::move(reason);
+}
+
+std::string status_and_reason(const Result& result) {
+  if (result.status == Status::ok) return "not timed";
+  return fmt::format("{}: {}", name_of(result.status), result.reason.value_or("no reason given"));
+}
+
+// From the samples' combined spread. The medians' own uncertainty is far smaller, and says too little about the next
+// run. A spread is of times, so for a falling rate it is turned round: no noise explains a rate of zero.
+double explained_by_noise(const Result& before, const Result& now, const MetricKind& kind, bool falls) {
+  constexpr double most_drift = 0.30;
+  const auto as_change = [falls](double spread) { return falls ? 1 - 1 / (1 + spread) : spread; };
+  // By the baseline alone, so that a steady link cannot excuse a loss by becoming unsteady too.
+  const double drift = std::min(as_change(kind.drift_per_spread * before.noise.value_or(0)), most_drift);
+  return std::max(as_change(2 * std::hypot(before.noise.value_or(0), now.noise.value_or(0))), drift);
+}
+
+void judge_figures(const Result& before, const Result& now, const MetricKind& kind, ComparedResult& row) {
+  Better better = now.better;
+  if (before.unit != now.unit || before.better != now.better) {
+    // A sweep changes its unit when it is told the kernel's work. The times still compare.
+    if (before.seconds.empty() || now.seconds.empty()) {
+      return rule(row, Verdict::inconclusive, fmt::format("the baseline is another measure, in {}", before.unit));
+    }
+    row.baseline = *median_seconds(before) * 1e6;
+    row.current = *median_seconds(now) * 1e6;
+    row.unit = units::microseconds;
+    better = Better::lower;
+  }
+  if (row.baseline == row.current) {
+    row.change = 0;
+  } else if (*row.baseline > 0 && *row.current >= 0 && std::isfinite(*row.current / *row.baseline)) {
+    row.change = *row.current / *row.baseline - 1;
+  } else {
+    return rule(row, Verdict::inconclusive, "the figures have no ratio");
+  }
+  row.noise = explained_by_noise(before, now, kind, *row.change < 0);
+
+  const double size = std::abs(*row.change);
+  if (!is_beyond(size, *row.tolerance)) return;
+  const bool worse = worsening(*row.baseline, *row.current, better) > 0;
+  const bool real = is_beyond(size, *row.noise);
+  rule(row, worse ? (real ? Verdict::slower : Verdict::inconclusive) : (real ? Verdict::faster : Verdict::same),
+       fmt::format("{} to {} {} ({}), beyond the tolerance of {} {} the noise of {}", format_number(*row.baseline),
+                   format_number(*row.current), row.unit, format_change(*row.change), format_tolerance(*row.tolerance),
+                   real ? "and" : "but within", format_percent(*row.noise)));
+}
+
+// Nothing that worked has been lost. Finding the candidates that fail is part of a search's job.
+void judge_without_reference(const Result* before, const Result& now, const ProbeCriteria& probe, ComparedResult& row) {
+  // A wrong result is news unless it was wrong before.
+  const bool failed_before = before != nullptr && (now.status == Status::wrong_result ? before->status == now.status
+                                                                                      : is_failure(before->status));
+  if (now.status == Status::ok) {
+    rule(row, Verdict::added);
+    if (before != nullptr) row.reason = "in the baseline, " + status_and_reason(*before);
+  } else if (is_failure(now.status) && !failed_before && !probe.search(now)) {
+    rule(row, Verdict::now_failing, status_and_reason(now));
+  } else {
+    rule(row, before == nullptr ? Verdict::added : Verdict::same, status_and_reason(now));
+  }
+}
+
+void judge_outcome(const Report& baseline, const ResultPair& pair, const ProbeCriteria& probe, ComparedResult& row) {
+  const auto [before, now] = pair;
+  if (now == nullptr) return rule(row, Verdict::missing, "it is not in the current report");
+  if (before == nullptr || before->status != Status::ok) return judge_without_reference(before, *now, probe, row);
+  if (is_failure(now->status)) return rule(row, Verdict::now_failing, status_and_reason(*now));
+  if (now->status == Status::skipped || (before->value && !now->value)) {
+    return rule(row, Verdict::missing, status_and_reason(*now));
+  }
+  if (before->value) return judge_figures(*before, *now, probe.tolerance(baseline, *before), row);
+  if (now->value) return judge_without_reference(before, *now, probe, row);
+  rule(row, Verdict::same, status_and_reason(*now));
+}
+
+void apply_limits(const Result& now, const Rules& rules, ComparedResult& row) {
+  row.min = rules.limit_for(now.id, Bound::min);
+  row.max = rules.limit_for(now.id, Bound::max);
+  if (!row.min && !row.max) return;
+  const auto missed =
+      is_measured(now) ? rules.missed_limit(now.id, *now.value, now.unit) : "there is no figure to hold to its limit";
+  row.limit_missed = missed.has_value();
+  if (missed) row.reason = row.reason ? *row.reason + "; " + *missed : *missed;
+}
+
+}  // namespace
+
+ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool same_gpu, const Rules& rules,
+                          const Criteria& criteria) {
+  const auto [before, now] = pair;
+  const Result& either = now != nullptr ? *now : *before;
+  ComparedResult row{.id = either.id, .unit = either.unit};
+  if (either.peer)
+    row.peers =
+        ComparedPeers{now == nullptr ? std::nullopt : now->peer, before == nullptr ? std::nullopt : before->peer};
+  const ProbeCriteria& probe = criteria.of(either.probe);
+  if (before != nullptr) {
+    row.baseline_device = before->device;
+    if (is_measured(*before) && before->unit == row.unit) row.baseline = before->value;
+  }
+  if (now != nullptr) {
+    row.device = now->device;
+    if (is_measured(*now)) row.current = now->value;
+  }
+  if (before != nullptr && is_measured(*before) && row.current) {
+    // By the baseline, so that a result cannot earn a wider tolerance by getting worse.
+    const MetricKind kind = probe.tolerance(baseline, *before);
+    row.kind = kind.name;
+    row.tolerance = rules.tolerance_for(row.id).value_or(same_gpu ? kind.same_gpu : kind.other_gpu);
+  }
+  judge_outcome(baseline, pair, probe, row);
+  if (now != nullptr) apply_limits(*now, rules, row);
+  row.passed = !row.limit_missed && row.verdict != Verdict::slower && row.verdict != Verdict::missing &&
+               row.verdict != Verdict::now_failing && (!rules.strict || row.verdict != Verdict::inconclusive);
+  return row;
+}
+
+}  // namespace cudaprobe

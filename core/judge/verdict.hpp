@@ -1,0 +1,13 @@
+// Judges one result against its counterpart in the baseline.
+#pragma once
+
+#include "judge/criteria.hpp"
+#include "judge/differences.hpp"
+#include "judge/rules.hpp"
+
+namespace cudaprobe {
+
+ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool same_gpu, const Rules& rules,
+                          const Criteria& criteria);
+
+}  // namespace cudaprobe

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "render/views.hpp"
+
+namespace cudaprobe {
+
+ProbeView init_cost_view();
+
+}  // namespace cudaprobe

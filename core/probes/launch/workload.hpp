@@ -1,0 +1,11 @@
+#pragma once
+
+#include <memory>
+
+#include "cuda/gpu_workload.hpp"
+
+namespace cudaprobe {
+
+std::unique_ptr<GpuWorkload> make_launch_workload(Gpu& gpu, const Result& planned);
+
+}  // namespace cudaprobe

@@ -1,0 +1,32 @@
+// How near its arithmetic peak the GPU gets, from the plainest kernel up to cuBLAS.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "run/case.hpp"
+#include "run/supervisor.hpp"
+
+namespace cudaprobe {
+
+std::vector<std::string> matmul_kernels();
+std::vector<std::string> matmul_dtypes();
+
+// M, N and K from "N" or "MxNxK". Throws a usage error for two extents.
+Shape matmul_extents(const Shape& size);
+
+struct MatmulOptions {
+  std::vector<Shape> sizes{{4096, 4096, 4096}};
+  std::vector<std::string> dtypes{"fp32"};
+  std::vector<std::string> kernels = matmul_kernels();
+};
+
+// Throws a usage error when no chosen kernel takes any chosen type.
+void check_matmul_options(const MatmulOptions& options);
+
+Plan plan_matmul(const MatmulOptions& options, const DeviceInfo& device);
+
+Measurement matmul_measurement(const MatmulOptions& options);
+
+}  // namespace cudaprobe

@@ -1,0 +1,41 @@
+#include "probes/probe.hpp"
+#include "probes/matmul/params.hpp"
+#include "probes/matmul/plan.hpp"
+#include "probes/matmul/view.hpp"
+#include "probes/matmul/workload.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Tensor cores run at the power limit, where the clock follows the temperature.
+constexpr MetricKind tensor_kind{"tensor", 0.08, 0.12};
+
+MetricKind matmul_tolerance_kind(const Report& /*report*/, const Result& result) {
+  return matmul_params(result).dtype.value_or("fp32") == "fp32" ? kernel_kind : tensor_kind;
+}
+
+Measurement matmul_for_bench(Depth depth) {
+  if (depth == Depth::everything) return matmul_measurement({.dtypes = matmul_dtypes()});
+  return [](Supervisor& supervisor, const DeviceInfo& device) {
+    supervisor.run(device, plan_matmul({}, device));
+    supervisor.run(device, plan_matmul({.dtypes = {"bf16"}, .kernels = {"tuned", "cublas"}}, device));
+  };
+}
+
+}  // namespace
+
+Probe matmul_probe() {
+  return {.name = "matmul",
+          .summary = "How near its arithmetic peak the GPU gets",
+          .for_bench = matmul_for_bench,
+          .every_case = [](const DeviceInfo& device) { return plan_matmul({.dtypes = matmul_dtypes()}, device); },
+          .workload = make_matmul_workload,
+          .serve = nothing,
+          .criteria = {.tolerance = matmul_tolerance_kind,
+                       .sensing = always(Sensing::during_kernels),
+                       .search = nothing,
+                       .advice = nothing},
+          .view = matmul_view()};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,37 @@
+// Transfer rates by direction, kind of memory and size.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "run/case.hpp"
+#include "run/supervisor.hpp"
+
+namespace cudaprobe {
+
+std::vector<std::string> memcpy_memory_kinds();
+std::vector<std::string> memcpy_directions();
+std::vector<std::string> memcpy_patterns();
+
+// 4 KiB to 256 MiB, in steps of four.
+std::vector<int64_t> memcpy_default_sizes();
+
+struct MemcpyOptions {
+  std::vector<std::string> memories;    // empty for the usual ones
+  std::vector<std::string> directions;  // empty for the usual ones that suit the memories
+  std::vector<int64_t> sizes = memcpy_default_sizes();
+  std::vector<std::string> patterns;  // alone, they take the place of the size sweep
+  bool everything = false;            // widens whatever was not chosen
+};
+
+// Throws a usage error when the options leave nothing to measure.
+void check_memcpy_options(const MemcpyOptions& options);
+
+Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device);
+Plan plan_memcpy_pattern(const std::string& pattern, const DeviceInfo& device);
+Case plan_allocation(const std::string& memory, int64_t bytes, const DeviceInfo& device);
+
+Measurement memcpy_measurement(const MemcpyOptions& options);
+
+}  // namespace cudaprobe

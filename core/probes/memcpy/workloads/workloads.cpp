@@ -1,0 +1,15 @@
+#include "probes/memcpy/workloads/workloads.hpp"
+
+namespace cudaprobe {
+
+std::unique_ptr<GpuWorkload> make_memcpy_workload(Gpu& gpu, const Result& planned) {
+  gpu.drop_shared();
+  if (planned.name == "small-copies") return make_small_copies(gpu, planned);
+  if (planned.name == "pitched") return make_pitched_copy(gpu, planned);
+  if (planned.name == "symbol") return make_symbol_copy(gpu, planned);
+  if (planned.name == "overlap") return make_overlap(gpu, planned);
+  if (planned.name == "allocation") return make_allocation(gpu, planned);
+  return make_copy(gpu, planned);
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "render/views.hpp"
+
+namespace cudaprobe {
+
+ProbeView memory_view();
+
+}  // namespace cudaprobe

@@ -1,0 +1,23 @@
+// Which of a file's kernels the user means.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "launch_spec/cubin.hpp"
+#include "launch_spec/symbols.hpp"
+#include "probes/sweep/compile/declarations.hpp"
+
+namespace cudaprobe {
+
+// A name to try before anything is compiled: the one given, or else the only one that the text declares.
+std::optional<FunctionName> guess_kernel(const std::optional<std::string>& given,
+                                         const std::vector<KernelDeclaration>& declared);
+
+// `given` may lack namespaces, template arguments or parameters, or be a mangled name. Throws an error that lists the
+// kernels unless exactly one fits.
+CubinKernel choose_kernel(const std::string& path, const std::optional<std::string>& given, const Cubin& cubin,
+                          const std::vector<KernelDeclaration>& declared);
+
+}  // namespace cudaprobe

@@ -1,0 +1,25 @@
+// Compiles with NVRTC. It runs in a worker, since a compilation can be stopped only by ending its process.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuda/toolkit_program.hpp"
+#include "model/fields.hpp"
+
+namespace cudaprobe {
+
+struct NvrtcRequest {
+  static constexpr std::string_view op = "nvrtc";
+  using Reply = CompilerOutput;
+  std::string source_path;
+  std::string cubin_path;
+  std::vector<std::string> options;
+  CUDAPROBE_FIELDS(source_path, cubin_path, options)
+};
+
+// Throws a Refusal when NVRTC is not installed.
+CompilerOutput compile_with_nvrtc(const NvrtcRequest& request);
+
+}  // namespace cudaprobe

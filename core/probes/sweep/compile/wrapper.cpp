@@ -1,0 +1,117 @@
+#include "probes/sweep/compile/wrapper.hpp"
+
+#include <fmt/format.h>
+
+#include "model/text.hpp"
+#include "probes/sweep/compile/declarations.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Every name has our prefix, since any other could be one of the user's macros.
+constexpr const char* wrapper_templates = R"(
+template <class cudaprobe_type, cudaprobe_type> __global__ void cudaprobe_kernel() {}
+template <class...> __global__ void cudaprobe_variables() {}
+template <bool...> __global__ void cudaprobe_macros() {}
+__host__ __device__ constexpr bool cudaprobe_same(const char* cudaprobe_a, const char* cudaprobe_b) {
+  return *cudaprobe_a == *cudaprobe_b && (*cudaprobe_a == 0 || cudaprobe_same(cudaprobe_a + 1, cudaprobe_b + 1));
+}
+#define CUDAPROBE_QUOTE(...) #__VA_ARGS__
+#define CUDAPROBE_EXPANSION(...) CUDAPROBE_QUOTE(__VA_ARGS__)
+)";
+
+std::string instantiate(const char* marker, const std::vector<std::string>& arguments) {
+  return arguments.empty() ? "" : fmt::format("template __global__ void {}< {} >();\n", marker, join(arguments, ", "));
+}
+
+// Each macro expands through one of ours. Once that is undefined, a macro that the file left alone shows its name, and
+// one that the file only undefined shows its own.
+std::string ask_about_macros(const Macros& macros) {
+  std::string text;
+  std::vector<std::string> tests;
+  for (const auto& [name, value] : macros) {
+    text += fmt::format("#undef CUDAPROBE_VALUE_{}\n", name);
+    for (const char* prefix : {"CUDAPROBE_VALUE_", ""}) {
+      tests.push_back(fmt::format(R"(cudaprobe_same(CUDAPROBE_EXPANSION({0}), "{1}{0}"))", name, prefix));
+    }
+  }
+  return text + instantiate("cudaprobe_macros", tests);
+}
+
+std::vector<std::string> marker_arguments(const Cubin& cubin, const char* marker) {
+  for (const CubinKernel& kernel : cubin.kernels) {
+    if (kernel.symbol.find(marker) == std::string::npos) continue;
+    return parse_function_name(demangle(kernel.symbol)).template_arguments();
+  }
+  return {};
+}
+
+// `address` reads "&name" or "&(name(types))".
+std::optional<CubinKernel> kernel_at(const Cubin& cubin, std::string address, const std::vector<std::string>& types) {
+  if (address.starts_with('&')) address.erase(0, 1);
+  if (address.starts_with('(')) address = address.substr(1, address.size() - 2);
+  const FunctionName wanted = parse_function_name(address);
+  for (const CubinKernel& kernel : cubin.kernels) {
+    const FunctionName found = parse_function_name(demangle(kernel.symbol));
+    // A template's own name keeps dependent types unresolved, as its address does.
+    const bool same_types = found.parameters == types || found.parameters == wanted.parameters;
+    if (found.name == wanted.name && same_types) return kernel;
+  }
+  for (const CubinKernel& kernel : cubin.kernels) {
+    if (kernel.symbol == wanted.base()) return kernel;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string wrap_source(const KernelFile& file, const Questions& questions) {
+  std::string text = "#line 1 \"(command line)\"\n";
+  for (const auto& [name, value] : questions.macros) {
+    text += fmt::format("#define CUDAPROBE_VALUE_{0} {1}\n#define {0} CUDAPROBE_VALUE_{0}\n", name, value);
+  }
+  const std::string path = replace_all(replace_all(printable(file.path), "\\", "\\\\"), "\"", "\\\"");
+  text += fmt::format("#line 1 \"{}\"\n{}\n\n#line 1 \"(command line)\"{}", path, file.contents, wrapper_templates);
+  if (const auto& kernel = questions.kernel) {
+    const std::string address = "&" + kernel->name;
+    const std::string type =
+        kernel->parameters ? FunctionName{"void (*)", kernel->parameters}.full() : "decltype(" + address + ")";
+    text += instantiate("cudaprobe_kernel", {type, address});
+  }
+  std::vector<std::string> types;
+  types.reserve(questions.variables.size());
+  for (const std::string& variable : questions.variables) types.push_back(fmt::format("decltype({})", variable));
+  return text + instantiate("cudaprobe_variables", types) + ask_about_macros(questions.macros);
+}
+
+Answers read_answers(const Cubin& cubin, const KernelFile& file, const Questions& questions) {
+  Answers answers;
+  const auto tests = marker_arguments(cubin, "cudaprobe_macros");
+  size_t position = 0;
+  for (const auto& [name, value] : questions.macros) {
+    const bool intact = tests.at(position++) == "true";
+    const bool undefined = tests.at(position++) == "true";
+    if (!intact && (!undefined || defines_without_guard(file.contents, name)))
+      answers.overridden_macros.push_back(name);
+  }
+  const auto types = marker_arguments(cubin, "cudaprobe_variables");
+  for (size_t i = 0; i < std::min(types.size(), questions.variables.size()); ++i) {
+    answers.variable_types[questions.variables[i]] = types[i];
+  }
+  if (const auto kernel = marker_arguments(cubin, "cudaprobe_kernel"); kernel.size() == 2) {
+    answers.parameter_types = parse_function_name(kernel[0]).parameters.value_or(std::vector<std::string>{});
+    answers.kernel = kernel_at(cubin, kernel[1], answers.parameter_types);
+  }
+  return answers;
+}
+
+std::vector<CubinKernel> users_kernels(const Cubin& cubin) {
+  std::vector<CubinKernel> kernels = cubin.kernels;
+  std::erase_if(kernels, [](const CubinKernel& kernel) {
+    const std::string name = parse_function_name(demangle(kernel.symbol)).name;
+    return name.starts_with("cudaprobe_") || name.starts_with("cub::") || name.starts_with("thrust::");
+  });
+  return kernels;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,41 @@
+// What sweeps of built-in kernels and of the user's own have in common.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probes/memory/levels.hpp"
+#include "run/supervisor.hpp"
+
+namespace cudaprobe {
+
+struct SweepOptions {
+  std::optional<Shape> size;
+  std::vector<Dim3> blocks;  // empty for the kernel's default list
+  bool warm_cache = false;
+};
+
+// For a problem of one, two or three dimensions.
+std::vector<Dim3> default_blocks(size_t dimensions);
+
+// What every case of one sweep shares.
+struct SweepSubject {
+  std::string kernel;
+  Shape size;
+  Work work;
+  double working_set_bytes = 0;
+  bool warm_cache = false;
+};
+
+// The figure is FLOP/s if only those are known, or if they bound the time more than the bytes do; else bytes/s;
+// else the time itself. A block that the GPU cannot launch is skipped.
+Case plan_block(const SweepSubject& subject, const Dim3& block, const Params& macros, const DeviceInfo& device);
+
+// The cases that came close to the fastest, with a longer budget. Empty when there is no contest.
+CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Result>& results, const DeviceInfo& device);
+
+// Runs every case, and then the leaders again in turn, so that drift between cases cannot decide the ranking.
+void run_sweep(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Case>& cases);
+
+}  // namespace cudaprobe

@@ -1,0 +1,71 @@
+#include "probes/sweep/plots.hpp"
+
+#include <fmt/format.h>
+
+#include "model/format.hpp"
+#include "probes/sweep/builtin/study_advice.hpp"
+#include "probes/sweep/params.hpp"
+#include "probes/sweep/ranking.hpp"
+
+namespace cudaprobe {
+namespace {
+
+void plot_block(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
+  if (result.status != Status::ok) return;
+  std::string subject = result.name;
+  if (const auto size = sweep_params(result).size) subject += ", size " + format_shape(*size);
+  const Axis threads_axis{"Threads per block", Scale::log2};
+  const auto threads = static_cast<double>(volume(sweep_params(result).block.value_or(Shape{})));
+  const std::string block = "block " + configuration_label(result);
+  if (result.value) {
+    const char* const measure = result.better == Better::higher ? "Throughput" : "Time";
+    XyPlot& plot = plot_titled(charts, fmt::format("{} of {} ({})", measure, subject, result.unit),
+                               XyPlot{threads_axis, {result.unit}});
+    add_point(plot, run.label, run.pen, {threads, *result.value, tooltip_for(run, block, marked_value(result))});
+    add_peak(plot.horizontal_guides, result);
+  }
+  if (const auto occupancy = result.sweep ? result.sweep->occupancy : std::nullopt) {
+    XyPlot& plot = plot_titled(charts, "Occupancy of " + subject, XyPlot{threads_axis, {"% of an SM's warps"}});
+    add_point(plot, run.label, run.pen,
+              {threads, *occupancy * 100, tooltip_for(run, block, format_percent(*occupancy, 0))});
+  }
+}
+
+void place_kernel(Roofs& roofs, const PlottedRun& run, const ResultGroup& sweep) {
+  const auto ranked = fastest_first(sweep.results);
+  if (ranked.empty()) return;
+  const Result& best = *ranked.front();
+  const double seconds = median_seconds(best).value_or(0);
+  if (best.work.bytes <= 0 || best.work.flops <= 0 || seconds <= 0) return;
+  const double intensity = *best.work.flops / *best.work.bytes;
+  const double rate = *best.work.flops / seconds / 1e12;
+  const std::string label = run.label.empty() ? best.name : fmt::format("{} ({})", best.name, run.label);
+  const std::string tooltip = fmt::format("{}, block {}: {} TFLOP/s at {} FLOP per byte", label,
+                                          configuration_label(best), format_number(rate), format_number(intensity));
+  roofs.kernels.push_back({label, {}, {{intensity, rate, tooltip}}, Trace::dots});
+}
+
+}  // namespace
+
+void sweep_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
+  for (const ResultGroup& sweep : split_group(group, sweep_subject)) {
+    const bool study = is_study(*run.report, sweep);
+    for (const Result* result : sweep.results) {
+      if (study) {
+        add_titled_bar(charts, result->name, parameters_label(*result), run, *result);
+      } else {
+        plot_block(run, *result, charts);
+      }
+    }
+  }
+}
+
+void sweep_roofs(const PlottedRun& run, const ResultGroup& group, Roofs& roofs) {
+  for (const ResultGroup& sweep : split_group(group, sweep_subject)) place_kernel(roofs, run, sweep);
+  for (const Result* result : group.results) {
+    const bool is_builtin_fma = result->name == "fma" && find_swept_file(*run.report, result->name) == nullptr;
+    if (is_builtin_fma && result->unit == units::teraflops) raise_roof(roofs.teraflops, "fp32", result, 1);
+  }
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,15 @@
+// A sweep's charts, and its place on the roofline.
+#pragma once
+
+#include <vector>
+
+#include "model/result_group.hpp"
+#include "render/charts/plots.hpp"
+#include "render/charts/roofline.hpp"
+
+namespace cudaprobe {
+
+void sweep_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts);
+void sweep_roofs(const PlottedRun& run, const ResultGroup& group, Roofs& roofs);
+
+}  // namespace cudaprobe

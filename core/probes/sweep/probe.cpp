@@ -1,0 +1,52 @@
+#include "probes/probe.hpp"
+#include "model/parse.hpp"
+#include "probes/sweep/builtin/builtin.hpp"
+#include "probes/sweep/compile/nvrtc.hpp"
+#include "probes/sweep/params.hpp"
+#include "probes/sweep/ranking.hpp"
+#include "probes/sweep/spec/user_kernel.hpp"
+#include "probes/sweep/view.hpp"
+
+namespace cudaprobe {
+namespace {
+
+Measurement sweep_for_bench(Depth depth) {
+  return builtin_sweep_measurement(
+      "triad", {.blocks = depth == Depth::shortened ? parse_block_list("64,128,256,512,1024") : std::vector<Dim3>{}});
+}
+
+Plan plan_every_builtin(const DeviceInfo& device) {
+  Plan plan;
+  for (const KernelDescription& kernel : builtin_kernels()) {
+    for (Case& one : plan_builtin_sweep(kernel.name, {}, device)) plan.push_back({std::move(one)});
+  }
+  return plan;
+}
+
+std::unique_ptr<GpuWorkload> make_sweep_workload(Gpu& gpu, const Result& planned) {
+  UserKernel* const users = find_user_kernel(gpu, planned.name);
+  return users == nullptr ? make_builtin_workload(gpu, planned) : users->make_workload(planned);
+}
+
+void serve_sweep(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
+  server.on<NvrtcRequest>(compile_with_nvrtc);
+  serve_user_kernels(server, gpu);
+}
+
+}  // namespace
+
+Probe sweep_probe() {
+  return {.name = "sweep",
+          .summary = "Which block size a kernel should use",
+          .for_bench = sweep_for_bench,
+          .every_case = plan_every_builtin,
+          .workload = make_sweep_workload,
+          .serve = serve_sweep,
+          .criteria = {.tolerance = always(kernel_kind),
+                       .sensing = always(Sensing::during_kernels),
+                       .search = sweep_subject,
+                       .advice = conclude_sweeps},
+          .view = sweep_view()};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,22 @@
+// Orders a sweep's block sizes, and says which to use.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/report.hpp"
+#include "model/result_group.hpp"
+
+namespace cudaprobe {
+
+// Whether the difference between two measured results is within their noise.
+bool is_tied(const Result& fastest, const Result& other);
+
+// The block size with any macros: "256", "32x8 UNROLL=4".
+std::string configuration_label(const Result& result);
+
+// Ranks each kernel's measured results, and says which block to use.
+std::vector<Finding> conclude_sweeps(Report& report, const ResultGroup& group);
+
+}  // namespace cudaprobe

@@ -1,0 +1,60 @@
+// GPU memory that the user's kernel may write, with an untouched copy to restore it from and compare it with.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cuda/gpu.hpp"
+#include "kernels/sweep/typed_data.hpp"
+#include "launch_spec/launch_spec.hpp"
+
+namespace cudaprobe {
+
+void write_contents(const Gpu& gpu, void* to, const Contents& contents, uint64_t seed,
+                    const std::vector<void*>& addresses);
+
+class TrackedArray {
+ public:
+  // Allocates a buffer between two guard zones.
+  TrackedArray(const Gpu& gpu, const Contents& contents);
+  // Tracks a module's variable.
+  TrackedArray(const Gpu& gpu, std::string label, ElementType type, void* data, int64_t bytes);
+
+  // GPU memory for a buffer of this size, its guards and its copy.
+  static double footprint_bytes(const Contents& contents);
+
+  const std::string& label() const { return label_; }
+  ElementType type() const { return type_; }
+  const kernels::TypedArray& elements() const { return elements_; }
+  int64_t bytes() const { return elements_.count * elements_.format.bytes; }
+  const void* untouched() const { return copy_.data() + front_bytes_; }
+
+  // Fills the guards, and takes what it holds now as its untouched state.
+  void remember(uint64_t seed);
+  void restore() const;
+  // Reads it, and so brings it into L2.
+  void touch() const;
+
+  // How `data`, its own or a stand-in of the same size, differs from the untouched state.
+  kernels::Changes changes_in(void* data) const;
+  // Where a guard zone was written to, or nothing.
+  std::optional<std::string> find_overrun() const;
+
+ private:
+  std::byte* start() const { return static_cast<std::byte*>(elements_.data) - front_bytes_; }
+  kernels::TypedArray guard(int64_t offset, int64_t bytes) const;
+  kernels::Changes find_changes(const kernels::TypedArray& array, const void* before) const;
+
+  const Gpu* gpu_;
+  std::string label_;
+  ElementType type_;
+  int64_t front_bytes_ = 0;
+  int64_t back_bytes_ = 0;
+  Buffer storage_;
+  kernels::TypedArray elements_;
+  Buffer copy_;
+  Buffer changes_ = Buffer::device(sizeof(kernels::Changes));
+};
+
+}  // namespace cudaprobe

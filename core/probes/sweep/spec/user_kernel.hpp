@@ -1,0 +1,52 @@
+// The worker's side of a sweep of the user's kernel: its buffers, its builds, and the output that runs are held to.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "probes/sweep/spec/loaded_cubin.hpp"
+#include "probes/sweep/spec/reference_output.hpp"
+#include "probes/sweep/spec/requests.hpp"
+#include "probes/workloads.hpp"
+#include "run/worker.hpp"
+
+namespace cudaprobe {
+
+class UserKernel {
+ public:
+  // Throws a Refusal when the buffers do not fit.
+  UserKernel(Gpu& gpu, PrepareKernelRequest setup);
+
+  void choose_reference(const std::optional<std::string>& id);
+  TrialOutcome run_trial(const std::string& id);
+  std::unique_ptr<GpuWorkload> make_workload(const Result& planned);
+
+ private:
+  class Run;
+
+  void fill_buffers();
+  void make_reference();
+  std::shared_ptr<LoadedCubin> load(const LaunchConfiguration& order);
+
+  Gpu* gpu_;
+  PrepareKernelRequest setup_;
+  std::vector<TrackedArray> buffers_;
+  std::vector<void*> addresses_;
+  std::vector<std::string> argument_bytes_;
+  std::vector<void*> arguments_;
+  std::optional<ReferenceOutput> reference_;
+  // Only the latest build stays loaded, since each has its own copy of the file's variables.
+  std::string loaded_path_;
+  std::shared_ptr<LoadedCubin> loaded_;
+};
+
+// Answers the requests that prepare and try a user's kernel. A worker holds one at a time, as its GPU's shared data.
+void serve_user_kernels(WorkerServer& server, const std::unique_ptr<Gpu>& gpu);
+
+// The one that was prepared under this name, or null.
+UserKernel* find_user_kernel(const Gpu& gpu, const std::string& name);
+
+}  // namespace cudaprobe

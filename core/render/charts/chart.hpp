@@ -1,0 +1,81 @@
+// Charts as plain data, and their SVG. Nothing here knows about reports, and all text is plain and unescaped.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "render/charts/axis.hpp"
+
+namespace cudaprobe {
+
+// Both wrap round: there are eight colours and three dash patterns, the first of them solid.
+struct Pen {
+  size_t colour = 0;
+  size_t dash = 0;
+};
+
+struct Point {
+  double x;
+  double y;
+  std::string tooltip;
+};
+
+enum class Trace { line_and_dots, line, dots };
+
+struct Series {
+  std::string label;  // for the legend
+  Pen pen;
+  std::vector<Point> points;  // joined in the order of x
+  Trace trace = Trace::line_and_dots;
+};
+
+// A labelled straight line across a chart, such as a peak or the size of a cache.
+struct Guide {
+  double value;
+  std::string label;
+};
+
+struct XyPlot {
+  Axis x;
+  Axis y;
+  std::vector<Series> series;
+  std::vector<Guide> horizontal_guides;
+  std::vector<Guide> vertical_guides;
+};
+
+struct Bar {
+  std::string label;  // for the legend
+  Pen pen;
+  double value;
+  std::string text;  // written after the bar
+};
+
+struct BarGroup {
+  std::string label;
+  std::vector<Bar> bars;
+};
+
+// Horizontal bars from zero.
+struct BarPlot {
+  std::vector<BarGroup> groups;
+  std::vector<Guide> guides;
+};
+
+struct Chart {
+  std::string title;
+  std::variant<XyPlot, BarPlot> plot;
+  std::string note;  // shown under it
+};
+
+// A <figure> with inline SVG and, for two labels or more, a legend. It takes its colours from page_style. Values
+// that have no place on their axis are left out.
+std::string draw_chart(const Chart& chart);
+
+// The CSS classes that give an element this pen.
+std::string pen_classes(Pen pen);
+
+// The short stroke that stands for a pen in a legend.
+std::string draw_swatch(Pen pen);
+
+}  // namespace cudaprobe

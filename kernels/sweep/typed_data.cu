@@ -1,0 +1,124 @@
+#include "kernels/common.cuh"
+#include "kernels/random.hpp"
+#include "kernels/sweep/typed_data.hpp"
+
+namespace cudaprobe::kernels {
+namespace {
+
+__device__ uint64_t load_bits(const void* data, int bytes, int64_t i) {
+  if (bytes == 4) return static_cast<const uint32_t*>(data)[i];
+  if (bytes == 8) return static_cast<const uint64_t*>(data)[i];
+  return bytes == 2 ? static_cast<const uint16_t*>(data)[i] : static_cast<const uint8_t*>(data)[i];
+}
+
+__device__ void store_bits(void* data, int bytes, int64_t i, uint64_t bits) {
+  if (bytes == 1) static_cast<uint8_t*>(data)[i] = static_cast<uint8_t>(bits);
+  if (bytes == 2) static_cast<uint16_t*>(data)[i] = static_cast<uint16_t>(bits);
+  if (bytes == 4) static_cast<uint32_t*>(data)[i] = static_cast<uint32_t>(bits);
+  if (bytes == 8) static_cast<uint64_t*>(data)[i] = bits;
+}
+
+struct Pattern {
+  enum Kind { repeated, counting, uniform, uneven } kind;
+  uint64_t bits_or_seed;
+  double low;
+  double high;
+
+  __device__ uint64_t bits_at(ElementFormat format, int64_t i, int64_t count) const {
+    if (kind == repeated) return bits_or_seed;
+    if (kind == counting) return format.is_floating() ? encode_float(format, static_cast<double>(i)) : i;
+    const uint64_t word = random_word(bits_or_seed, i);
+    const double share = ((word >> 11) + 1) * 0x1p-53;
+    if (kind == uneven) {
+      const double peak = fminf(1, -log2f(static_cast<float>(1 - share)) / 40);
+      return encode_float(format, (0.75 * share + 0.25 * peak) * (0.5 + 0.5 * static_cast<double>(i + 1) / count));
+    }
+    if (format.is_floating()) return encode_float(format, low + (high - low) * share);
+    return static_cast<int64_t>(low) + __umul64hi(word, static_cast<uint64_t>(high - low) + 1);
+  }
+};
+
+__global__ void fill_elements_kernel(TypedArray array, Pattern pattern) {
+  for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
+    store_bits(array.data, array.format.bytes, i, pattern.bits_at(array.format, i, array.count));
+  }
+}
+
+// One atomic for each warp: nearly every thread has something to add.
+__device__ void add_over_warp(unsigned long long* total, unsigned long long mine) {
+  for (int offset = 16; offset > 0; offset /= 2) mine += __shfl_down_sync(~0U, mine, offset);
+  if (threadIdx.x % 32 == 0 && mine != 0) atomicAdd(total, mine);
+}
+
+__global__ void find_changes_kernel(TypedArray array, const void* before, Changes* changes) {
+  Changes mine;
+  for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
+    const uint64_t bits = load_bits(array.data, array.format.bytes, i);
+    if (bits == load_bits(before, array.format.bytes, i)) continue;
+    if (mine.found.count++ == 0) mine.found.first = i;
+    if (!array.format.is_floating()) continue;
+    const double value = decode_float(array.format, bits);
+    if (!isfinite(value)) {
+      ++mine.not_finite;
+    } else if (value != 0) {
+      ++mine.sized;
+      mine.exponent_sum += ilogb(value);
+    }
+  }
+  if (mine.found.first < *static_cast<volatile unsigned long long*>(&changes->found.first)) {
+    atomicMin(&changes->found.first, mine.found.first);
+  }
+  add_over_warp(&changes->found.count, mine.found.count);
+  add_over_warp(&changes->not_finite, mine.not_finite);
+  add_over_warp(&changes->sized, mine.sized);
+  add_over_warp(reinterpret_cast<unsigned long long*>(&changes->exponent_sum), mine.exponent_sum);
+}
+
+struct ElementAgrees {
+  TypedArray array;
+  const void* reference;
+  double relative;
+  double typical;
+
+  __device__ bool operator()(int64_t i) const {
+    const uint64_t bits = load_bits(array.data, array.format.bytes, i);
+    const uint64_t wanted_bits = load_bits(reference, array.format.bytes, i);
+    if (bits == wanted_bits || !array.format.is_floating()) return bits == wanted_bits;
+    const double value = decode_float(array.format, bits);
+    const double wanted = decode_float(array.format, wanted_bits);
+    // An infinite magnitude would allow any difference.
+    if (!isfinite(value) || !isfinite(wanted)) return isnan(value) && isnan(wanted);
+    return within(value, wanted, relative * fmax(fabs(value), fabs(wanted)) + relative * typical);
+  }
+};
+
+Launch fill_elements(const TypedArray& array, const Pattern& pattern) {
+  return bind_striding(fill_elements_kernel, array.count, array, pattern);
+}
+
+}  // namespace
+
+Launch fill_repeated(const TypedArray& array, uint64_t bits) {
+  return fill_elements(array, {Pattern::repeated, bits, 0, 0});
+}
+
+Launch fill_counting(const TypedArray& array) { return fill_elements(array, {Pattern::counting, 0, 0, 0}); }
+
+Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t seed) {
+  return fill_elements(array, {Pattern::uniform, seed, low, high});
+}
+
+Launch fill_uneven(const TypedArray& array, uint64_t seed) {
+  return fill_elements(array, {Pattern::uneven, seed, 0, 1});
+}
+
+Launch find_changes(const TypedArray& array, const void* before, Changes* changes) {
+  return bind_striding(find_changes_kernel, array.count, array, before, changes);
+}
+
+Launch check_agreement(const TypedArray& array, const void* reference, double relative, double typical,
+                       Mismatches* found) {
+  return bind_check(array.count, ElementAgrees{array, reference, relative, typical}, found);
+}
+
+}  // namespace cudaprobe::kernels

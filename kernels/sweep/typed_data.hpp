@@ -1,0 +1,42 @@
+// Fills and compares arrays whose element type is known only at run time.
+#pragma once
+
+#include "kernels/launch.hpp"
+#include "launch_spec/elements.hpp"
+
+namespace cudaprobe::kernels {
+
+struct TypedArray {
+  void* data;
+  int64_t count;
+  ElementFormat format;
+};
+
+Launch fill_repeated(const TypedArray& array, uint64_t bits);
+
+// 0, 1, 2, ...
+Launch fill_counting(const TypedArray& array);
+
+// Integers from low to high, both included; floats above low, up to high.
+Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t seed);
+
+// Floats in (0, 1] that rise along the array and have a few high peaks. With uniform data, any part of an array has
+// the mean and the maximum of the whole, and a reduction over the wrong elements would pass.
+Launch fill_uneven(const TypedArray& array, uint64_t seed);
+
+// The elements whose bits differ from an earlier copy. It lives in device memory.
+struct Changes {
+  Mismatches found;
+  unsigned long long not_finite = 0;
+  // Of the finite, non-zero floats among them, for their geometric mean.
+  unsigned long long sized = 0;
+  long long exponent_sum = 0;
+};
+
+Launch find_changes(const TypedArray& array, const void* before, Changes* changes);
+
+// Integers must be equal. Floats may differ by relative * (the larger magnitude + typical), and NaN equals NaN.
+Launch check_agreement(const TypedArray& array, const void* reference, double relative, double typical,
+                       Mismatches* found);
+
+}  // namespace cudaprobe::kernels

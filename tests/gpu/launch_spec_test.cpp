@@ -1,0 +1,58 @@
+// LaunchSpecs that no command line can give, on the worker's own path.
+#include "fixtures.hpp"
+#include "judge/live_run.hpp"
+#include "model/parse.hpp"
+#include "probes/registry.hpp"
+#include "probes/sweep/builtin/builtin.hpp"
+#include "probes/sweep/file/file_sweep.hpp"
+#include "probes/sweep/spec/user_kernel.hpp"
+#include "support/npy_writer.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+TEST_F(OnGpu, AKernelWorksOnTheMiddleOfABuffer) {
+  const Scratch scratch;
+  FileSweepOptions options{.path = source_path("tests/data/increment.ptx")};
+  options.sweep = {.size = Shape{256}, .blocks = {{64, 1, 1}}};
+  for (const char* text : {"0=u32:zeros:1024", "1=u32:256"}) options.values.arguments.push_back(parse_assignment(text));
+  const KernelFile file = read_kernel_file(options.path);
+  FilePlan plan = plan_file_sweep(file, options, plan_search(options), device(), always("increment"));
+  KernelInputs& inputs = plan.sweep.spec.inputs;
+  inputs.parameters.at(0).slots.at(0).buffer_offset = 512 * sizeof(uint32_t);
+  std::vector<uint32_t> expected(1024);
+  std::fill_n(expected.begin() + 512, 256, 1);
+  inputs.buffers.at(0).expected_path = scratch.write(
+      "expected.npy", npy_bytes("<u4", "(1024,)", {reinterpret_cast<const char*>(expected.data()), 4096}));
+
+  const TrialOutcome outcome =
+      UserKernel(gpu(), {"increment", plan.sweep.spec}).run_trial(plan.sweep.cases.at(0).result.id);
+  EXPECT_EQ(outcome.mismatch, std::nullopt);
+  EXPECT_EQ(outcome.changed_shares.begin()->second, 0.25);
+}
+
+TEST_F(WithGpu, OneWorkerSweepsSeveralKernelsAndThenABuiltInOne) {
+  int started = 0;
+
+  const auto open_channel = [&](const auto& variables) {
+    ++started;
+    return start_worker_process(variables);
+  };
+  std::vector<Measurement> measurements;
+  for (const char* buffer : {"0=u32:zeros", "0=u32:random:2e6"}) {
+    FileSweepOptions options{.path = source_path("tests/data/increment.ptx")};
+    options.sweep = {.size = Shape{1 << 20}, .blocks = parse_block_list("64,256")};
+    for (const char* text : {buffer, "1=u32:2^20"}) options.values.arguments.push_back(parse_assignment(text));
+    measurements.emplace_back([file = std::make_shared<FileSweep>(options)](
+                                  Supervisor& supervisor, const DeviceInfo& gpu) { file->run(supervisor, gpu); });
+  }
+  measurements.push_back(builtin_sweep_measurement("triad", {Shape{1 << 20}, parse_block_list("256")}));
+  Report report;
+  run_live({measurements, DeviceSelection("0"), {}, nullptr, open_channel}, probe_criteria(), report);
+  expect_all_verified(report.results, 5);
+  EXPECT_EQ(report.results.at(2).name, "increment#2");
+  EXPECT_EQ(started, 1);
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

@@ -1,0 +1,128 @@
+// Restarts, bisection and second attempts, with scripted replies.
+#include "judge/fleet_digest.hpp"
+#include "judge/live_run.hpp"
+#include "judge/outcome.hpp"
+#include "model/text.hpp"
+#include "probes/registry.hpp"
+#include "scripted_workers.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+class Recovery : public ::testing::Test {
+ protected:
+  static Case named(const std::string& name) { return {make_result("scripted", name, {}, units::microseconds)}; }
+
+  // The statuses, in order.
+  std::string run(const Plan& plan, const Gate* gate = nullptr) {
+    report = {};
+    workers.started = 0;
+    run_live({{planned_measurement(always(plan))}, DeviceSelection("all"), {}, gate, workers.opener()},
+             probe_criteria(), report);
+    std::vector<std::string> statuses;
+    for (const Result& result : report.results) statuses.emplace_back(name_of(result.status));
+    return join(statuses, " ");
+  }
+
+  template <class Thrown>
+  void fail_on(const std::string& name, const Thrown& thrown) {
+    workers.amend = [=](const Result& result) {
+      if (result.name == name) throw Thrown(thrown);
+    };
+  }
+
+  bool succeeded() const { return measurements_succeeded(report, probe_criteria()); }
+
+  ScriptedWorkers workers;
+  Report report;
+  const Plan singly{{named("a")}, {named("b")}, {named("c")}};
+  const Plan in_turn{{named("a"), named("b"), named("c")}};
+};
+
+TEST_F(Recovery, ACrashOrAHangCostsOneCaseAndOneWorker) {
+  EXPECT_EQ(run(singly), "ok ok ok");
+  EXPECT_TRUE(succeeded());
+  EXPECT_EQ(workers.started, 1);
+  fail_on("b", ScriptedWorkers::Death{});
+  EXPECT_EQ(run(singly), "ok crashed ok");
+  EXPECT_EQ(workers.started, 2);
+  EXPECT_FALSE(succeeded());
+  fail_on("a", ScriptedWorkers::Hang{});
+  EXPECT_EQ(run(singly), "timed_out ok ok");
+}
+
+TEST_F(Recovery, ARefusalKeepsTheWorkerAndAFaultDoesNot) {
+  fail_on("a", Refusal(Status::skipped, "no"));
+  EXPECT_EQ(run(singly), "skipped ok ok");
+  EXPECT_EQ(workers.started, 1);
+  fail_on("a", CaseFailure(Status::crashed, "an illegal address"));
+  EXPECT_EQ(run(singly), "crashed ok ok");
+  EXPECT_EQ(workers.started, 2);
+}
+
+TEST_F(Recovery, FindsTheCulpritInAGroup) {
+  fail_on("b", ScriptedWorkers::Death{});
+  EXPECT_EQ(run(in_turn), "ok crashed ok");
+  EXPECT_THAT(report.findings, IsEmpty());
+}
+
+TEST_F(Recovery, ACrashInAGroupShowsThoughNoCaseRepeatsIt) {
+  workers.seconds_of = [](const Result&, const CaseGroup& group) {
+    return group.size() > 1 ? throw ScriptedWorkers::Death{} : 1e-3;
+  };
+  EXPECT_EQ(run(in_turn), "ok ok ok");
+  EXPECT_EQ(report.findings.at(0).code, "worker_lost");
+  EXPECT_THAT(report.findings.at(0).message, HasSubstr("scripted/a, scripted/b and scripted/c"));
+  EXPECT_FALSE(succeeded());
+  EXPECT_EQ(digest_report(report, "", probe_criteria()).at(0).failures.at(0).code, "worker_lost");
+}
+
+TEST_F(Recovery, OneBadGpuLeavesTheOthersTheirTurn) {
+  workers.devices.push_back(recorded_h100());
+  workers.devices.back().index = 1;
+  workers.server.on<OpenRequest>([](const OpenRequest& request) {
+    return request.device.index == 0 ? throw gpu_error({"device_busy", "it is in use"}) : true;
+  });
+  try {
+    run(singly);
+    FAIL() << "the error was lost";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.category(), ErrorCategory::gpu);
+  }
+  EXPECT_EQ(report.findings.at(0).device, 0);
+  ASSERT_EQ(report.results.size(), 3U);
+  EXPECT_EQ(report.results[0].device, 1);
+}
+
+TEST_F(Recovery, OnlyASuspectIsMeasuredAgainAndInAFreshWorker) {
+  run(singly);
+  const Gate gate{report};
+  std::string order;
+  int slow_workers = 1;
+  workers.seconds_of = [&](const Result& result, const CaseGroup&) {
+    order += result.name;
+    return result.name == "b" && workers.started <= slow_workers ? 2e-3 : 1e-3;
+  };
+  run(singly, &gate);
+  EXPECT_EQ(std::exchange(order, ""), "abcb");
+  EXPECT_TRUE(report.comparison.value().passed);
+  EXPECT_EQ(report.comparison->rows.at(1).first_attempt, 2000);
+  slow_workers = 3;
+  run(singly, &gate);
+  EXPECT_EQ(order, "abcbb");
+  EXPECT_FALSE(report.comparison.value().passed);
+}
+
+TEST_F(Recovery, ACrashDuringASecondAttemptShows) {
+  run(in_turn);
+  const Gate gate{report};
+  workers.seconds_of = [&](const Result&, const CaseGroup&) {
+    if (workers.started == 2) throw ScriptedWorkers::Death{};
+    return workers.started == 1 ? 2e-3 : 1e-3;
+  };
+  EXPECT_EQ(run(in_turn, &gate), "ok ok ok");
+  EXPECT_FALSE(succeeded());
+}
+
+}  // namespace
+}  // namespace cudaprobe::test

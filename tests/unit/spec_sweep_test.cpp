@@ -1,0 +1,129 @@
+// Voting and restarts in a sweep of the user's kernel, with scripted replies.
+#include "io/report_file.hpp"
+#include "judge/conclusions.hpp"
+#include "judge/live_run.hpp"
+#include "judge/outcome.hpp"
+#include "model/parse.hpp"
+#include "model/report_json.hpp"
+#include "probes/registry.hpp"
+#include "probes/sweep/file/file_sweep.hpp"
+#include "probes/sweep/params.hpp"
+#include "probes/sweep/spec/requests.hpp"
+#include "render/formats.hpp"
+#include "scripted_workers.hpp"
+#include "support/sweeps.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+// A configuration is known by its threads. Its output is a letter, or '!' where it kills the worker.
+class ScriptedSweep : public ::testing::Test {
+ protected:
+  ScriptedSweep() {
+    workers.on_start = [this] { prepared.reset(); };
+    workers.server.on<PrepareKernelRequest>([this](const PrepareKernelRequest& request) {
+      prepared = request;
+      return true;
+    });
+    workers.server.on<TrialRequest>([this](const TrialRequest& request) {
+      return TrialOutcome{.mismatch = mismatch_of(request.id), .changed_something = true};
+    });
+    workers.amend = [this](Result& result) {
+      if (!prepared.value().reference) result.verified.reset();
+      if (const auto mismatch = mismatch_of(result.id)) set_failure(result, Status::wrong_result, *mismatch);
+    };
+  }
+
+  char output_of(const std::string& id) const {
+    return outputs.at(prepared.value().spec.configurations.at(id).block[0] / 32 - 1);
+  }
+
+  std::optional<std::string> mismatch_of(const std::string& id) const {
+    if (output_of(id) == '!') throw ScriptedWorkers::Death{};
+    if (!prepared->reference || output_of(*prepared->reference) == output_of(id)) return std::nullopt;
+    return "it differs";
+  }
+
+  // The statuses' first letters.
+  std::string sweep(const std::string& scripted_outputs, int launches = 1) {
+    outputs = scripted_outputs;
+    FileSweepOptions options{.path = build_path("tests/increment.cubin")};
+    options.sweep = {.size = Shape{4096}, .blocks = parse_block_list("32.." + std::to_string(32 * outputs.size()))};
+    for (const char* text : {"0=u32:random", "1=u32:4096"}) options.values.arguments.push_back(parse_assignment(text));
+    std::vector<Measurement> measurements;
+    measurements.reserve(launches);
+    for (int launch = 0; launch < launches; ++launch) {
+      measurements.emplace_back(
+          [file = std::make_shared<FileSweep>(options)](Supervisor& supervisor, const DeviceInfo& device) {
+            file->run(supervisor, device);
+          });
+    }
+    run_live({measurements, DeviceSelection("0"), {}, nullptr, workers.opener()}, probe_criteria(), report);
+    std::string letters;
+    for (const Result& result : report.results) letters += name_of(result.status).front();
+    return letters;
+  }
+
+  ScriptedWorkers workers;
+  std::optional<PrepareKernelRequest> prepared;
+  std::string outputs;
+  Report report;
+};
+
+TEST_F(ScriptedSweep, TheMajorityIsTheReferenceOnEveryWorker) {
+  EXPECT_EQ(sweep("a!baa"), "ocwoo");
+  EXPECT_EQ(workers.started, 2);
+  EXPECT_EQ(report.results[0].verified, true);
+  EXPECT_TRUE(measurements_succeeded(report, probe_criteria()));
+}
+
+TEST_F(ScriptedSweep, ATieVerifiesNothing) {
+  sweep("aabb");
+  for (const Result& result : report.results) EXPECT_NE(result.verified, true);
+  EXPECT_THAT(finding_text(report, "no_agreement"), Not(IsEmpty()));
+}
+
+TEST_F(ScriptedSweep, TwoLaunchesOfOneKernelShareAWorkerButNoId) {
+  EXPECT_EQ(sweep("aa", 2), "oooo");
+  EXPECT_EQ(workers.started, 1);
+  const Report saved = read_report_json(write_report_json({report})).at(0);
+  EXPECT_EQ(saved.results[0].id, "sweep/increment/block=32x1x1/size=4096");
+  EXPECT_EQ(saved.results[2].id, "sweep/increment#2/block=32x1x1/size=4096");
+  EXPECT_EQ(saved.swept_files.at(1).kernel, "increment");
+  EXPECT_THAT(format_named("table").render({saved}, {probe_views()}),
+              AllOf(HasSubstr("increment in "), HasSubstr("increment#2 in ")));
+  EXPECT_EQ(std::ranges::count(saved.findings, "best_block", &Finding::code), 2);
+}
+
+TEST_F(ScriptedSweep, RowsTimedInTwoWaysAreNotRanked) {
+  workers.amend = [](Result& result) {
+    result.method.clock = sweep_params(result).block->at(0) > 32 ? "events" : "gated-events";
+  };
+  sweep("aaa");
+  EXPECT_FALSE(report.results[0].sweep->rank);
+  EXPECT_THAT(finding_text(report, "best_block"), IsEmpty());
+  EXPECT_THAT(finding_text(report, "mixed_clocks"), HasSubstr("events and gated-events"));
+}
+
+TEST(UsersKernel, IsNotTakenForTheStudyOfItsName) {
+  for (const std::string name : {"scaling", "divergence"}) {
+    Report report = load_reports(source_path("tests/data/patterns/" + name + ".json")).at(0);
+    report.findings.clear();
+    report.swept_files.push_back({.kernel = name, .name = name});
+    draw_conclusions(report, probe_criteria());
+    EXPECT_EQ(report.findings.at(0).code, "best_block");
+    EXPECT_THAT(format_named("table").render({report}, {probe_views()}), HasSubstr("Rank"));
+  }
+}
+
+TEST(LaunchSpec, AnArgumentCanPointIntoABuffer) {
+  std::array<char, 64> memory{};
+  const Contents pointer{"p", ElementType::u64, 1, Fill::listed, {{.bytes = 8, .buffer = 0, .buffer_offset = 24}}};
+  const std::string bytes = listed_bytes(from_json<Contents>(to_json(pointer)), {memory.data()});
+  char* address = nullptr;
+  std::memcpy(static_cast<void*>(&address), bytes.data(), sizeof(address));
+  EXPECT_EQ(address - memory.data(), 24);
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
