@@ -17,12 +17,13 @@ Action add_bench_flags(CLI::App& command, Invocation& invocation) {
   return [named, &invocation] {
     const auto chosen = parse_choices(named->empty() ? "all" : join(*named, ","), probe_names());
     const Depth depth = invocation.output.all ? Depth::everything : named->empty() ? Depth::shortened : Depth::usual;
-    std::vector<Measurement> measurements;
+    std::vector<Measurement> in_turn;
+    std::vector<Measurement> concurrent;
     for (const Probe& probe : all_probes()) {
-      if (std::find(chosen.begin(), chosen.end(), probe.name) != chosen.end())
-        measurements.push_back(probe.for_bench(depth));
+      if (std::find(chosen.begin(), chosen.end(), probe.name) == chosen.end()) continue;
+      (probe.shares_host() ? in_turn : concurrent).push_back(probe.for_bench(depth));
     }
-    run_measurements(invocation, std::move(measurements));
+    run_measurements(invocation, std::move(in_turn), std::move(concurrent));
   };
 }
 

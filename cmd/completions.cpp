@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "model/text.hpp"
 
 namespace cudaprobe {

@@ -53,11 +53,13 @@ void add_probe_commands(CLI::App& app, Invocation& invocation) {
                         add_bench_flags);
 }
 
-void run_measurements(Invocation& invocation, std::vector<Measurement> measurements) {
+void run_measurements(Invocation& invocation, std::vector<Measurement> measurements,
+                      std::vector<Measurement> concurrent) {
   Report& report = invocation.report;
-  run_live({std::move(measurements), invocation.run.devices.value_or(DeviceSelection("0")),
-            invocation.run.timeout_seconds, invocation.gate ? &*invocation.gate : nullptr},
-           probe_criteria(), report);
+  run_live(
+      {std::move(measurements), invocation.run.devices.value_or(DeviceSelection("0")), invocation.run.timeout_seconds,
+       invocation.gate ? &*invocation.gate : nullptr, start_worker_process, std::move(concurrent)},
+      probe_criteria(), report);
   if (report.comparison) deliver_comparison(*report.comparison, invocation);
 }
 

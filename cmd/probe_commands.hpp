@@ -18,7 +18,8 @@ using Action = std::function<void()>;
 #undef CUDAPROBE_PROBE
 Action add_bench_flags(CLI::App& command, Invocation& invocation);
 
-// On each GPU that -d selects, and under the gate if there is one.
-void run_measurements(Invocation& invocation, std::vector<Measurement> measurements);
+// On each GPU that -d selects, and under the gate if there is one. `concurrent` is as in LiveRun.
+void run_measurements(Invocation& invocation, std::vector<Measurement> measurements,
+                      std::vector<Measurement> concurrent = {});
 
 }  // namespace cudaprobe

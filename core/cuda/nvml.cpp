@@ -1,66 +1,19 @@
 #include "cuda/nvml.hpp"
 
-#include "run/sampler.hpp"
-
 #if __has_include(<nvml.h>)
 
 #include <fmt/format.h>
-#include <nvml.h>
+#include "cuda/nvml_calls.hpp"
 
 #include <array>
 
 #include "cuda/shared_library.hpp"
 
-// True when NVML has this function and it succeeds.
-#define NVML_ANSWERS(function, ...) nvml_answers(CUDAPROBE_FIND(nvml_library(), function), __VA_ARGS__)
-// For a function whose last parameter is its one answer.
-#define NVML_VALUE(type, function, ...) nvml_value<type>(CUDAPROBE_FIND(nvml_library(), function), __VA_ARGS__)
-
 namespace cudaprobe {
 namespace {
 
-const SharedLibrary& nvml_library() {
-  static const SharedLibrary library("libnvidia-ml.so.1");
-  return library;
-}
-
-nvmlReturn_t start_nvml() {
-  static const auto initialise = CUDAPROBE_FIND(nvml_library(), nvmlInit);
-  static const nvmlReturn_t status = initialise == nullptr ? NVML_ERROR_LIBRARY_NOT_FOUND : initialise();
-  return status;
-}
-
-template <class Function, class... Arguments>
-bool nvml_answers(Function* function, Arguments... arguments) {
-  return start_nvml() == NVML_SUCCESS && function != nullptr && function(arguments...) == NVML_SUCCESS;
-}
-
-template <class Value, class Function, class... Arguments>
-std::optional<Value> nvml_value(Function* function, Arguments... arguments) {
-  Value value{};
-  return nvml_answers(function, arguments..., &value) ? std::optional(value) : std::nullopt;
-}
-
-template <class Function, class Subject>
-std::optional<std::string> nvml_text(Function* function, Subject subject) {
-  std::array<char, 256> text{};
-  if (!nvml_answers(function, subject, text.data(), unsigned{text.size() - 1}) || text[0] == 0) return std::nullopt;
-  return text.data();
-}
-
-// For figures where some drivers answer 0 in place of "not supported".
-std::optional<int64_t> unless_zero(std::optional<unsigned> value) { return value > 0U ? value : std::nullopt; }
-
-std::optional<bool> is_enabled(std::optional<nvmlEnableState_t> state) {
-  return state ? std::optional(*state == NVML_FEATURE_ENABLED) : std::nullopt;
-}
-
 std::optional<double> to_watts(std::optional<unsigned> milliwatts) {
   return milliwatts > 0U ? std::optional(*milliwatts / 1e3) : std::nullopt;
-}
-
-nvmlDevice_t handle_by_uuid(const std::string& uuid) {
-  return NVML_VALUE(nvmlDevice_t, nvmlDeviceGetHandleByUUID, uuid.c_str()).value_or(nullptr);
 }
 
 // A MIG instance answers few questions itself.

@@ -37,8 +37,8 @@ size_t terminal_columns(int descriptor) {
   return ::ioctl(descriptor, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : usual_columns;
 }
 
-ProgressBar::ProgressBar()
-    : enabled_(understands_escapes(STDERR_FILENO) && log::verbosity() == log::Verbosity::normal) {}
+ProgressBar::ProgressBar(bool wanted)
+    : enabled_(wanted && understands_escapes(STDERR_FILENO) && log::verbosity() == log::Verbosity::normal) {}
 
 void ProgressBar::show(size_t done, size_t total, std::string_view label) {
   if (!enabled_) return;

@@ -16,7 +16,7 @@ size_t terminal_columns(int descriptor);
 // One line on stderr that rewrites itself. Shown only on a terminal, and not under -q or -v.
 class ProgressBar {
  public:
-  ProgressBar();
+  explicit ProgressBar(bool wanted = true);
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }

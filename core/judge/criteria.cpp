@@ -8,7 +8,11 @@ ProbeCriteria criteria_of_unknown_probe() {
   const auto by_clock = [](const Report& /*report*/, const Result& result) {
     return result.method.clock.value_or("").ends_with("events") ? kernel_kind : other_kind;
   };
-  return {.tolerance = by_clock, .sensing = always(Sensing::during_kernels), .search = nothing, .advice = nothing};
+  return {.tolerance = by_clock,
+          .sensing = always(Sensing::during_kernels),
+          .search = nothing,
+          .lost = nothing,
+          .advice = nothing};
 }
 
 std::vector<ResultGroup> fruitless_searches(const Report& report, const Criteria& criteria) {

@@ -20,6 +20,8 @@ struct ProbeCriteria {
   // Names the search that a result is a candidate in. Finding the candidates that fail is part of a search's job, so
   // only one of them has to work. Nothing for a result that must work itself.
   Part<std::optional<std::string>(const Result&)> search;
+  // What a result has lost since the baseline, whatever its figure: its output has changed, say. Both are ok.
+  Part<std::optional<std::string>(const Result& baseline, const Result& current)> lost;
   // What follows from the probe's results on one GPU. It may also rank them.
   Part<std::vector<Finding>(Report&, const ResultGroup&)> advice;
 };

@@ -16,6 +16,8 @@ struct LiveRun {
   std::optional<double> timeout_seconds;
   const Gate* gate = nullptr;
   OpenChannel open_channel = start_worker_process;
+  // These follow the others, on all GPUs at the same time.
+  std::vector<Measurement> concurrent;
 };
 
 // The report keeps what finished, with its conclusions, even if this throws. Under a gate it gains a comparison, and

@@ -85,6 +85,7 @@ void judge_outcome(const Report& baseline, const ResultPair& pair, const ProbeCr
   if (now->status == Status::skipped || (before->value && !now->value)) {
     return rule(row, Verdict::missing, status_and_reason(*now));
   }
+  if (auto loss = probe.lost(*before, *now)) return rule(row, Verdict::now_failing, std::move(loss));
   if (before->value) return judge_figures(*before, *now, probe.tolerance(baseline, *before), row);
   if (now->value) return judge_without_reference(before, *now, probe, row);
   rule(row, Verdict::same, status_and_reason(*now));

@@ -19,6 +19,8 @@ struct Probe {
   std::string name;  // of its subcommand, and the first part of its ids
   std::string summary;
   Part<Measurement(Depth)> for_bench;
+  // Whether its figures depend on the host or its links. If not, `bench` runs it on all GPUs at once.
+  Part<bool()> shares_host;
   // For cudaprobe-bench.
   Part<Plan(const DeviceInfo&)> every_case;
   // In the worker. Throws a Refusal for a case that cannot run here.

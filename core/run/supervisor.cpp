@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <future>
+
 #include <algorithm>
 
 #include "io/host.hpp"
@@ -14,6 +16,13 @@ namespace cudaprobe {
 
 Supervisor::Supervisor(Report& report, std::optional<double> timeout_seconds, OpenChannel open_channel)
     : report_(&report), open_channel_(std::move(open_channel)), timeout_seconds_(timeout_seconds) {}
+
+Supervisor::Supervisor(const Supervisor& parent, Report& report, bool shows_progress)
+    : report_(&report),
+      open_channel_(parent.open_channel_),
+      timeout_seconds_(parent.timeout_seconds_),
+      progress_(shows_progress),
+      wanted_ids_(parent.wanted_ids_) {}
 
 double Supervisor::case_timeout_seconds() const {
   constexpr double default_seconds = 60;
@@ -144,6 +153,26 @@ void Supervisor::run(const DeviceInfo& device, const Plan& plan) {
     for (Result& result : measure(device, plan[done])) record(std::move(result));
   }
   progress_.clear();
+}
+
+void Supervisor::on_each_at_once(const std::vector<DeviceInfo>& devices, const Measurement& work) {
+  release_gpu();
+  std::vector<Report> parts(devices.size(), Report{.environment = report_->environment, .devices = report_->devices});
+  std::vector<std::future<void>> threads;
+  threads.reserve(devices.size());
+  for (size_t i = 0; i < devices.size(); ++i) {
+    // A worker dies with the thread that started it, so its supervisor lives on that thread.
+    threads.push_back(std::async(std::launch::async, [&, i] {
+      Supervisor own(*this, parts[i], /*shows_progress=*/i == 0);
+      work(own, devices[i]);
+    }));
+  }
+  for (size_t i = 0; i < devices.size(); ++i) {
+    threads[i].wait();
+    std::move(parts[i].results.begin(), parts[i].results.end(), std::back_inserter(report_->results));
+    std::move(parts[i].findings.begin(), parts[i].findings.end(), std::back_inserter(report_->findings));
+  }
+  for (auto& thread : threads) thread.get();
 }
 
 Measurement planned_measurement(std::function<Plan(const DeviceInfo&)> plan) {

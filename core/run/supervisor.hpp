@@ -19,6 +19,11 @@
 
 namespace cudaprobe {
 
+class Supervisor;
+
+// A probe with its options chosen, ready to run on each selected GPU.
+using Measurement = std::function<void(Supervisor&, const DeviceInfo&)>;
+
 class Supervisor {
  public:
   // `timeout_seconds` is the user's deadline for one case.
@@ -31,6 +36,10 @@ class Supervisor {
 
   // Adds each case's result to the report as it finishes.
   void run(const DeviceInfo& device, const Plan& plan);
+
+  // Does the work for all these GPUs at the same time, each with a thread, a supervisor and a worker of its own. When
+  // all have ended, it adds their results and findings to the report in the GPUs' order, and throws the first error.
+  void on_each_at_once(const std::vector<DeviceInfo>& devices, const Measurement& work);
 
   // From now on, `run` passes over groups that have none of these ids. A group runs whole or not at all, so that its
   // cases are measured as they were the first time.
@@ -62,6 +71,8 @@ class Supervisor {
   ProgressBar& progress() { return progress_; }
 
  private:
+  Supervisor(const Supervisor& parent, Report& report, bool shows_progress);
+
   template <class Request>
   typename Request::Reply start_up(const Request& request, const char* step);
 
@@ -77,9 +88,6 @@ class Supervisor {
   std::optional<int64_t> open_device_;
   std::optional<std::set<std::string>> wanted_ids_;
 };
-
-// A probe with its options chosen, ready to run on each selected GPU.
-using Measurement = std::function<void(Supervisor&, const DeviceInfo&)>;
 
 // Runs the plan that `plan` makes for each GPU.
 Measurement planned_measurement(std::function<Plan(const DeviceInfo&)> plan);

@@ -231,8 +231,8 @@ TEST(Gate, RefusesAPatternThatMatchesNothingOrALimitInAnotherUnit) {
 }
 
 // Gates the first run live; the others are what measuring again gives.
-struct LiveRun {
-  explicit LiveRun(const std::vector<Report>& attempts) : report(attempts.front()) {
+struct LiveGate {
+  explicit LiveGate(const std::vector<Report>& attempts) : report(attempts.front()) {
     comparison = compare_live_run(
         {gate_baseline(), {}}, report,
         [&](const std::vector<size_t>& positions) {
@@ -250,7 +250,7 @@ struct LiveRun {
 
 TEST(LiveGate, ClearsAFlukeAndKeepsTheFigureThatWasJudged) {
   const Report fluke = with_time_scaled(gate_baseline(), tuned_id, 2);
-  const LiveRun run({fluke, with_time_scaled(gate_baseline(), enqueue_id, 9)});
+  const LiveGate run({fluke, with_time_scaled(gate_baseline(), enqueue_id, 9)});
   expect_verdict(run.comparison, tuned_id, "same", true);
   EXPECT_THAT(run.asked, ElementsAre(tuned_id));
   EXPECT_EQ(row_for(run.comparison, tuned_id).attempts, 2);
@@ -260,7 +260,7 @@ TEST(LiveGate, ClearsAFlukeAndKeepsTheFigureThatWasJudged) {
 
 TEST(LiveGate, FailsWhatStaysSlowAndIsNotTalkedOutOfItByNoise) {
   const Report slow = with_time_scaled(gate_baseline(), tuned_id, 1.1);
-  const LiveRun run({slow, slow, noisy(slow, tuned_id)});
+  const LiveGate run({slow, slow, noisy(slow, tuned_id)});
   expect_verdict(run.comparison, tuned_id, "slower", false);
   EXPECT_EQ(row_for(run.comparison, tuned_id).attempts, 3);
 }
@@ -269,26 +269,26 @@ TEST(LiveGate, FailsADoubtfulCaseOnlyWhenTwoAttemptsAgree) {
   const Report slow = with_time_scaled(gate_baseline(), tuned_id, 1.1);
   const Report doubtful = noisy(slow, tuned_id);
   const Report late = with_status(gate_baseline(), tuned_id, Status::timed_out);
-  expect_verdict(LiveRun({doubtful, doubtful, slow}).comparison, tuned_id, "inconclusive", true);
-  expect_verdict(LiveRun({doubtful, slow, doubtful}).comparison, tuned_id, "inconclusive", true);
-  expect_verdict(LiveRun({late, doubtful, doubtful}).comparison, tuned_id, "inconclusive", true);
-  expect_verdict(LiveRun({doubtful, slow, slow}).comparison, tuned_id, "slower", false);
-  expect_verdict(LiveRun({doubtful, slow, gate_baseline()}).comparison, tuned_id, "same", true);
-  expect_verdict(LiveRun({slow, doubtful, doubtful}).comparison, tuned_id, "slower", false);
-  expect_verdict(LiveRun({slow, late, doubtful}).comparison, tuned_id, "now_failing", false);
+  expect_verdict(LiveGate({doubtful, doubtful, slow}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveGate({doubtful, slow, doubtful}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveGate({late, doubtful, doubtful}).comparison, tuned_id, "inconclusive", true);
+  expect_verdict(LiveGate({doubtful, slow, slow}).comparison, tuned_id, "slower", false);
+  expect_verdict(LiveGate({doubtful, slow, gate_baseline()}).comparison, tuned_id, "same", true);
+  expect_verdict(LiveGate({slow, doubtful, doubtful}).comparison, tuned_id, "slower", false);
+  expect_verdict(LiveGate({slow, late, doubtful}).comparison, tuned_id, "now_failing", false);
   const Report wrong = with_status(gate_baseline(), tuned_id, Status::wrong_result);
-  expect_verdict(LiveRun({doubtful, doubtful, wrong}).comparison, tuned_id, "now_failing", false);
+  expect_verdict(LiveGate({doubtful, doubtful, wrong}).comparison, tuned_id, "now_failing", false);
 }
 
 TEST(LiveGate, GivesAWrongResultNoSecondChance) {
-  const LiveRun run({with_status(gate_baseline(), tuned_id, Status::wrong_result), gate_baseline()});
+  const LiveGate run({with_status(gate_baseline(), tuned_id, Status::wrong_result), gate_baseline()});
   expect_verdict(run.comparison, tuned_id, "now_failing", false);
   EXPECT_THAT(run.asked, IsEmpty());
 }
 
 TEST(LiveGate, MissesOnlyWhatWasAskedFor) {
-  EXPECT_TRUE(LiveRun({without_result(gate_baseline(), tuned_id)}).comparison.passed);
-  expect_verdict(LiveRun({with_status(gate_baseline(), tuned_id, Status::skipped)}).comparison, tuned_id, "missing",
+  EXPECT_TRUE(LiveGate({without_result(gate_baseline(), tuned_id)}).comparison.passed);
+  expect_verdict(LiveGate({with_status(gate_baseline(), tuned_id, Status::skipped)}).comparison, tuned_id, "missing",
                  false);
 }
 

@@ -5,6 +5,7 @@
 #include "model/text.hpp"
 #include "probes/registry.hpp"
 #include "scripted_workers.hpp"
+#include "support/program.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -92,6 +93,41 @@ TEST_F(Recovery, OneBadGpuLeavesTheOthersTheirTurn) {
   EXPECT_EQ(report.findings.at(0).device, 0);
   ASSERT_EQ(report.results.size(), 3U);
   EXPECT_EQ(report.results[0].device, 1);
+}
+
+TEST_F(Recovery, WhatDoesNotShareTheHostRunsOnAllGpusAtOnce) {
+  workers.devices.resize(3, recorded_h100());
+  for (int64_t index = 0; index < 3; ++index) workers.devices[index].index = index;
+  std::atomic<int> arrived = 0;
+  bool first_run = true;
+  const Measurement together = [&](Supervisor& supervisor, const DeviceInfo& device) {
+    ++arrived;
+    EXPECT_TRUE(eventually([&] { return arrived >= 3; }));
+    // In the second run, one GPU is slow until it is measured again.
+    const bool slow = !first_run && device.index == 1 && arrived <= 6;
+    Result result = named("together").result;
+    result.device = device.index;
+    set_samples(result, {slow ? 2e-3 : 1e-3});
+    supervisor.record(result);
+  };
+  LiveRun live{{planned_measurement(always(Plan{{named("alone")}}))},
+               DeviceSelection("all"),
+               {},
+               nullptr,
+               workers.opener(),
+               {together}};
+  run_live(live, probe_criteria(), report);
+  std::string order;
+  for (const Result& result : report.results) order += result.name.front() + std::to_string(*result.device);
+  EXPECT_EQ(order, "a0t0a1t1a2t2");
+
+  const Gate gate{std::exchange(report, {})};
+  live.gate = &gate;
+  first_run = false;
+  run_live(live, probe_criteria(), report);
+  EXPECT_EQ(arrived, 7);
+  EXPECT_TRUE(report.comparison.value().passed);
+  EXPECT_EQ(report.comparison->rows.at(3).attempts, 2);
 }
 
 TEST_F(Recovery, OnlyASuspectIsMeasuredAgainAndInAFreshWorker) {

@@ -1,6 +1,7 @@
 // Workers that answer from a script, in this process. They stand for the line to a worker, and measure nothing.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <string>
@@ -49,7 +50,7 @@ class ScriptedWorkers {
   std::function<double(const Result&, const CaseGroup&)> seconds_of = always(1e-3);
   std::function<void(Result&)> amend = [](Result& /*result*/) {};
   std::function<void()> on_start = [] {};
-  int started = 0;
+  std::atomic<int> started = 0;
 
  private:
   class ScriptedChannel : public Channel {

@@ -28,6 +28,7 @@ Probe init_cost_probe() {
   return {.name = "init-cost",
           .summary = "Where CUDA's start-up time goes; with --all, what changes it",
           .for_bench = init_cost_for_bench,
+          .shares_host = always(true),
           // Each sample is a process of its own, so there is no workload.
           .every_case = nothing,
           .workload = nothing,
@@ -35,6 +36,7 @@ Probe init_cost_probe() {
           .criteria = {.tolerance = startup_tolerance,
                        .sensing = always(Sensing::after),
                        .search = nothing,
+                       .lost = nothing,
                        .advice = advise_on_startup},
           .view = init_cost_view()};
 }

@@ -27,12 +27,14 @@ Probe launch_probe() {
   return {.name = "launch",
           .summary = "What a kernel launch costs",
           .for_bench = launch_for_bench,
+          .shares_host = always(true),
           .every_case = plan_every_launch,
           .workload = make_launch_workload,
           .serve = nothing,
           .criteria = {.tolerance = always(launch_kind),
                        .sensing = always(Sensing::after),
                        .search = nothing,
+                       .lost = nothing,
                        .advice = advise_on_launches},
           .view = launch_view()};
 }

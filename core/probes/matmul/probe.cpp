@@ -28,12 +28,14 @@ Probe matmul_probe() {
   return {.name = "matmul",
           .summary = "How near its arithmetic peak the GPU gets",
           .for_bench = matmul_for_bench,
+          .shares_host = always(false),
           .every_case = [](const DeviceInfo& device) { return plan_matmul({.dtypes = matmul_dtypes()}, device); },
           .workload = make_matmul_workload,
           .serve = nothing,
           .criteria = {.tolerance = matmul_tolerance_kind,
                        .sensing = always(Sensing::during_kernels),
                        .search = nothing,
+                       .lost = nothing,
                        .advice = nothing},
           .view = matmul_view()};
 }

@@ -52,15 +52,19 @@ Measurement memcpy_for_bench(Depth depth) {
 }  // namespace
 
 Probe memcpy_probe() {
-  return {
-      .name = "memcpy",
-      .summary = "How fast transfers go, by kind of memory and size",
-      .for_bench = memcpy_for_bench,
-      .every_case = [](const DeviceInfo& device) { return plan_memcpy({.everything = true}, device); },
-      .workload = make_memcpy_workload,
-      .serve = nothing,
-      .criteria = {.tolerance = copy_tolerance, .sensing = copy_sensing, .search = nothing, .advice = advise_on_copies},
-      .view = memcpy_view()};
+  return {.name = "memcpy",
+          .summary = "How fast transfers go, by kind of memory and size",
+          .for_bench = memcpy_for_bench,
+          .shares_host = always(true),
+          .every_case = [](const DeviceInfo& device) { return plan_memcpy({.everything = true}, device); },
+          .workload = make_memcpy_workload,
+          .serve = nothing,
+          .criteria = {.tolerance = copy_tolerance,
+                       .sensing = copy_sensing,
+                       .search = nothing,
+                       .lost = nothing,
+                       .advice = advise_on_copies},
+          .view = memcpy_view()};
 }
 
 }  // namespace cudaprobe

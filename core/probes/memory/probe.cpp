@@ -50,12 +50,14 @@ Probe memory_probe() {
   return {.name = "memory",
           .summary = "How fast each level of the GPU's memory is",
           .for_bench = memory_for_bench,
+          .shares_host = always(false),
           .every_case = [](const DeviceInfo& device) { return plan_memory({}, device); },
           .workload = make_memory_workload,
           .serve = nothing,
           .criteria = {.tolerance = memory_tolerance,
                        .sensing = memory_sensing,
                        .search = nothing,
+                       .lost = nothing,
                        .advice = advise_on_memory},
           .view = memory_view()};
 }

@@ -39,12 +39,14 @@ Probe sweep_probe() {
   return {.name = "sweep",
           .summary = "Which block size a kernel should use",
           .for_bench = sweep_for_bench,
+          .shares_host = always(false),
           .every_case = plan_every_builtin,
           .workload = make_sweep_workload,
           .serve = serve_sweep,
           .criteria = {.tolerance = always(kernel_kind),
                        .sensing = always(Sensing::during_kernels),
                        .search = sweep_subject,
+                       .lost = nothing,
                        .advice = conclude_sweeps},
           .view = sweep_view()};
 }
