@@ -96,16 +96,20 @@ int64_t choose_batch(Workload& workload, double sample_seconds) {
 void sample(std::span<const Subject> subjects, const Budget& budget, Observer* observer,
             const std::function<double()>& now) {
   std::vector<Series> all;
+  double batch_seconds = 0;
   for (const auto& [workload, result] : subjects) {
     workload->describe(*result);
     if (!record_check(run_checked(*workload), *result)) continue;
+    const double start = now();
     all.push_back({workload, result, choose_batch(*workload, budget.sample_seconds), {}});
+    batch_seconds += now() - start;
   }
   if (all.empty()) return;
   if (observer != nullptr) observer->load_begins();
   const auto seconds_each_since = [&](double start) { return (now() - start) / static_cast<double>(all.size()); };
 
-  for (const double start = now(); seconds_each_since(start) < budget.warmup_seconds;) {
+  // The runs that chose the batch have warmed it up too.
+  for (const double start = now() - batch_seconds; seconds_each_since(start) < budget.warmup_seconds;) {
     for (const Series& series : all) series.take();
   }
 

@@ -1,5 +1,6 @@
 // The further kinds of memory, the patterns of memcpy and launch, and the studies.
 #include "probes/launch/plan.hpp"
+#include "probes/memcpy/params.hpp"
 #include "probes/memcpy/plan.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
 #include "small_runs.hpp"
@@ -59,6 +60,35 @@ TEST_F(SmallRuns, EveryLaunchPatternIsCounted) {
   }
 }
 
+TEST_F(SmallRuns, WhatReachesOpenGlIsReadBackThere) {
+  for (const char* way : {"through-host", "mapped"}) {
+    std::unique_ptr<GpuWorkload> workload;
+    try {
+      workload = make_workload(
+          gpu(),
+          make_result("memcpy", "opengl", to_params(MemcpyParams{.bytes = 100003, .way = way}), units::milliseconds));
+    } catch (const Refusal& refusal) {
+      GTEST_SKIP() << refusal.what();
+    }
+    EXPECT_EQ(run_checked(*workload).verified, true) << way;
+    workload->poison();
+    EXPECT_EQ(workload->verify().verified, false) << way;
+    flip_bit(workload->output().data + 100002);
+    EXPECT_EQ(run_checked(*workload).verified, false) << way;
+  }
+}
+
+TEST_F(WithGpu, WithoutEglTheOpenGlRowsAreSkippedWithTheReason) {
+  const Scratch scratch;
+  scratch.write("libEGL.so.1", "");
+  const Report report =
+      succeed({"memcpy", "--pattern", "opengl,symbol"},
+              {{"LD_LIBRARY_PATH", scratch.path() + ":" + environment_variable("LD_LIBRARY_PATH").value_or("")}});
+  const Result& mapped = result_with_id(report, "memcpy/opengl/bytes=67108864/way=mapped");
+  EXPECT_EQ(mapped.status, Status::skipped);
+  EXPECT_THAT(mapped.reason.value_or(""), HasSubstr("libEGL.so.1"));
+}
+
 TEST_F(SmallRuns, EveryStudyIsVerified) {
   for (const char* study : {"divergence", "scaling"}) {
     for (const Case& planned : plan_builtin_sweep(study, {Shape{5003}}, device())) expect_sound_verifier(planned);
@@ -83,7 +113,8 @@ Words subjects_with_advice(const Report& report) {
 TEST_F(WithGpu, EveryTransferPatternEndsInAdvice) {
   const Report report = succeed({"memcpy", "--all", "--size", "32MiB"});
   expect_verified_or_skipped(report);
-  EXPECT_EQ(subjects_with_advice(report).size(), memcpy_patterns().size());
+  const bool lacks_opengl = result_with_id(report, "memcpy/opengl/bytes=67108864/way=mapped").status == Status::skipped;
+  EXPECT_EQ(subjects_with_advice(report).size(), memcpy_patterns().size() - (lacks_opengl ? 1 : 0));
   for (const char* code : {"registering", "write_combined", "mapped", "staged"})
     EXPECT_NE(finding_text(report, code), "") << code;
   EXPECT_EQ(finding_text(report, "both_directions").empty(), device().copy_engines < 2);

@@ -3,6 +3,7 @@
 #include "judge/conclusions.hpp"
 #include "probes/launch/plan.hpp"
 #include "probes/memcpy/plan.hpp"
+#include "probes/memcpy/workloads/payload.hpp"
 #include "probes/registry.hpp"
 #include "render/charts/plots.hpp"
 #include "render/html/page_charts.hpp"
@@ -46,6 +47,16 @@ TEST(Patterns, AreSkippedWhereTheGpuLacksThem) {
   const CaseGroup kinds = plan_launch_patterns({"kind"}, device).at(0);
   EXPECT_EQ(kinds.at(1).result.status, Status::ok);
   EXPECT_EQ(kinds.at(2).result.reason, "this GPU has no cluster launch");
+}
+
+TEST(Payload, IsCheckedInFullThoughThreadsShareTheWork) {
+  std::vector<std::byte> data((16 << 20) + 13);
+  fill_pattern_on_host(data.data(), std::ssize(data), payload_seed);
+  EXPECT_EQ(check_pattern_on_host(data.data(), std::ssize(data), payload_seed).verified, true);
+  for (const size_t at : {size_t{8} << 20, (size_t{8} << 20) - 1, data.size() - 6, data.size() - 1})
+    data[at] ^= std::byte{1};
+  EXPECT_EQ(check_pattern_on_host(data.data(), std::ssize(data), payload_seed).reason,
+            "wrong 8-byte words: 4, the first at index 1048575");
 }
 
 TEST(Patterns, AdviceFollowsTheFigures) {

@@ -9,7 +9,7 @@ namespace {
 Case launch_case(const std::string& name, const LaunchParams& params = {}) {
   return {
       make_result("launch", name, to_params(params), name == "syncthreads" ? units::nanoseconds : units::microseconds),
-      {.warmup_seconds = 0.02, .sample_seconds = 0.002, .min_seconds = 0.05, .max_seconds = 0.2}};
+      {.warmup_seconds = 0.02, .sample_seconds = 0.002, .min_seconds = 0.05, .max_seconds = 0.1}};
 }
 
 CaseGroup plan_launch_pattern(const std::string& pattern, const DeviceInfo& device) {

@@ -49,9 +49,17 @@ void add_overlap(Plan& plan) {
   for (const int64_t streams : {1, 2, 4, 8}) add("all", streams);
 }
 
+void add_opengl(Plan& plan) {
+  for (const char* way : {"through-host", "mapped"}) {
+    plan.push_back({pattern_case("opengl", {.bytes = int64_t{64} << 20, .way = way}, units::milliseconds)});
+  }
+}
+
 }  // namespace
 
-std::vector<std::string> memcpy_patterns() { return {"small-copies", "pitched", "symbol", "overlap", "allocation"}; }
+std::vector<std::string> memcpy_patterns() {
+  return {"small-copies", "pitched", "symbol", "overlap", "allocation", "opengl"};
+}
 
 Case plan_allocation(const std::string& memory, int64_t bytes, const DeviceInfo& device) {
   Case one = pattern_case("allocation", {.bytes = bytes, .memory = memory}, units::microseconds);
@@ -68,6 +76,7 @@ Plan plan_memcpy_pattern(const std::string& pattern, const DeviceInfo& device) {
   if (pattern == "pitched") add_pitched_copies(plan, device);
   if (pattern == "symbol") add_symbol_copies(plan);
   if (pattern == "overlap") add_overlap(plan);
+  if (pattern == "opengl") add_opengl(plan);
   if (pattern != "allocation") return plan;
   // Below 2 MiB, the driver would serve a request from a block that some other allocation keeps open.
   for (const int64_t bytes : {4 << 20, 64 << 20}) {

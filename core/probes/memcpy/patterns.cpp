@@ -78,6 +78,17 @@ Advice advise_on_allocation(const ResultGroup& group) {
                          : fmt::format(", but {} when cudaMallocAsync reuses it", format_seconds(seconds_of(*pooled))));
 }
 
+Advice advise_on_opengl(const ResultGroup& group) {
+  const Result* const copied = row_with(group, MemcpyParams{.way = "through-host"});
+  const Result* const mapped = row_with(group, MemcpyParams{.way = "mapped"});
+  if (copied == nullptr || mapped == nullptr) return std::nullopt;
+  const bool gains = differs(*mapped, *copied) && mapped->value < copied->value;
+  return fmt::format(
+      "{}: {} takes {} mapped, against {} through the host.",
+      gains ? "Map OpenGL's buffer with cudaGraphicsMapResources" : "Mapping OpenGL's buffer gains nothing here",
+      format_exact_bytes(transfer_bytes(*mapped)), format_value(*mapped), format_value(*copied));
+}
+
 }  // namespace
 
 std::optional<double> ideal_overlap_ms(const ResultGroup& overlap, const Result& row) {
@@ -103,6 +114,7 @@ Advice advise_on_copy_pattern(const ResultGroup& group) {
   if (name == "pitched") return advise_on_pitch(rows_to_device(group));
   if (name == "symbol") return advise_on_symbols(rows_to_device(group));
   if (name == "overlap") return advise_on_overlap(group);
+  if (name == "opengl") return advise_on_opengl(group);
   return name == "allocation" ? advise_on_allocation(group) : std::nullopt;
 }
 

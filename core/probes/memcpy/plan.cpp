@@ -87,9 +87,11 @@ Case plan_transfer(const Route& route, int64_t bytes, const DeviceInfo& device) 
   }
   if (auto reason = why_unsupported(route, device)) set_failure(result, Status::skipped, std::move(*reason));
 
-  // The largest sizes give the figures that people quote and gate on, so they get the most time.
-  const bool large = bytes >= (int64_t{128} << 20);
-  return {result, {.min_seconds = large ? 0.08 : 0.005, .max_seconds = large ? 0.25 : 0.025}};
+  if (bytes < (int64_t{128} << 20)) return {result, {.min_seconds = 0.005, .max_seconds = 0.025}};
+  // The largest sizes give the figures that people quote. A link drifts, so pinned copies get the most time. What the
+  // host copies or migrates differs more between processes than between samples, and more of those would not help.
+  const bool by_host = route.memory == "pageable" || route.memory.starts_with("managed");
+  return {result, by_host ? Budget{.max_seconds = 0.08} : Budget{.min_seconds = 0.08, .max_seconds = 0.25}};
 }
 
 }  // namespace

@@ -129,7 +129,8 @@ std::string copy_pattern_title(const std::string& name) {
       {"pitched", "Pitched copies; extents are row bytes x rows x slices"},
       {"symbol", "Copying 4 KiB to or from a symbol, and waiting"},
       {"overlap", "Overlap of copy and compute"},
-      {"allocation", "Allocating and freeing"}};
+      {"allocation", "Allocating and freeing"},
+      {"opengl", "Handing a buffer from CUDA to OpenGL"}};
   return titles.contains(name) ? titles.at(name) : name;
 }
 

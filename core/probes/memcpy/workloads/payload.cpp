@@ -1,7 +1,10 @@
 #include "probes/memcpy/workloads/payload.hpp"
 
 #include <cstring>
+#include <future>
+#include <mutex>
 
+#include "io/host.hpp"
 #include "kernels/data.hpp"
 #include "kernels/random.hpp"
 
@@ -10,24 +13,47 @@ namespace {
 
 constexpr std::string_view pattern_items = "8-byte words";
 
+// On one thread, making and checking a large buffer takes longer than measuring its copy.
+void in_parallel(int64_t words, const std::function<void(int64_t first, int64_t end)>& work) {
+  constexpr int64_t most_threads = 8;
+  constexpr int64_t fewest_words_each = 1 << 20;
+  const int64_t threads =
+      std::clamp<int64_t>(words / fewest_words_each, 1, std::min<int64_t>(most_threads, usable_cores()));
+  std::vector<std::future<void>> others;
+  for (int64_t i = 1; i < threads; ++i) {
+    // Either policy, so that a limit on processes costs only time.
+    others.push_back(std::async(work, words * i / threads, words * (i + 1) / threads));
+  }
+  work(0, words / threads);
+  for (auto& other : others) other.get();
+}
+
 }  // namespace
 
 void fill_pattern_on_host(std::byte* data, int64_t bytes, uint64_t seed) {
-  for (int64_t i = 0; i < bytes / 8; ++i) {
-    const uint64_t word = kernels::pattern_word(seed, i);
-    std::memcpy(data + i * 8, &word, 8);
-  }
+  in_parallel(bytes / 8, [=](int64_t first, int64_t end) {
+    for (int64_t i = first; i < end; ++i) {
+      const uint64_t word = kernels::pattern_word(seed, i);
+      std::memcpy(data + i * 8, &word, 8);
+    }
+  });
   for (int64_t i = bytes / 8 * 8; i < bytes; ++i) data[i] = std::byte{kernels::pattern_byte(seed, i)};
 }
 
 Check check_pattern_on_host(const std::byte* data, int64_t bytes, uint64_t seed) {
   kernels::Mismatches found;
-  const auto compare = [&](int64_t index, size_t length) {
-    const uint64_t word = kernels::pattern_word(seed, index);
-    if (std::memcmp(data + index * 8, &word, length) != 0 && found.count++ == 0) found.first = index;
+  std::mutex mutex;
+  const auto compare = [&](int64_t first, int64_t end, auto length) {
+    kernels::Mismatches part;
+    for (int64_t i = first; i < end; ++i) {
+      const uint64_t word = kernels::pattern_word(seed, i);
+      if (std::memcmp(data + i * 8, &word, length) != 0 && part.count++ == 0) part.first = i;
+    }
+    const std::scoped_lock lock(mutex);
+    found = {found.count + part.count, std::min(found.first, part.first)};
   };
-  for (int64_t i = 0; i < bytes / 8; ++i) compare(i, 8);
-  compare(bytes / 8, bytes % 8);
+  in_parallel(bytes / 8, [&](int64_t first, int64_t end) { compare(first, end, std::integral_constant<size_t, 8>()); });
+  compare(bytes / 8, bytes / 8 + 1, bytes % 8);
   return check_from(found, pattern_items);
 }
 
@@ -50,6 +76,15 @@ PayloadCopy::PayloadCopy(Gpu& gpu, Buffer other, bool to_device)
   } else {
     gpu.enqueue(kernels::fill_pattern(from_.data(), from_.bytes(), payload_seed));
   }
+}
+
+void PayloadCopy::poison() {
+  const OutputBytes target = output();
+  if (!target.on_host) return GpuWorkload::poison();
+  gpu().synchronize();
+  in_parallel(divide_up(target.bytes, 8), [&](int64_t first, int64_t end) {
+    std::memset(target.data + first * 8, 0xFF, std::min(end * 8, target.bytes) - first * 8);
+  });
 }
 
 void PayloadCopy::describe(Result& result) const {

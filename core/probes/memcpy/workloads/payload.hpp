@@ -20,6 +20,7 @@ class PayloadCopy : public GpuWorkload {
  public:
   PayloadCopy(Gpu& gpu, Buffer other, bool to_device);
 
+  void poison() override;
   Check verify() override { return check_payload(gpu(), output()); }
   OutputBytes output() const override { return OutputBytes::of(to_); }
   Stopwatch* latency_stopwatch() override { return &gpu().host_stopwatch(); }

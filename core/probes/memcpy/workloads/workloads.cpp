@@ -9,6 +9,7 @@ std::unique_ptr<GpuWorkload> make_memcpy_workload(Gpu& gpu, const Result& planne
   if (planned.name == "symbol") return make_symbol_copy(gpu, planned);
   if (planned.name == "overlap") return make_overlap(gpu, planned);
   if (planned.name == "allocation") return make_allocation(gpu, planned);
+  if (planned.name == "opengl") return make_opengl_hand_over(gpu, planned);
   return make_copy(gpu, planned);
 }
 

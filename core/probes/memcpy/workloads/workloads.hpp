@@ -18,5 +18,6 @@ std::unique_ptr<GpuWorkload> make_pitched_copy(Gpu& gpu, const Result& planned);
 std::unique_ptr<GpuWorkload> make_symbol_copy(Gpu& gpu, const Result& planned);
 std::unique_ptr<GpuWorkload> make_overlap(Gpu& gpu, const Result& planned);
 std::unique_ptr<GpuWorkload> make_allocation(Gpu& gpu, const Result& planned);
+std::unique_ptr<GpuWorkload> make_opengl_hand_over(Gpu& gpu, const Result& planned);
 
 }  // namespace cudaprobe
