@@ -35,7 +35,8 @@ void add_measuring_command(CLI::App& app, Invocation& invocation, const std::str
   CLI::App& command = add_command(app, invocation, name, summary,
                                   [name, action, &invocation] { run_gated(name, *action, invocation); });
   *action = add_own_flags(command, invocation);
-  add_gpu_flags(command, invocation, "0");
+  // A probe with another default has added them itself.
+  if (command.get_option_no_throw("--device") == nullptr) add_gpu_flags(command, invocation, "0");
   add_gate_flags(command, invocation);
   add_output_flags(command, invocation);
 }

@@ -28,6 +28,7 @@ endfunction()
 cudaprobe_standin(failing_driver cuda standins ${CUDAToolkit_INCLUDE_DIRS})
 if(CUDAPROBE_NVML_INCLUDE_DIR)
   cudaprobe_standin(scripted_nvml nvidia-ml standins/nvml ${CUDAPROBE_NVML_INCLUDE_DIR})
+  cudaprobe_standin(linked_nvml nvidia-ml standins/linked_nvml ${CUDAPROBE_NVML_INCLUDE_DIR})
 endif()
 
 function(cudaprobe_test_suite name)
@@ -54,6 +55,7 @@ target_compile_definitions(cli_tests PRIVATE
   CUDAPROBE_IS_SANITIZED=$<IF:$<BOOL:${CUDAPROBE_SANITIZE}>,true,false>
   CUDAPROBE_HAS_DEFAULT_ARCHITECTURES=${has_default_architectures})
 cudaprobe_test_suite(gpu LINKS cudaprobe_probes PROPERTIES RESOURCE_LOCK gpu)
+add_dependencies(unit_tests all_standins)
 add_dependencies(cli_tests cudaprobe all_standins)
 add_dependencies(gpu_tests cudaprobe all_standins)
 

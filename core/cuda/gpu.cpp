@@ -23,7 +23,7 @@ std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device) {
     // A build with no code for this GPU should say so once, not in every case.
     cudaFuncAttributes attributes{};
     CUDA_CHECK(cudaFuncGetAttributes(&attributes, kernels::tick(nullptr).kernel));
-    return std::unique_ptr<Gpu>(new Gpu(device, std::move(monitor), std::move(host_placement)));
+    return std::make_unique<Gpu>(device, std::move(monitor), std::move(host_placement));
   } catch (const CudaError& error) {
     throw diagnose_driver(error.code());
   }

@@ -17,6 +17,8 @@ class Gpu {
  public:
   // Throws the diagnosis when the GPU cannot run our kernels.
   static std::unique_ptr<Gpu> open(const DeviceInfo& device);
+  // In the current context.
+  Gpu(DeviceInfo device, Monitor monitor, std::string host_placement);
 
   const DeviceInfo& device() const { return device_; }
   cudaStream_t stream() const { return stream_.get(); }
@@ -57,8 +59,6 @@ class Gpu {
   void drop_shared() { shared_.reset(); }
 
  private:
-  Gpu(DeviceInfo device, Monitor monitor, std::string host_placement);
-
   DeviceInfo device_;
   Monitor monitor_;
   std::string host_placement_;

@@ -13,8 +13,10 @@ namespace {
 // Warnings that are about the hardware, and not about its settings or its company.
 bool is_hardware_fault(const Finding& finding) {
   static const std::set<std::string> codes{
-      "thermal_slowdown", "hardware_slowdown", "pcie_link_narrow", "pcie_link_slow", "pcie_replays",    "ecc_corrected",
-      "low_clock",        "slow_matmul",       "slow_memory",      "stress_decline", "stress_slowdown", "gpus_missing"};
+      "thermal_slowdown", "hardware_slowdown", "pcie_link_narrow", "pcie_link_slow", "pcie_replays",
+      "ecc_corrected",    "low_clock",         "slow_matmul",      "slow_memory",    "stress_decline",
+      "stress_slowdown",  "gpus_missing",      "nvlink_down",      "nvlink_slow",    "nvlink_errors",
+      "nvlink_unused",    "fabric_degraded",   "fabric_not_ready", "slow_link"};
   return finding.severity == Severity::error || (finding.severity == Severity::warning && codes.contains(finding.code));
 }
 

@@ -46,6 +46,22 @@ std::map<DeviceIndex, DeviceIndex> pair_devices(const Report& baseline, const Re
   return partners;
 }
 
+// A pair's id says how it is connected. One that has lost its link must not pass for a new case.
+void pair_rerouted(std::vector<ResultPair>& pairs, const std::map<DeviceIndex, DeviceIndex>& partners,
+                   std::map<ResultKey, const Result*>& unpaired) {
+  for (auto& [before, now] : pairs) {
+    if (before != nullptr || !now->peer || !partners.contains(now->device) || !partners.contains(now->peer)) continue;
+    const auto found = std::ranges::find_if(unpaired, [&, now = now](const auto& entry) {
+      const Result& old = *entry.second;
+      return old.device == partners.at(now->device) && old.peer == partners.at(now->peer) && old.probe == now->probe &&
+             old.name == now->name;
+    });
+    if (found == unpaired.end()) continue;
+    before = found->second;
+    unpaired.erase(found);
+  }
+}
+
 // The current results in their order, and then what worked in the baseline and has no counterpart.
 std::vector<ResultPair> pair_results(const Report& baseline, const Report& current) {
   std::map<ResultKey, const Result*> unpaired;
@@ -60,6 +76,7 @@ std::vector<ResultPair> pair_results(const Report& baseline, const Report& curre
     pairs.push_back({found == unpaired.end() ? nullptr : found->second, &result});
     if (found != unpaired.end()) unpaired.erase(found);
   }
+  pair_rerouted(pairs, partners, unpaired);
   for (const Result& result : baseline.results) {
     if (result.status == Status::ok && unpaired.contains(key_of(result))) pairs.push_back({&result, nullptr});
   }

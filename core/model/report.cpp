@@ -23,6 +23,13 @@ Report only_device(Report report, int64_t index) {
     const auto has_as_peer = [&](const Result& result) { return result.peer == device.index; };
     return device.index != index && std::none_of(report.results.begin(), report.results.end(), has_as_peer);
   });
+  if (report.topology) {
+    const auto is_gone = [&](int64_t gpu) { return find_device(report, gpu) == nullptr; };
+    std::erase_if(report.topology->gpus, [&](const GpuTopology& gpu) { return is_gone(gpu.device); });
+    std::erase_if(report.topology->pairs, [&](const PairTopology& pair) {
+      return (pair.device != index && pair.peer != index) || is_gone(pair.device) || is_gone(pair.peer);
+    });
+  }
   if (report.comparison) {
     auto& rows = report.comparison->rows;
     std::erase_if(rows, of_another_device);

@@ -15,6 +15,7 @@
 #include "model/fleet.hpp"
 #include "model/result.hpp"
 #include "model/swept_file.hpp"
+#include "model/topology.hpp"
 
 namespace cudaprobe {
 
@@ -72,6 +73,7 @@ struct Report {
   int64_t schema_version = current_schema_version;
   Environment environment;
   std::vector<DeviceInfo> devices;
+  std::optional<Topology> topology;
   std::vector<SweptFile> swept_files;
   std::vector<Result> results;
   std::vector<Finding> findings;
@@ -81,8 +83,8 @@ struct Report {
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
   std::string file;  // where it was read from, to tell overlaid runs apart; never saved
-  CUDAPROBE_FIELDS(schema_version, environment, devices, swept_files, results, findings, checkup, catalogue, comparison,
-                   fleet, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, topology, swept_files, results, findings, checkup, catalogue,
+                   comparison, fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

@@ -1,6 +1,7 @@
 #include "probes/registry.hpp"
 
 #include "probes/doctor/view.hpp"
+#include "probes/links/view.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -42,7 +43,7 @@ const Criteria& probe_criteria() {
 }
 
 const Views& probe_views() {
-  static const Views views{by_probe(&Probe::view, view_of_unknown_probe()), doctor_sections};
+  static const Views views{by_probe(&Probe::view, view_of_unknown_probe()), doctor_sections, links_sections};
   return views;
 }
 

@@ -89,19 +89,21 @@ Document lay_out(const Report& report, const Views& views, bool all) {
 
   FindingPlacer findings(report);
   std::map<std::optional<int64_t>, std::set<std::string>> probes_by_device;
+  const ResultGroup* last_shown = nullptr;
   const auto groups = group_results(report.results);
-  for (size_t i = 0; i < groups.size(); ++i) {
-    const ResultGroup& group = groups[i];
-    if (i == 0 || group.device != groups[i - 1].device) {
-      document.push_back(run_heading(report, find_device(report, group.device)));
-    }
+  for (const ResultGroup& group : groups) {
     for (const auto& [rows, sections] : views.probes.of(group.probe).tables(report, group, all)) {
+      if (last_shown == nullptr || last_shown->device != group.device) {
+        document.push_back(run_heading(report, find_device(report, group.device)));
+      }
+      last_shown = &group;
       append(document, sections);
       if (auto metrics = metrics_section(rows)) document.push_back(std::move(*metrics));
       if (auto notes = findings.about(rows); !notes.empty()) document.push_back({.notes = std::move(notes)});
     }
     probes_by_device[group.device].insert(group.probe);
   }
+  if (report.topology) append(document, views.topology(report));
   for (const DeviceInfo& device : report.devices) {
     if (probes_by_device[device.index].size() <= 2) continue;
     document.push_back(summary_section(report, device, headlines(report, device.index, views)));

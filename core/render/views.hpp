@@ -38,6 +38,8 @@ struct Views {
   ByProbe<ProbeView> probes;
   // The whole of a report that has a checkup.
   Part<Document(const Report&, bool all)> checkup;
+  // For a report that has a topology, what spans its GPUs.
+  Part<Document(const Report&)> topology;
 };
 
 ProbeView view_of_unknown_probe();

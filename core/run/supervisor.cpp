@@ -146,7 +146,7 @@ void Supervisor::record(Result result) {
 }
 
 void Supervisor::run(const DeviceInfo& device, const Plan& plan) {
-  const auto is_wanted = [&](const Case& one) { return !wanted_ids_ || wanted_ids_->contains(one.result.id); };
+  const auto is_wanted = [&](const Case& one) { return wants(one.result.id); };
   for (size_t done = 0; done < plan.size(); ++done) {
     if (std::none_of(plan[done].begin(), plan[done].end(), is_wanted)) continue;
     progress_.show(done, plan.size(), plan[done].front().result.id);

@@ -44,6 +44,8 @@ class Supervisor {
   // From now on, `run` passes over groups that have none of these ids. A group runs whole or not at all, so that its
   // cases are measured as they were the first time.
   void run_only(std::set<std::string> ids) { wanted_ids_ = std::move(ids); }
+  // For a measurement that does not go through `run`.
+  bool wants(const std::string& id) const { return !wanted_ids_ || wanted_ids_->contains(id); }
 
   // The results of one group, which are not recorded. A crash that no case repeats alone becomes a finding.
   std::vector<Result> measure(const DeviceInfo& device, const CaseGroup& group);

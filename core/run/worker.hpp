@@ -44,7 +44,7 @@ class WorkerServer {
  public:
   template <class Request, class Handler>
   void on(Handler handler) {
-    handlers_[std::string(Request::op)] = [handler](const Json& request) {
+    handlers_[std::string(Request::op)] = [handler = std::move(handler)](const Json& request) {
       return to_json(typename Request::Reply(handler(from_json<Request>(request))));
     };
   }

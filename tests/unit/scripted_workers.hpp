@@ -2,6 +2,8 @@
 #pragma once
 
 #include <atomic>
+#include <gtest/gtest.h>
+
 #include <functional>
 #include <memory>
 #include <string>

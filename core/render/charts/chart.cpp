@@ -172,6 +172,36 @@ Drawing draw_plot(const BarPlot& plot) {
   return drawing;
 }
 
+Drawing draw_plot(const HeatMap& map) {
+  constexpr double margin = 20;
+  constexpr double row_height = 26;
+  constexpr double narrowest_with_text = 40;
+  constexpr Pen green{2};
+  constexpr Pen red{4};
+  const double width = (chart_width - margin) / static_cast<double>(std::max<size_t>(1, map.labels.size()));
+  const auto left_of = [&](size_t column) { return margin + width * static_cast<double>(column); };
+  Drawing drawing{.height = margin};
+  for (size_t i = 0; i < map.labels.size(); ++i) {
+    drawing.text("tick middle", left_of(i) + width / 2, 13, map.labels[i]);
+    drawing.text("tick end", margin - 5, drawing.height + 17, map.labels[i]);
+    for (size_t column = 0; column < map.cells.at(i).size(); ++column) {
+      const HeatCell& cell = map.cells[i][column];
+      if (cell.text.empty()) continue;
+      const double heat = cell.heat > 0 ? std::min(*cell.heat, 1.0) : 0;
+      drawing.shapes += fmt::format(
+          "\n<g><title>{}</title><rect class=\"{}\" x=\"{:.1f}\" y=\"{:.1f}\" "
+          "width=\"{:.1f}\" height=\"{}\" fill-opacity=\"{:.2f}\"/>",
+          escape_markup(cell.tooltip), pen_classes(cell.is_bad ? red : green), left_of(column) + 1, drawing.height + 1,
+          std::max(1.0, width - 2), row_height - 2, cell.is_bad ? 0.5 : 0.05 + 0.45 * heat);
+      if (width >= narrowest_with_text)
+        drawing.text("middle", left_of(column) + width / 2, drawing.height + 17, cell.text);
+      drawing.shapes += "</g>";
+    }
+    drawing.height += row_height;
+  }
+  return drawing;
+}
+
 }  // namespace
 
 std::string pen_classes(Pen pen) { return fmt::format("c{} d{}", pen.colour % 8, pen.dash % 3); }

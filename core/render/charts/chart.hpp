@@ -1,6 +1,7 @@
 // Charts as plain data, and their SVG. Nothing here knows about reports, and all text is plain and unescaped.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -62,9 +63,22 @@ struct BarPlot {
   std::vector<Guide> guides;
 };
 
+struct HeatCell {
+  std::string text;  // an empty cell is left out
+  std::string tooltip;
+  std::optional<double> heat;  // 0 to 1
+  bool is_bad = false;
+};
+
+// A square of figures, whose rows and columns have the same labels.
+struct HeatMap {
+  std::vector<std::string> labels;
+  std::vector<std::vector<HeatCell>> cells;
+};
+
 struct Chart {
   std::string title;
-  std::variant<XyPlot, BarPlot> plot;
+  std::variant<XyPlot, BarPlot, HeatMap> plot;
   std::string note;  // shown under it
 };
 

@@ -81,21 +81,24 @@ std::string headline_cards(const std::vector<PlottedRun>& runs, const Views& vie
   return html + "</div>\n" + html_notes(footnotes(shown, short_id));
 }
 
-// The run's findings, and the cases that the plots lack because they failed.
-std::vector<Finding> findings_of(const PlottedRun& run) {
+// The run's findings, and the cases that the plots lack because they failed. Those about a whole machine go with its
+// first GPU.
+std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
   std::vector<Finding> findings;
   std::vector<const Result*> failed;
   for (const Result& result : run.report->results) {
     if (result.device == run.device && is_failure(result.status)) failed.push_back(&result);
   }
   for (const Note& note : footnotes(failed, [](const Result& result) { return with_peer(result.id, result.peer); })) {
-    findings.push_back({.severity = Severity::error, .message = note.text});
+    findings.push_back({.severity = Severity::error, .message = note.text, .device = run.device});
   }
   for (const Finding& finding : run.report->findings) {
-    if (!finding.device || finding.device == run.device) findings.push_back(finding);
+    if (finding.device ? finding.device == run.device : leads_report) findings.push_back(finding);
   }
   for (Finding& finding : findings) {
-    if (!run.label.empty()) finding.message = fmt::format("[{}] {}", run.label, finding.message);
+    const bool spans_gpus = !finding.device && run.report->devices.size() > 1;
+    const std::string& label = spans_gpus ? run.report->file : run.label;
+    if (!label.empty()) finding.message = fmt::format("[{}] {}", label, finding.message);
   }
   return findings;
 }
@@ -103,7 +106,7 @@ std::vector<Finding> findings_of(const PlottedRun& run) {
 std::string findings_list(const std::vector<PlottedRun>& runs) {
   std::vector<Finding> findings;
   for (const PlottedRun& run : runs) {
-    for (Finding& finding : findings_of(run)) {
+    for (Finding& finding : findings_of(run, &run == runs.data() || (&run - 1)->report != run.report)) {
       // Each run's advice would push the plots far down. It stays with that run's tables.
       if (runs.size() == 1 || finding.severity != Severity::info) findings.push_back(std::move(finding));
     }

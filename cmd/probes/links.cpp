@@ -1,0 +1,16 @@
+#include "cmd/flags.hpp"
+#include "cmd/probe_commands.hpp"
+#include "probes/links/measurement.hpp"
+
+namespace cudaprobe {
+
+Action add_links_flags(CLI::App& command, Invocation& invocation) {
+  add_gpu_flags(command, invocation, "all");
+  return [&invocation] {
+    if (!invocation.run.devices) invocation.run.devices = DeviceSelection("all");
+    if (invocation.gate) invocation.gate->asks_for_every_gpu = invocation.run.devices->is_all();
+    run_measurements(invocation, {links_measurement(invocation.output.all ? Depth::everything : Depth::usual)});
+  };
+}
+
+}  // namespace cudaprobe

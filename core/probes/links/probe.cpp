@@ -1,0 +1,49 @@
+#include "probes/probe.hpp"
+
+#include "probes/links/advice.hpp"
+#include "probes/links/connection.hpp"
+#include "probes/links/measurement.hpp"
+#include "probes/links/params.hpp"
+#include "probes/links/server.hpp"
+#include "probes/links/view.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// Copies with the host move as memcpy's pinned ones do. Those between GPUs are estimates, and so wide.
+constexpr MetricKind host_link_kind{"pinned-copy", 0.05, 0.35, 7};
+constexpr MetricKind nvlink_copy_kind{"nvlink-copy", 0.08, 0.10};
+constexpr MetricKind shared_link_kind{"shared-link", 0.20, 0.55, 7};
+constexpr MetricKind peer_latency_kind{"peer-latency", 0.25, 0.50};
+
+MetricKind link_tolerance(const Report& /*report*/, const Result& result) {
+  const PairVariant* const variant = variant_of(result);
+  if (variant == nullptr) return is_together(result) ? shared_link_kind : host_link_kind;
+  if (!variant->is_bandwidth()) return peer_latency_kind;
+  return route_of(link_params(result).connection.value_or("")) == Route::nvlink ? nvlink_copy_kind : shared_link_kind;
+}
+
+std::vector<Finding> advise_once(Report& report, const ResultGroup& group) {
+  return leads_links(report, group) ? advise_on_links(report) : std::vector<Finding>{};
+}
+
+}  // namespace
+
+Probe links_probe() {
+  return {.name = "links",
+          .summary = "How GPUs are connected, and how fast they copy to each other",
+          .for_bench = links_measurement,
+          .shares_host = always(true),
+          // Its cases span GPUs, so they have requests of their own.
+          .every_case = nothing,
+          .workload = nothing,
+          .serve = [](WorkerServer& server, const std::unique_ptr<Gpu>& /*gpu*/) { serve_links(server); },
+          .criteria = {.tolerance = link_tolerance,
+                       .sensing = link_sensing,
+                       .search = nothing,
+                       .lost = nothing,
+                       .advice = advise_once},
+          .view = links_view()};
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "model/report.hpp"
+#include "model/topology.hpp"
+
+namespace cudaprobe {
+
+// What is wrong with the links, from their state alone, and what could not be checked.
+std::vector<Finding> judge_topology(const Topology& topology, const std::vector<DeviceInfo>& devices);
+
+}  // namespace cudaprobe
