@@ -48,6 +48,7 @@ class CaseRunner {
     prepared_id_.clear();
     workload_.reset();
     workload_ = make_workload(*gpu_, planned.result);
+    workload_->prepare_to_sample(planned.result);
     require_passed(run_checked(*workload_));
     runs_ = choose_batch(*workload_, planned.budget.sample_seconds);
     prepared_id_ = planned.result.id;

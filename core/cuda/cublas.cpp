@@ -4,6 +4,9 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
+#include <array>
+#include <span>
+
 #include "cuda/shared_library.hpp"
 #include "run/case.hpp"
 
@@ -50,7 +53,7 @@ std::shared_ptr<cublasLtMatmulDescOpaque_t> cublas_operation(kernels::Dtype type
   CUBLAS_CALL(cublasLtMatmulDescCreate, &created, compute, type == fp64 ? CUDA_R_64F : CUDA_R_32F);
   std::shared_ptr<cublasLtMatmulDescOpaque_t> operation(created,
                                                         CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulDescDestroy));
-  const cublasOperation_t transpose = CUBLAS_OP_T;
+  const cublasOperation_t transpose = type == fp32 ? CUBLAS_OP_N : CUBLAS_OP_T;
   CUBLAS_CALL(cublasLtMatmulDescSetAttribute, created, CUBLASLT_MATMUL_DESC_TRANSA, &transpose, sizeof(transpose));
   return operation;
 }
@@ -92,39 +95,58 @@ std::string Cublas::version() const {
   return fmt::format("cuBLAS {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
 }
 
-void Cublas::multiply(const kernels::MatmulOperands& operands) const {
-  const float one = 1;
-  const float zero = 0;
-  // cuBLAS is column-major, where the same memory holds the transposes: C' = B' * A'.
-  CUBLAS_CALL(cublasSgemm_64, handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, operands.n, operands.m, operands.k, &one,
-              operands.b, operands.n, operands.a, operands.k, &zero, operands.c, operands.n);
+std::vector<std::function<void()>> Cublas::candidates(const kernels::TensorOperands& operands) const {
+  std::vector<std::function<void()>> calls = heuristics(operands);
+  if (operands.type == kernels::Dtype::fp32) {
+    calls.emplace_back([this, p = operands] {
+      const float one = 1;
+      const float zero = 0;
+      CUBLAS_CALL(cublasSgemm_64, handle_.get(), CUBLAS_OP_N, CUBLAS_OP_N, p.n, p.m, p.k, &one,
+                  static_cast<const float*>(p.b), p.n, static_cast<const float*>(p.a), p.k, &zero,
+                  static_cast<float*>(p.c), p.n);
+    });
+    calls.back()();
+  }
+  if (calls.empty()) throw Refusal(Status::skipped, "cuBLAS has no kernel for this type and size on this GPU");
+  return calls;
 }
 
-std::function<void()> Cublas::prepare(const kernels::TensorOperands& operands) const {
+std::vector<std::function<void()>> Cublas::heuristics(const kernels::TensorOperands& operands) const {
   // A cuBLAS handle serves as a cuBLASLt one.
   auto* const handle = reinterpret_cast<cublasLtHandle_t>(handle_.get());
-  // Again C' = B' * A', but B is stored transposed, so cuBLAS is told to turn it back.
+  // cuBLAS is column-major, where the same memory holds the transposes: C' = B' * A'. Where B is stored transposed,
+  // cuBLAS is told to turn it back.
   const auto operation = cublas_operation(operands.type);
-  const auto b = cublas_layout(operands.type, operands.k, operands.n);
+  const auto b = operands.type == kernels::Dtype::fp32 ? cublas_layout(operands.type, operands.n, operands.k)
+                                                       : cublas_layout(operands.type, operands.k, operands.n);
   const auto a = cublas_layout(operands.type, operands.k, operands.m);
   const auto c = cublas_layout(product_type(operands.type), operands.n, operands.m);
 
-  cublasLtMatmulHeuristicResult_t best{};
+  constexpr int most_heuristics = 8;
+  std::array<cublasLtMatmulHeuristicResult_t, most_heuristics> results{};
   int found = 0;
   const cublasStatus_t status = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulAlgoGetHeuristic)(
-      handle, operation.get(), b.get(), a.get(), c.get(), c.get(), cublas_preference(workspace_.bytes()).get(), 1,
-      &best, &found);
+      handle, operation.get(), b.get(), a.get(), c.get(), c.get(), cublas_preference(workspace_.bytes()).get(),
+      most_heuristics, results.data(), &found);
   if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "cublasLtMatmulAlgoGetHeuristic");
-  if (found == 0) throw Refusal(Status::skipped, "cuBLAS has no kernel for this type and size on this GPU");
 
-  return [=, this] {
-    const float one = 1;
-    const double wide_one = 1;
-    const double zero = 0;  // all bits clear, so it reads as zero in either width
-    const void* const scale = operands.type == kernels::Dtype::fp64 ? static_cast<const void*>(&wide_one) : &one;
-    CUBLAS_CALL(cublasLtMatmul, handle, operation.get(), scale, operands.b, b.get(), operands.a, a.get(), &zero,
-                operands.c, c.get(), operands.c, c.get(), &best.algo, workspace_.data(), workspace_.bytes(), stream_);
-  };
+  std::vector<std::function<void()>> calls;
+  for (const cublasLtMatmulHeuristicResult_t& result : std::span(results).first(found)) {
+    const auto multiply = [=, this, matmul = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmul)] {
+      const float one = 1;
+      const double wide_one = 1;
+      const double zero = 0;  // all bits clear, so it reads as zero in either width
+      const void* const scale = operands.type == kernels::Dtype::fp64 ? static_cast<const void*>(&wide_one) : &one;
+      return matmul(handle, operation.get(), scale, operands.b, b.get(), operands.a, a.get(), &zero, operands.c,
+                    c.get(), operands.c, c.get(), &result.algo, workspace_.data(), workspace_.bytes(), stream_);
+    };
+    // A heuristic may name a kernel that then declines the product.
+    const cublasStatus_t first_run = multiply();
+    if (first_run == CUBLAS_STATUS_NOT_SUPPORTED) continue;
+    check_cublas(first_run, "cublasLtMatmul");
+    calls.emplace_back([multiply] { check_cublas(multiply(), "cublasLtMatmul"); });
+  }
+  return calls;
 }
 
 }  // namespace cudaprobe

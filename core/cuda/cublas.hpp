@@ -4,9 +4,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "cuda/handles.hpp"
-#include "kernels/matmul/fp32.hpp"
 #include "kernels/matmul/types.hpp"
 
 struct cublasContext;
@@ -21,14 +21,14 @@ class Cublas {
   // "cuBLAS 13.1.0"
   std::string version() const;
 
-  // In true fp32: TF32 is never allowed.
-  void multiply(const kernels::MatmulOperands& operands) const;
-
-  // Chooses cuBLAS's kernel for any other type, and returns the call that runs it, valid while this object lives.
-  // Throws a Refusal that skips the case when it has none.
-  std::function<void()> prepare(const kernels::TensorOperands& operands) const;
+  // Calls that each start the product in one of cuBLAS's ways: cuBLASLt's first eight heuristics, and in fp32 also
+  // cublasSgemm. fp32 never uses TF32, and its B is K x N. Each call has run once, and is valid while this object
+  // lives. Throws a Refusal that skips the case when there is none.
+  std::vector<std::function<void()>> candidates(const kernels::TensorOperands& operands) const;
 
  private:
+  std::vector<std::function<void()>> heuristics(const kernels::TensorOperands& operands) const;
+
   cudaStream_t stream_;
   Buffer workspace_;
   std::shared_ptr<cublasContext> handle_;

@@ -25,6 +25,7 @@ std::vector<Result> measure_group(Gpu& gpu, const CaseGroup& group) {
       set_failure(result, refusal.status(), refusal.what());
     }
   }
+  for (size_t i = 0; i < workloads.size(); ++i) workloads[i]->prepare_to_sample(*subjects[i].result);
   const Case& first = group.front();
   gpu.monitor().sample(subjects, first.budget, probe_criteria().of(first.result.probe).sensing(first.result));
   // Again, for what a workload learns only by running.

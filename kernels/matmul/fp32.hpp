@@ -4,6 +4,7 @@
 #include <array>
 
 #include "kernels/launch.hpp"
+#include "kernels/matmul/schedule.hpp"
 
 namespace cudaprobe::kernels {
 
@@ -24,6 +25,29 @@ Launch matmul_naive(const MatmulOperands& operands);
 // Requires one of matmul_tile_sides.
 Launch matmul_tiled(const MatmulOperands& operands, int64_t tile_side);
 
-Launch matmul_tuned(const MatmulOperands& operands);
+// One shape of the register-tiled kernel.
+struct Fp32Tile {
+  int rows;
+  int columns;
+  int depth;  // the part of K in shared memory at a time
+  int thread_rows;
+  int thread_columns;
+  int lanes_across;  // in a warp
+  int blocks_per_sm;
+
+  constexpr int threads() const { return rows / thread_rows * (columns / thread_columns); }
+};
+
+inline constexpr std::array<Fp32Tile, 8> fp32_tiles{{{128, 128, 8, 8, 16, 4, 2},
+                                                     {64, 128, 16, 8, 8, 8, 3},
+                                                     {128, 64, 8, 8, 8, 4, 3},
+                                                     {64, 64, 16, 8, 4, 8, 4},
+                                                     {32, 128, 16, 8, 4, 8, 4},
+                                                     {32, 64, 32, 4, 4, 8, 4},
+                                                     {16, 128, 32, 4, 4, 8, 4},
+                                                     {128, 16, 32, 4, 4, 4, 4}}};
+
+// `tile` is an index into fp32_tiles.
+Launch matmul_ffma(const MatmulOperands& operands, int tile, const TileSchedule& schedule);
 
 }  // namespace cudaprobe::kernels

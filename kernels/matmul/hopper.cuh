@@ -38,7 +38,21 @@ __device__ inline void wait_for_phase(uint32_t barrier, int parity) {
   }
 }
 
-__device__ inline void sync_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+// It orders no memory but what publish_barriers() has published.
+__device__ inline void sync_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+// Between two warpgroups, of which only one waits.
+__device__ inline void signal_other_warpgroup() { asm volatile("bar.arrive 1, 256;" ::: "memory"); }
+__device__ inline void wait_for_other_warpgroup() { asm volatile("bar.sync 1, 256;" ::: "memory"); }
+
+// True in one lane of the warp. The compiler knows that, and keeps TMA's operands in uniform registers.
+__device__ inline bool elect_one_lane() {
+  uint32_t elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xFFFFFFFF; selp.b32 %0, 1, 0, p; }" : "=r"(elected));
+  return elected != 0;
+}
 
 // TMA, the tensor memory accelerator. It reads zeros beyond a matrix's edge, and drops what would be written there.
 
@@ -88,6 +102,12 @@ __device__ inline void store_matrices(uint32_t row_address, const uint32_t* pair
                : "memory");
 }
 
+__device__ inline uint16_t read_element(uint32_t address) {
+  uint16_t bits;
+  asm volatile("ld.shared.b16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
+  return bits;
+}
+
 // Registers, which a warpgroup can hand to the others in its block.
 
 template <int count>
@@ -99,11 +119,6 @@ template <int count>
 __device__ void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
 }
-
-// Overlapping launches. The next kernel in the stream may set itself up early, but waits before it touches memory.
-
-__device__ inline void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
-__device__ inline void wait_for_previous_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
 
 // Tensor cores.
 
@@ -124,45 +139,51 @@ __device__ void wait_for_multiplies() {
 }
 
 // Keeps the compiler from reading the sums before this point: it does not know that they arrive late.
-__device__ inline void hold_until_here(float (&sums)[128]) {
+template <int count>
+__device__ void hold_until_here(float (&sums)[count]) {
 #pragma unroll
   for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
 }
 
-// PTX wants each of the 128 sums spelt out.
+// PTX wants each of the sums spelt out, and the operands after them numbered.
 // clang-format off
-#define SUMS_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SUMS_16(i) SUMS_4(i), SUMS_4(i + 4), SUMS_4(i + 8), SUMS_4(i + 12)
-#define SUMS_64(i) SUMS_16(i), SUMS_16(i + 16), SUMS_16(i + 32), SUMS_16(i + 48)
-#define WGMMA(type) \
-  asm volatile( \
-      "{ .reg .pred add; setp.ne.b32 add, %130, 0;" \
-      "wgmma.mma_async.sync.aligned.m64n256k16.f32." type "." type " {" \
-      "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, " \
-      "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31, " \
-      "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47, " \
-      "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63, " \
-      "%64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79, " \
-      "%80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95, " \
-      "%96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111, " \
-      "%112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127" \
-      "}, %128, %129, add, 1, 1, 0, 0; }" \
-      : SUMS_64(0), SUMS_64(64) : "l"(a), "l"(b), "r"(int{add}))
-// clang-format on
-
-// A warpgroup starts a 64 x 256 x 16 product, which adds to the sums or replaces them.
-template <class Element>
-__device__ void multiply_async(float (&sums)[128], uint64_t a, uint64_t b, bool add) {
-  if constexpr (is_bf16<Element>) {
-    WGMMA("bf16");
-  } else {
-    WGMMA("f16");
+#define LIST_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
+#define LIST_32 LIST_16 \
+  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define LIST_64 LIST_32 \
+  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define LIST_96 LIST_64 \
+  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
+#define LIST_128 LIST_96 \
+  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
+#define SUMS_16 SIXTEEN(0)
+#define SUMS_32 SUMS_16, SIXTEEN(16)
+#define SUMS_64 SUMS_32, SIXTEEN(32), SIXTEEN(48)
+#define SUMS_96 SUMS_64, SIXTEEN(64), SIXTEEN(80)
+#define SUMS_128 SUMS_96, SIXTEEN(96), SIXTEEN(112)
+#define WGMMA(count, shape, a_and_b, flag, layouts) \
+  asm volatile("{ .reg .pred add; setp.ne.b32 add, " flag ", 0; wgmma.mma_async.sync.aligned." shape \
+               " {" LIST_##count "}, " a_and_b ", add, 1, 1" layouts "; }" \
+               : SUMS_##count : "l"(a), "l"(b), "r"(int{add}))
+#define MULTIPLY_ASYNC(count, shape, a_and_b, flag) \
+  template <Dtype type> \
+  __device__ void multiply_async(float (&sums)[count], uint64_t a, uint64_t b, bool add) { \
+    if constexpr (type == Dtype::bf16) WGMMA(count, shape "k16.f32.bf16.bf16", a_and_b, flag, ", 0, 0"); \
+    if constexpr (type == Dtype::fp16) WGMMA(count, shape "k16.f32.f16.f16", a_and_b, flag, ", 0, 0"); \
+    if constexpr (type == Dtype::fp8) WGMMA(count, shape "k32.f32.e4m3.e4m3", a_and_b, flag, ""); \
   }
-}
 
-#undef WGMMA
-#undef SUMS_64
-#undef SUMS_16
-#undef SUMS_4
+// A warpgroup starts a product of 64 rows over 32 bytes of K, which adds to the sums or replaces them.
+MULTIPLY_ASYNC(16, "m64n32", "%16, %17", "%18")
+MULTIPLY_ASYNC(32, "m64n64", "%32, %33", "%34")
+MULTIPLY_ASYNC(64, "m64n128", "%64, %65", "%66")
+MULTIPLY_ASYNC(96, "m64n192", "%96, %97", "%98")
+MULTIPLY_ASYNC(128, "m64n256", "%128, %129", "%130")
+// clang-format on
 
 }  // namespace cudaprobe::kernels::hopper

@@ -6,47 +6,32 @@
 namespace cudaprobe::kernels {
 namespace {
 
-constexpr int tile_side = 128;
-constexpr int slice_depth = 64;
-constexpr int stages = 3;
-constexpr int block_threads = 128;
-constexpr int operand_bytes = tile_side * slice_depth * 2;
-constexpr int stage_bytes = 2 * operand_bytes;
-static_assert(stages * stage_bytes <= 99 * 1024, "the most that every such GPU gives a block");
+constexpr int slice_depth = slice_bytes / 2;
+constexpr int stages = mma_stages;
+constexpr int block_threads = mma_threads;
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
 
-constexpr int warp_side = 64;
 constexpr int steps = slice_depth / 16;
 
-// Copies 128 rows of A or of B, a slice at a time, with zeros beyond the edges. A thread takes the same 16 bytes of
-// every sixteenth row.
+// Copies a tile's rows of A or of B, a slice at a time, with zeros beyond the edges. A thread takes the same 16 bytes
+// of every sixteenth row.
+template <int tile_side>
 class SliceCopier {
  public:
-  __device__ SliceCopier(const void* matrix, int64_t top, int64_t rows, int64_t k)
+  __device__ SliceCopier(const void* matrix, int64_t top, int64_t rows, int64_t k, SliceRange range)
       : matrix_(static_cast<const uint16_t*>(matrix)),
-        from_(matrix_ + (top + row()) * k + chunk() * 8),
+        from_(matrix_ + (top + row()) * k + int64_t{range.first} * slice_depth + chunk() * 8),
         k_(k),
-        columns_left_(k - chunk() * 8),
-        rows_left_(static_cast<int>(min(rows - top, int64_t{tile_side})) - row()) {}
+        columns_left_(min(k - int64_t{range.first} * slice_depth, int64_t{range.count} * slice_depth) - chunk() * 8),
+        rows_left_(count_inside(top, rows, tile_side) - row()) {}
 
-  __device__ void copy_next(uint8_t* tile) {
-    uint8_t* const to = tile + swizzled_offset(row(), chunk());
-    if (k_ % 8 == 0) {
+  __device__ void copy_next(uint32_t tile) {
+    const uint32_t to = tile + swizzled_offset(row(), chunk());
 #pragma unroll
-      for (int r = 0; r < tile_side; r += rows_per_pass) {
-        const bool inside = r < rows_left_ && columns_left_ > 0;
-        copy_async(shared_address(to) + r * 128, inside ? from_ + r * k_ : matrix_, inside ? 16 : 0);
-      }
-    } else {
-      // Rows that do not start on 16 bytes go element by element.
-#pragma unroll 1
-      for (int r = 0; r < tile_side; r += rows_per_pass) {
-        alignas(16) uint16_t elements[8];
-#pragma unroll
-        for (int i = 0; i < 8; ++i) elements[i] = r < rows_left_ && i < columns_left_ ? from_[r * k_ + i] : 0;
-        *reinterpret_cast<uint4*>(to + r * 128) = *reinterpret_cast<const uint4*>(elements);
-      }
+    for (int r = 0; r < tile_side; r += rows_per_pass) {
+      const bool inside = r < rows_left_ && columns_left_ > 0;
+      copy_async(to + r * slice_bytes, inside ? from_ + r * k_ : matrix_, inside ? 16 : 0);
     }
     from_ += slice_depth;
     columns_left_ -= slice_depth;
@@ -87,14 +72,14 @@ __device__ void load_matrices(uint32_t (&pairs)[4], uint32_t row_address) {
 }
 
 // A warp adds a 16 x 8 x 16 product to its sums.
-template <class Element>
-__device__ void multiply(float (&sums)[4], const uint32_t (&a)[4], const uint32_t* b) {
+template <Dtype input>
+__device__ void multiply(float* sums, const uint32_t (&a)[4], const uint32_t* b) {
 #define MMA(type)                                                                     \
   asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type                 \
                ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
                : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])           \
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-  if constexpr (is_bf16<Element>) {
+  if constexpr (input == Dtype::bf16) {
     MMA("bf16");
   } else {
     MMA("f16");
@@ -102,25 +87,25 @@ __device__ void multiply(float (&sums)[4], const uint32_t (&a)[4], const uint32_
 #undef MMA
 }
 
-// A warp's 64 rows of A and 64 columns of B, for 16 elements of K.
+// A warp's rows of A and columns of B, for 16 elements of K.
+template <int warp_side>
 struct Fragments {
-  uint32_t a[4][4];
-  uint32_t b[4][4];
+  uint32_t a[warp_side / 16][4];
+  uint32_t b[warp_side / 16][4];
 
-  __device__ void load(uint32_t stage, int step, int first_row, int first_column, int lane) {
-    const uint32_t a_at = stage + swizzled_offset(first_row + lane % 16, 2 * step + lane / 16);
-    const uint32_t b_at =
-        stage + operand_bytes + swizzled_offset(first_column + lane / 16 * 8 + lane % 8, 2 * step + lane / 8 % 2);
+  __device__ void load(uint32_t a_slice, uint32_t b_slice, int step, int first_row, int first_column, int lane) {
+    const uint32_t a_at = a_slice + swizzled_offset(first_row + lane % 16, 2 * step + lane / 16);
+    const uint32_t b_at = b_slice + swizzled_offset(first_column + lane / 16 * 8 + lane % 8, 2 * step + lane / 8 % 2);
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      load_matrices(a[i], a_at + i * 16 * 128);
-      load_matrices(b[i], b_at + i * 16 * 128);
+    for (int i = 0; i < warp_side / 16; ++i) {
+      load_matrices(a[i], a_at + i * 16 * slice_bytes);
+      load_matrices(b[i], b_at + i * 16 * slice_bytes);
     }
   }
 };
 
 // Stores two neighbours of which the first `inside` exist.
-__device__ void store_pair(uint16_t* to, uint32_t pair, int64_t inside, bool aligned) {
+__device__ void store_pair(uint16_t* to, uint32_t pair, int inside, bool aligned) {
   if (aligned) {
     if (inside > 0) *reinterpret_cast<uint32_t*>(to) = pair;
   } else {
@@ -129,38 +114,43 @@ __device__ void store_pair(uint16_t* to, uint32_t pair, int64_t inside, bool ali
   }
 }
 
-// A warp computes 64 x 64 elements of C, and a block of four warps 128 x 128.
-template <class Element>
-__global__ void __launch_bounds__(block_threads) mma_kernel(TensorOperands p) {
+// A block does one job, and each of its four warps a quarter of the tile.
+template <Dtype type, int tile_side>
+__global__ void __launch_bounds__(block_threads) mma_kernel(TensorOperands p, TileSchedule schedule) {
+  constexpr int warp_side = tile_side / 2;
+  constexpr int operand_bytes = tile_side * slice_bytes;
   extern __shared__ __align__(128) uint8_t mma_memory[];
-  const TilePosition tile = tile_position<16>(blockIdx.x, blocks_for(p.m, tile_side), blocks_for(p.n, tile_side));
-  const int64_t top = int64_t{tile.row} * tile_side;
-  const int64_t left = int64_t{tile.column} * tile_side;
+  const auto a_slice = [](int stage) { return shared_address(mma_memory) + stage * 2 * operand_bytes; };
+  const int job = blockIdx.x;
+  const auto [top, left] = corner_of(schedule, job);
+  const SliceRange range = slices_of(schedule, job);
   const int lane = threadIdx.x % 32;
   const int first_row = threadIdx.x / 64 * warp_side;
   const int first_column = threadIdx.x / 32 % 2 * warp_side;
 
-  SliceCopier a(p.a, top, p.m, p.k);
-  SliceCopier b(p.b, left, p.n, p.k);
+  SliceCopier<tile_side> a(p.a, top, p.m, p.k, range);
+  SliceCopier<tile_side> b(p.b, left, p.n, p.k, range);
   const auto copy_slice = [&](int stage) {
-    a.copy_next(mma_memory + stage * stage_bytes);
-    b.copy_next(mma_memory + stage * stage_bytes + operand_bytes);
+    a.copy_next(a_slice(stage));
+    b.copy_next(a_slice(stage) + operand_bytes);
     commit_copies();
   };
-  Fragments fragments[2];
+  Fragments<warp_side> fragments[2];
   const auto load_step = [&](int stage, int step) {
-    fragments[step % 2].load(shared_address(mma_memory) + stage * stage_bytes, step, first_row, first_column, lane);
+    fragments[step % 2].load(a_slice(stage), a_slice(stage) + operand_bytes, step, first_row, first_column, lane);
   };
 
+  wait_for_previous_kernel();
 #pragma unroll 1
   for (int stage = 0; stage < stages; ++stage) copy_slice(stage);
   wait_for_copies<stages - 1>();
   __syncthreads();
   load_step(0, 0);
 
-  float sums[4][8][4] = {};
+  float sums[warp_side / 16][warp_side / 2] = {};
   int stage = 0;
-  for (int64_t done = 0; done < p.k; done += slice_depth) {
+#pragma unroll 1
+  for (int slice = 0; slice < range.count; ++slice) {
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
       // The last step's fragments are already in registers, so the stage can be refilled while they are multiplied.
@@ -171,27 +161,35 @@ __global__ void __launch_bounds__(block_threads) mma_kernel(TensorOperands p) {
         stage = stage == stages - 1 ? 0 : stage + 1;
       }
       load_step(stage, (step + 1) % steps);
-      const Fragments& now = fragments[step % 2];
+      const Fragments<warp_side>& now = fragments[step % 2];
 #pragma unroll
-      for (int i = 0; i < 4; ++i) {
+      for (int i = 0; i < warp_side / 16; ++i) {
 #pragma unroll
-        for (int j = 0; j < 8; ++j) multiply<Element>(sums[i][j], now.a[i], &now.b[j / 2][j % 2 * 2]);
+        for (int j = 0; j < warp_side / 8; ++j) multiply<type>(&sums[i][4 * j], now.a[i], &now.b[j / 2][j % 2 * 2]);
       }
       if (step == steps - 1) copy_slice(spent);
     }
   }
   wait_for_copies<0>();
 
-  // In each 16 x 8 product, a thread holds two neighbours in one row and the two that lie eight rows below.
+  if (job >= schedule.whole_tiles) {
+#pragma unroll
+    for (int i = 0; i < warp_side / 16; ++i) {
+      const int row = first_row + i * 16;
+      store_partial_rows(sums[i], partial_of(schedule, job) + row * tile_side + first_column, tile_side,
+                         count_inside(top + row, p.m, 16));
+    }
+    return;
+  }
   const int64_t column = left + first_column + lane % 4 * 2;
 #pragma unroll
-  for (int i = 0; i < 8; ++i) {
+  for (int i = 0; i < warp_side / 8; ++i) {
     const int64_t row = top + first_row + i * 8 + lane / 4;
-    const int64_t inside = row < p.m ? p.n - column : 0;
+    const int inside = row < p.m ? count_inside(column, p.n, warp_side) : 0;
 #pragma unroll
-    for (int j = 0; j < 8; ++j) {
-      const float* const pair = &sums[i / 2][j][i % 2 * 2];
-      store_pair(static_cast<uint16_t*>(p.c) + row * p.n + column + j * 8, pack_pair<Element>(pair[0], pair[1]),
+    for (int j = 0; j < warp_side / 8; ++j) {
+      const float* const pair = &sums[i / 2][4 * j + i % 2 * 2];
+      store_pair(static_cast<uint16_t*>(p.c) + row * p.n + column + j * 8, pack_pair<type>(pair[0], pair[1]),
                  inside - j * 8, p.n % 2 == 0);
     }
   }
@@ -200,8 +198,8 @@ __global__ void __launch_bounds__(block_threads) mma_kernel(TensorOperands p) {
 #else
 
 // Older GPUs lack these instructions, and are never given this kernel.
-template <class Element>
-__global__ void mma_kernel(TensorOperands /*p*/) {
+template <Dtype type, int tile_side>
+__global__ void mma_kernel(TensorOperands /*p*/, TileSchedule /*schedule*/) {
   __trap();
 }
 
@@ -209,10 +207,16 @@ __global__ void mma_kernel(TensorOperands /*p*/) {
 
 }  // namespace
 
-Launch matmul_mma(const TensorOperands& p) {
-  return bind_kernel(p.type == Dtype::bf16 ? mma_kernel<__nv_bfloat16> : mma_kernel<__half>,
-                     {blocks_for(p.m, tile_side) * blocks_for(p.n, tile_side), 1, 1}, {block_threads, 1, 1},
-                     stages * stage_bytes, p);
+Launch matmul_mma(const TensorOperands& p, int tile, const TileSchedule& schedule) {
+  return bind_tile<mma_tiles.size()>(tile, [&](auto constant) {
+    constexpr TensorTile shape = mma_tiles[decltype(constant)::value];
+    constexpr int shared_bytes = stages * 2 * shape.rows * slice_bytes;
+    static_assert(shape.rows == shape.columns);
+    static_assert(shared_bytes <= 99 * 1024, "the most that every such GPU gives a block");
+    const auto kernel =
+        p.type == Dtype::bf16 ? mma_kernel<Dtype::bf16, shape.rows> : mma_kernel<Dtype::fp16, shape.rows>;
+    return bind_overlapping(kernel, {schedule.jobs(), block_threads, shared_bytes}, p, schedule);
+  });
 }
 
 }  // namespace cudaprobe::kernels

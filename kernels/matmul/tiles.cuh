@@ -5,40 +5,136 @@
 #include <cuda_fp16.h>
 
 #include <type_traits>
+#include <utility>
 
 #include "kernels/common.cuh"
+#include "kernels/matmul/schedule.hpp"
 
 namespace cudaprobe::kernels {
 
-struct TilePosition {
-  int row;
-  int column;
+struct Corner {
+  int64_t top;
+  int64_t left;
 };
 
-// Numbers tiles down the columns of bands that are `band` tiles high, so that those in work at one time form a patch
-// whose parts of A and B fit in L2. Every other band runs backwards, and starts on columns that are still cached.
-template <int band>
-__device__ TilePosition tile_position(int index, int tiles_down, int tiles_across) {
-  const int band_index = index / band / tiles_across;
-  const int top = band_index * band;
-  const int height = min(band, tiles_down - top);
-  const int inside = index - top * tiles_across;
-  const int column = inside / height;
-  return {top + inside % height, band_index % 2 == 0 ? column : tiles_across - 1 - column};
+// The first element of a job's tile. Tiles are numbered down the columns of bands, so that those in work at one time
+// form a patch whose parts of A and B fit in L2. Every other band runs backwards, and starts on columns that are still
+// cached.
+__device__ inline Corner corner_of(const TileSchedule& s, int job) {
+  const unsigned band = s.band;
+  const unsigned tile = job < s.whole_tiles ? job : s.whole_tiles + unsigned(job - s.whole_tiles) % s.split_tiles();
+  const unsigned band_index = tile / (band * s.tiles_across);
+  const unsigned top = band_index * band;
+  const unsigned height = min(band, s.tiles_down - top);
+  const unsigned inside = tile - top * s.tiles_across;
+  const unsigned column = band_index % 2 == 0 ? inside / height : s.tiles_across - 1 - inside / height;
+  return {int64_t{top + inside % height} * s.rows, int64_t{column} * s.columns};
 }
 
-template <class Element>
-inline constexpr bool is_bf16 = std::is_same_v<Element, __nv_bfloat16>;
+struct SliceRange {
+  int first;
+  int count;
+};
+
+__device__ inline SliceRange slices_of(const TileSchedule& s, int job) {
+  if (job < s.whole_tiles) return {0, s.slices};
+  const int first = unsigned(job - s.whole_tiles) / s.split_tiles() * s.slices_per_split;
+  return {first, min(s.slices_per_split, s.slices - first)};
+}
+
+// Requires a job that is not a whole tile.
+__device__ inline float* partial_of(const TileSchedule& s, int job) {
+  return s.partials + int64_t{job - s.whole_tiles} * (s.rows * s.columns);
+}
+
+// How many of `most` rows or columns from `first` on lie inside the matrix. Negative beyond its edge.
+__device__ inline int count_inside(int64_t first, int64_t extent, int most) {
+  return static_cast<int>(min(extent - first, int64_t{most}));
+}
+
+// Programmatic dependent launch: a kernel may set itself up while the one before it ends, but waits for that one
+// before it touches memory.
+
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+struct OverlappingLaunch {
+  int64_t blocks;
+  int threads;
+  int shared_bytes = 0;
+  int cluster_blocks = 1;
+};
+
+// For a kernel that calls wait_for_previous_kernel().
+template <class... Parameters, class... Arguments>
+Launch bind_overlapping(void (*kernel)(Parameters...), OverlappingLaunch shape, Arguments... arguments) {
+  cudaFuncAttributes built{};
+  const cudaError_t loaded = cudaFuncGetAttributes(&built, kernel);
+  // Code that was built for an older GPU does not wait, whichever GPU it runs on.
+  const bool waits = built.ptxVersion >= 90;
+  const auto enqueue = [=](cudaStream_t stream) {
+    cudaLaunchAttribute attributes[2]{};
+    cudaLaunchConfig_t config{
+        dim3(shape.blocks), dim3(shape.threads), size_t(shape.shared_bytes), stream, attributes, 0};
+    if (waits) {
+      attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+      attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+    }
+    if (shape.cluster_blocks > 1) {
+      attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+      attributes[config.numAttrs++].val.clusterDim = {unsigned(shape.cluster_blocks), 1, 1};
+    }
+    return loaded == cudaSuccess ? cudaLaunchKernelEx(&config, kernel, arguments...) : loaded;
+  };
+  return {reinterpret_cast<const void*>(kernel),
+          {shape.blocks, 1, 1},
+          {shape.threads, 1, 1},
+          size_t(shape.shared_bytes),
+          enqueue};
+}
+
+// Calls `bind` with an index below `count` as a compile-time constant.
+template <int count, class Bind>
+Launch bind_tile(int index, const Bind& bind) {
+  if constexpr (count > 1) {
+    if (index < count - 1) return bind_tile<count - 1>(index, bind);
+  }
+  return bind(std::integral_constant<int, count - 1>{});
+}
 
 // Two neighbours in a row of C, rounded to 16 bits each.
-template <class Element>
+template <Dtype type>
 __device__ uint32_t pack_pair(float first, float second) {
-  if constexpr (is_bf16<Element>) {
-    const __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
-    return reinterpret_cast<const uint32_t&>(pair);
-  } else {
+  if constexpr (type == Dtype::fp16) {
     const __half2 pair = __floats2half2_rn(first, second);
     return reinterpret_cast<const uint32_t&>(pair);
+  } else {
+    const __nv_bfloat162 pair = __floats2bfloat162_rn(first, second);
+    return reinterpret_cast<const uint32_t&>(pair);
+  }
+}
+
+// Stores a warp's 16 rows of sums, as tensor cores leave them: in each 8 columns, a thread holds two neighbours in one
+// row and the two that lie eight rows below.
+template <int count>
+__device__ void store_partial_rows(const float (&sums)[count], float* corner, int pitch, int rows_inside) {
+  const int lane = threadIdx.x % 32;
+#pragma unroll
+  for (int half = 0; half < 2; ++half) {
+    const int row = lane / 4 + half * 8;
+    if (row >= rows_inside) continue;
+    auto* const to = reinterpret_cast<float2*>(corner + row * pitch) + lane % 4;
+#pragma unroll
+    for (int i = 0; i < count; i += 4) to[i] = {sums[i + 2 * half], sums[i + 2 * half + 1]};
   }
 }
 

@@ -1,9 +1,8 @@
-// The bf16 and fp16 kernel for Hopper. A block stays on its SM and works through 128 x 256 tiles of C.
+// The bf16, fp16 and fp8 kernel for Hopper. A block stays on its SM and works through the jobs of a schedule.
 //
-// One thread, the producer, has TMA fill a ring of stages with slices of A and B. Two consumer warpgroups
-// multiply them, 64 rows each. A stage has a `full` barrier and an `empty` one, so neither side waits for the other
-// until the ring runs dry or fills up. Blocks work in pairs on tiles one above the other, which need the same slice of
-// B, so each fetches half of it for both.
+// One thread, the producer, has TMA fill a ring of stages with slices of A and B. One or two consumer warpgroups
+// multiply them, 64 rows each. A stage has a `full` mbarrier and an `empty` one, so neither side waits for the other
+// until the ring runs dry or fills up.
 #include "kernels/matmul/hopper.cuh"
 #include "kernels/matmul/tensor.hpp"
 
@@ -12,205 +11,334 @@ namespace {
 
 using namespace hopper;
 
-constexpr int tile_rows = 128;
-constexpr int tile_columns = 256;
-constexpr int slice_depth = wgmma_box_columns;
-constexpr int stages = 4;
-constexpr int cluster_blocks = 2;
-constexpr int band_tiles = 8;
+constexpr int producer_warps = 4;  // registers are handed over by whole warpgroups
+constexpr int most_stages = 16;
+constexpr int most_shared_bytes = 227 * 1024;
+constexpr int output_box_columns = slice_bytes / 2;
+constexpr int output_box_bytes = wgmma_output_box_rows * slice_bytes;
 
-constexpr int consumer_warps = 8;
-constexpr int block_threads = 128 + consumer_warps * 32;
+template <Dtype Type, int index>
+struct Tile {
+  static constexpr Dtype type = Type;
+  static constexpr int rows = wgmma_tiles[index].rows;
+  static constexpr int columns = wgmma_tiles[index].columns;
+  static constexpr int depth = slice_bytes / element_bytes(type);
+  static constexpr int consumer_warps = rows / wgmma_output_box_rows;
+  static constexpr int threads = wgmma_threads(rows);
+  static constexpr int sums = columns / 2;                                      // in each thread
+  static constexpr int output_boxes = blocks_for(columns, output_box_columns);  // for each warp
 
-constexpr int input_box_bytes = wgmma_input_box_rows * 128;
-constexpr int output_box_bytes = wgmma_output_box_rows * 128;
-constexpr int output_boxes = tile_columns / wgmma_box_columns;  // for each warp and tile
-constexpr int stage_bytes = input_box_bytes * (1 + cluster_blocks);
+  // Shared memory holds the barriers, two outboxes for each warp, and the stages. The swizzle needs each box to start
+  // on 1024 bytes.
+  static constexpr int outboxes_at = 1024;
+  static constexpr int stages_at = outboxes_at + consumer_warps * std::min(2, output_boxes) * output_box_bytes;
+  static constexpr int stage_bytes = (rows + columns) * slice_bytes;
+};
 
-static_assert(tile_rows == wgmma_input_box_rows && tile_columns == cluster_blocks * wgmma_input_box_rows);
-static_assert(tile_rows == consumer_warps * wgmma_output_box_rows);
+struct Task {
+  TileSchedule schedule;
+  Cluster cluster;
+  int stages;
+  int a_box_rows;
+  int b_box_rows;
+  int m;
+  int n;
+  uint16_t* c;
 
-// Where things lie in a block's shared memory. The swizzle needs each box to start on 1024 bytes.
-struct SharedLayout {
-  static constexpr int outboxes_at = stages * stage_bytes;
-  static constexpr int barriers_at = outboxes_at + consumer_warps * 2 * output_box_bytes;
-  static constexpr int bytes = barriers_at + 2 * stages * 8;
-  static_assert(bytes <= 227 * 1024);
+  // Clusters take the jobs in turn.
+  __device__ int first_job() const { return blockIdx.x >> (cluster.blocks() - 1); }
+  __device__ int job_stride() const { return gridDim.x >> (cluster.blocks() - 1); }
+  // This block's place in its cluster.
+  __device__ int row_in_cluster() const { return blockIdx.x & (cluster.down - 1); }
+  __device__ int column_in_cluster() const { return blockIdx.x & (cluster.across - 1); }
+};
 
-  uint32_t start;
+struct BlockCorner {
+  int top;
+  int left;
+};
 
-  __device__ uint32_t a(int stage) const { return start + stage * stage_bytes; }
-  __device__ uint32_t b(int stage) const { return a(stage) + input_box_bytes; }
-  __device__ uint32_t outbox(int warp, int box) const {
-    return start + outboxes_at + (warp * 2 + box % 2) * output_box_bytes;
+template <class T>
+__device__ BlockCorner block_corner(const Task& task, int job) {
+  const auto [top, left] = corner_of(task.schedule, job);
+  return {static_cast<int>(top) + task.row_in_cluster() * T::rows,
+          static_cast<int>(left) + task.column_in_cluster() * T::columns};
+}
+
+// A place in the ring of stages. The producer and each consumer keep their own.
+template <class T>
+struct Ring {
+  uint32_t shared;
+  int stages;
+  int stage = 0;
+  int parity = 0;
+
+  __device__ uint32_t a() const { return shared + T::stages_at + stage * T::stage_bytes; }
+  __device__ uint32_t b() const { return a() + T::rows * slice_bytes; }
+  __device__ uint32_t full() const { return shared + stage * 8; }
+  __device__ uint32_t empty() const { return full() + most_stages * 8; }
+
+  __device__ void advance() {
+    if (++stage < stages) return;
+    stage = 0;
+    parity ^= 1;
   }
-  __device__ uint32_t full(int stage) const { return start + barriers_at + stage * 8; }
-  __device__ uint32_t empty(int stage) const { return full(stages + stage); }
 };
 
-// A place in the ring. Producer and consumers each count the slices that they have handled.
-struct RingCursor {
-  uint32_t slices = 0;
-
-  __device__ int stage() const { return slices % stages; }
-  __device__ int previous_stage() const { return (slices - 1) % stages; }
-  __device__ int parity() const { return slices / stages % 2; }
-};
-
-// The work, counted in pairs of tiles. Clusters take them in turn.
-struct Schedule {
-  int pairs_down;
-  int pairs_across;
-  int slices;
-
-  __device__ static int rank() { return blockIdx.x % cluster_blocks; }
-  __device__ static int first() { return blockIdx.x / cluster_blocks; }
-  __device__ static int stride() { return gridDim.x / cluster_blocks; }
-  __host__ __device__ int pairs() const { return pairs_down * pairs_across; }
-
-  // The first element of this block's tile.
-  __device__ TilePosition corner(int pair) const {
-    const auto [row, column] = tile_position<band_tiles>(pair, pairs_down, pairs_across);
-    return {(row * cluster_blocks + rank()) * tile_rows, column * tile_columns};
-  }
-};
-
-__device__ void produce(const TensorMaps& maps, Schedule schedule, SharedLayout shared) {
-  constexpr uint16_t both_blocks = 0b11;
-  const int half = Schedule::rank();
-  RingCursor ring;
-  for (int pair = Schedule::first(); pair < schedule.pairs(); pair += Schedule::stride()) {
-    const auto [top, left] = schedule.corner(pair);
-    for (int slice = 0; slice < schedule.slices; ++slice, ++ring.slices) {
-      const int stage = ring.stage();
+template <class T>
+__device__ void produce(const TensorMaps& maps, const Task& task, Ring<T> ring) {
+  const int a_share = task.column_in_cluster() * task.a_box_rows;
+  const int b_share = task.row_in_cluster() * task.b_box_rows;
+  const int bytes = (task.a_box_rows * task.cluster.across + task.b_box_rows * task.cluster.down) * slice_bytes;
+  const auto fetch = [&](uint32_t to, const CUtensorMap& map, int row, int slice, int sharers) {
+    constexpr uint16_t both_blocks = 0b11;
+    if (sharers == 1) return load_box(to, map, row, slice * T::depth, ring.full());
+    multicast_box(to, map, row, slice * T::depth, ring.full(), both_blocks);
+  };
+  for (int job = task.first_job(); job < task.schedule.jobs(); job += task.job_stride()) {
+    const auto [top, left] = block_corner<T>(task, job);
+    const auto [first, count] = slices_of(task.schedule, job);
+    // The consumers wait for what this thread fetches, so they touch no memory sooner either.
+    wait_for_previous_kernel();
+#pragma unroll 1
+    for (int slice = first; slice < first + count; ++slice, ring.advance()) {
       // On the first lap, the phase before the first counts as ended.
-      wait_for_phase(shared.empty(stage), ring.parity() ^ 1);
-      arrive_expecting(shared.full(stage), stage_bytes);
-      load_box(shared.a(stage), maps.a, top, slice * slice_depth, shared.full(stage));
-      multicast_box(shared.b(stage) + half * input_box_bytes, maps.b, left + half * wgmma_input_box_rows,
-                    slice * slice_depth, shared.full(stage), both_blocks);
+      wait_for_phase(ring.empty(), ring.parity ^ 1);
+      arrive_expecting(ring.full(), bytes);
+      fetch(ring.a() + a_share * slice_bytes, maps.a, top + a_share, slice, task.cluster.across);
+      fetch(ring.b() + b_share * slice_bytes, maps.b, left + b_share, slice, task.cluster.down);
     }
   }
+  if (task.cluster.blocks() == 1) return;
+  // A block's barriers must outlive its partner's last arrival.
+  for (int i = 0; i < task.stages; ++i, ring.advance()) wait_for_phase(ring.empty(), ring.parity ^ 1);
 }
 
 // A warp's 16 rows of a finished tile. Rounded, they take half the registers, so they can wait there while the next
 // tile starts and the tensor cores never idle for a store.
+template <class T>
 struct FinishedRows {
-  uint32_t pairs[64];
-  TilePosition corner;
+  uint32_t outboxes;
+  bool unsent = false;
+  BlockCorner corner;
+  uint32_t pairs[T::sums / 2];
 
-  // Sends 64 columns to C, through one of the warp's two outboxes.
-  __device__ void send(int box, const CUtensorMap& c, SharedLayout shared, int warp, int lane) const {
-    const uint32_t outbox = shared.outbox(warp, box);
-    if (lane == 0) wait_for_stores<1>();
+  // Sends 64 columns to C, through one of the warp's outboxes.
+  __device__ void send(int box, const CUtensorMap& map, const Task& task) const {
+    constexpr int columns = T::columns < output_box_columns ? T::columns : output_box_columns;
+    const int lane = threadIdx.x % 32;
+    const uint32_t outbox = outboxes + box % 2 * output_box_bytes;
+    const int left = corner.left + box * columns;
+    // With an odd number of boxes, the first follows the last in the same outbox.
+    if (lane == 0) box == 0 && T::output_boxes % 2 == 1 ? wait_for_stores<0>() : wait_for_stores<1>();
     __syncwarp();
 #pragma unroll
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < columns / 16; ++i) {
       store_matrices(outbox + swizzled_offset(lane % 16, 2 * i + lane / 16), &pairs[box * 16 + i * 4]);
     }
-    publish_shared_writes();
+    if (columns == output_box_columns && task.n % 8 == 0) {
+      publish_shared_writes();
+      __syncwarp();
+      if (lane == 0) store_box(map, corner.top, left, outbox);
+      return;
+    }
+    // Where TMA cannot, the warp writes the rows itself.
     __syncwarp();
-    if (lane == 0)
-      store_box(c, corner.row + warp * wgmma_output_box_rows, corner.column + box * wgmma_box_columns, outbox);
+    const int rows = min(wgmma_output_box_rows, task.m - corner.top);
+#pragma unroll 1
+    for (int column = lane; column < min(columns, task.n - left); column += 32) {
+      uint16_t* to = task.c + int64_t{corner.top} * task.n + left + column;
+#pragma unroll 1
+      for (int row = 0; row < rows; row += 4) {
+        uint16_t elements[4];
+#pragma unroll
+        for (int i = 0; i < 4; ++i)
+          elements[i] = read_element(outbox + swizzled_offset(row + i, column / 8) + column % 8 * 2);
+#pragma unroll
+        for (int i = 0; i < 4; ++i, to += task.n) {
+          if (row + i < rows) *to = elements[i];
+        }
+      }
+    }
+    __syncwarp();
+  }
+
+  __device__ void send_all(const CUtensorMap& map, const Task& task) {
+#pragma unroll
+    for (int box = 0; box < T::output_boxes; ++box) send(box, map, task);
+    unsent = false;
   }
 };
 
-template <class Element>
-__device__ void consume(const CUtensorMap& c, Schedule schedule, SharedLayout shared, int warp) {
-  const int lane = threadIdx.x % 32;
-  const uint32_t own_rows = warp / 4 * (input_box_bytes / 2);
-  float sums[128];
-  FinishedRows finished;
-  RingCursor ring;
-
-  // Both producers write to this block's stage, so both are told.
-  const auto release_previous_stage = [&] {
-    if (lane < cluster_blocks) arrive_in_block(shared.empty(ring.previous_stage()), lane);
-  };
-  // Starts one slice's products, and waits only for those of the slice before.
-  const auto multiply_slice = [&](bool first) {
-    const uint64_t a = describe_operand(shared.a(ring.stage()) + own_rows);
-    const uint64_t b = describe_operand(shared.b(ring.stage()));
-    wait_for_phase(shared.full(ring.stage()), ring.parity());
-    begin_multiplies();
-    // Sixteen elements further along K are two 16-byte units further in a descriptor.
+// Starts the products of one slice. 32 bytes further along K are two 16-byte units further in a descriptor.
+template <Dtype type, int count>
+__device__ void start_slice(float (&sums)[count], uint32_t a, uint32_t b, bool add) {
+  const uint64_t a_operand = describe_operand(a);
+  const uint64_t b_operand = describe_operand(b);
+  begin_multiplies();
 #pragma unroll
-    for (int i = 0; i < slice_depth / 16; ++i) multiply_async<Element>(sums, a + 2 * i, b + 2 * i, !first || i > 0);
-    commit_multiplies();
+  for (int i = 0; i < slice_bytes / 32; ++i) {
+    multiply_async<type>(sums, a_operand + 2 * i, b_operand + 2 * i, add || i > 0);
+  }
+  commit_multiplies();
+}
+
+template <class T>
+__device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, int warp) {
+  const int lane = threadIdx.x % 32;
+  const uint32_t own_rows = warp / 4 * 64 * slice_bytes;
+  float sums[T::sums];
+  FinishedRows<T> finished{ring.shared + T::outboxes_at + warp * (T::output_boxes > 1 ? 2 : 1) * output_box_bytes};
+
+  // Each producer of the cluster writes to this block's stage, so each is told.
+  const auto release = [&](uint32_t empty) {
+    if (lane < task.cluster.blocks()) arrive_in_block(empty, lane);
+  };
+  // Starts one slice, and waits only for the slice before.
+  uint32_t in_use = 0;
+  const auto multiply_slice = [&](bool first) {
+    wait_for_phase(ring.full(), ring.parity);
+    start_slice<T::type>(sums, ring.a() + own_rows, ring.b(), !first);
     if (!first) {
       wait_for_multiplies<1>();
-      release_previous_stage();
+      release(in_use);
     }
-    ++ring.slices;
+    in_use = ring.empty();
+    ring.advance();
+  };
+  // The tensor cores keep only some 14 bits of a sum in fp8, so each slice's are added up apart and moved to fp32.
+  // Meanwhile the other warpgroup has the tensor cores. Registers have room for half of the widest tile at a time.
+  const auto multiply_and_promote_slice = [&] {
+    constexpr int count = T::sums > 96 ? T::sums / 2 : T::sums;
+    wait_for_phase(ring.full(), ring.parity);
+#pragma unroll
+    for (int start = 0; start < T::sums; start += count) {
+      float short_sums[count];
+      start_slice<T::type>(short_sums, ring.a() + own_rows, ring.b() + 2 * start * slice_bytes, false);
+      wait_for_multiplies<0>();
+      hold_until_here(short_sums);
+      if (start + count == T::sums) release(ring.empty());
+#pragma unroll
+      for (int i = 0; i < count; ++i) sums[start + i] += short_sums[i];
+      hold_until_here(sums);
+    }
+    ring.advance();
   };
 
-  for (int pair = Schedule::first(); pair < schedule.pairs(); pair += Schedule::stride()) {
+  for (int job = task.first_job(); job < task.schedule.jobs(); job += task.job_stride()) {
+    const int slices = slices_of(task.schedule, job).count;
+    const auto find_corner = [&] {
+      finished.corner = block_corner<T>(task, job);
+      finished.corner.top += warp * wgmma_output_box_rows;
+    };
+    if constexpr (T::type == Dtype::fp8) {
+      find_corner();
 #pragma unroll
-    for (int slice = 0; slice < output_boxes; ++slice) {
-      if (slice == 0 || slice < schedule.slices) multiply_slice(slice == 0);
-      if (pair != Schedule::first()) finished.send(slice, c, shared, warp, lane);
-    }
-    finished.corner = schedule.corner(pair);
+      for (float& sum : sums) sum = 0;
 #pragma unroll 1
-    for (int slice = output_boxes; slice < schedule.slices; ++slice) multiply_slice(false);
-    wait_for_multiplies<0>();
-    release_previous_stage();
-    hold_until_here(sums);
+      for (int slice = 0; slice < slices; ++slice) multiply_and_promote_slice();
+    } else {
 #pragma unroll
-    for (int i = 0; i < 64; ++i) finished.pairs[i] = pack_pair<Element>(sums[2 * i], sums[2 * i + 1]);
+      for (int slice = 0; slice < T::output_boxes; ++slice) {
+        if (slice == 0 || slice < slices) multiply_slice(slice == 0);
+        if (finished.unsent) finished.send(slice, c, task);
+      }
+      find_corner();
+#pragma unroll 1
+      for (int slice = T::output_boxes; slice < slices; ++slice) {
+        // Near a tile's end the second warpgroup drops a slice behind, so that each has work on the tensor cores while
+        // the other rounds its sums. With more slices than stages, the first cannot get a whole tile ahead.
+        const bool staggers = T::consumer_warps > 4 && slices > ring.stages && slices - 2 >= T::output_boxes;
+        if (staggers && warp >= 4 && slice == slices - 2) wait_for_other_warpgroup();
+        multiply_slice(false);
+        if (staggers && warp < 4 && slice == slices - 1) signal_other_warpgroup();
+      }
+      wait_for_multiplies<0>();
+      release(in_use);
+      hold_until_here(sums);
+    }
+
+    finished.unsent = job < task.schedule.whole_tiles;
+    if (!finished.unsent) {
+      const int row = task.row_in_cluster() * T::rows + warp * wgmma_output_box_rows;
+      const int pitch = task.schedule.columns;
+      store_partial_rows(sums, partial_of(task.schedule, job) + row * pitch + task.column_in_cluster() * T::columns,
+                         pitch, task.m - finished.corner.top);
+    }
+#pragma unroll
+    for (int i = 0; i < T::sums / 2; ++i) finished.pairs[i] = pack_pair<T::type>(sums[2 * i], sums[2 * i + 1]);
+    // In fp8 the short sums need those registers.
+    if (T::type == Dtype::fp8 && finished.unsent) finished.send_all(c, task);
   }
-#pragma unroll
-  for (int box = 0; box < output_boxes; ++box) finished.send(box, c, shared, warp, lane);
+  if (T::type != Dtype::fp8 && finished.unsent) finished.send_all(c, task);
   if (lane == 0) wait_for_stores<0>();
 }
 
-// Requires no more clusters than there are pairs of tiles.
-template <class Element>
-__global__ void __cluster_dims__(cluster_blocks, 1, 1) __launch_bounds__(block_threads, 1)
-    wgmma_kernel(const __grid_constant__ TensorMaps maps, Schedule schedule) {
+// Requires no more clusters than there are jobs.
+template <class T>
+__global__ void __launch_bounds__(T::threads, 1)
+    wgmma_kernel(const __grid_constant__ TensorMaps maps, const __grid_constant__ Task task) {
   extern __shared__ __align__(1024) uint8_t wgmma_memory[];
-  const SharedLayout shared{shared_address(wgmma_memory)};
+  const Ring<T> ring{shared_address(wgmma_memory), task.stages};
   // The shuffle shows the compiler that a warp's threads agree, so that descriptors stay in uniform registers.
   const int warp = __shfl_sync(~0U, threadIdx.x / 32, 0);
 
-  if (threadIdx.x == 0) {
-    prefetch_map(maps.a);
-    prefetch_map(maps.b);
-    prefetch_map(maps.c);
-    for (int stage = 0; stage < stages; ++stage) {
-      init_barrier(shared.full(stage), 1);
-      init_barrier(shared.empty(stage), cluster_blocks * consumer_warps);
-    }
+  if (threadIdx.x < task.stages) {
+    const Ring<T> own{ring.shared, ring.stages, static_cast<int>(threadIdx.x)};
+    init_barrier(own.full(), 1);
+    init_barrier(own.empty(), task.cluster.blocks() * T::consumer_warps);
     publish_barriers();
   }
-  sync_cluster();
-  let_next_kernel_start();
-  wait_for_previous_kernel();
-
-  if (warp < 4) {
-    shrink_registers<40>();
-    if (threadIdx.x == 0) produce(maps, schedule, shared);
-  } else {
-    grow_registers<232>();
-    consume<Element>(maps.c, schedule, shared, warp - 4);
+  if (warp == 1 && elect_one_lane()) {
+    prefetch_map(maps.a);
+    prefetch_map(maps.b);
+    if (task.n % 8 == 0) prefetch_map(maps.c);
   }
-  // A block's barriers must outlive its partner's last arrival.
-  __syncwarp();
-  sync_cluster();
+  __syncthreads();
+  if (task.cluster.blocks() > 1) sync_cluster();
+  if (task.schedule.starts_next_early) let_next_kernel_start();
+
+  constexpr bool short_of_registers = T::consumer_warps > 4;
+  if (warp < producer_warps) {
+    if constexpr (short_of_registers) shrink_registers<40>();
+    if (warp == 0 && elect_one_lane()) produce(maps, task, ring);
+  } else {
+    if constexpr (short_of_registers) grow_registers<232>();
+    consume(maps.c, task, ring, warp - producer_warps);
+  }
+}
+
+template <class T>
+Launch bind_wgmma(const TensorOperands& p, const TensorMaps& maps, Cluster cluster, const TileSchedule& schedule,
+                  int64_t sm_count) {
+  const int stages = std::min(most_stages, (most_shared_bytes - T::stages_at) / T::stage_bytes);
+  const Task task{schedule,
+                  cluster,
+                  stages,
+                  wgmma_input_box_rows(T::rows, cluster.across, p.m),
+                  wgmma_input_box_rows(T::columns, cluster.down, p.n),
+                  static_cast<int>(p.m),
+                  static_cast<int>(p.n),
+                  static_cast<uint16_t*>(p.c)};
+  int64_t clusters = std::clamp<int64_t>(sm_count / cluster.blocks(), 1, schedule.jobs());
+  // The fewest clusters that need no further round: more would finish no sooner, and share less in L2.
+  if (schedule.split_tiles() == 0) clusters = blocks_for(schedule.jobs(), blocks_for(schedule.jobs(), clusters));
+  return bind_overlapping(
+      wgmma_kernel<T>,
+      {clusters * cluster.blocks(), T::threads, T::stages_at + stages * T::stage_bytes, cluster.blocks()}, maps, task);
 }
 
 }  // namespace
 
-Launch matmul_wgmma(const TensorOperands& p, const TensorMaps& maps, int64_t sm_count) {
-  const Schedule schedule{static_cast<int>(blocks_for(p.m, cluster_blocks * tile_rows)),
-                          static_cast<int>(blocks_for(p.n, tile_columns)),
-                          static_cast<int>(blocks_for(p.k, slice_depth))};
-  // The fewest clusters that need no further round: more would finish no sooner, and share less in L2.
-  const int64_t rounds = blocks_for(schedule.pairs(), std::max<int64_t>(1, sm_count / cluster_blocks));
-  const int64_t clusters = blocks_for(schedule.pairs(), rounds);
-  return bind_kernel<Overlap::with_previous>(p.type == Dtype::bf16 ? wgmma_kernel<__nv_bfloat16> : wgmma_kernel<__half>,
-                                             {clusters * cluster_blocks, 1, 1}, {block_threads, 1, 1},
-                                             SharedLayout::bytes, maps, schedule);
+Launch matmul_wgmma(const TensorOperands& p, const TensorMaps& maps, int tile, Cluster cluster,
+                    const TileSchedule& schedule, int64_t sm_count) {
+  return bind_tile<wgmma_tiles.size()>(tile, [&](auto constant) {
+    constexpr int index = decltype(constant)::value;
+    const auto bind = p.type == Dtype::bf16   ? bind_wgmma<Tile<Dtype::bf16, index>>
+                      : p.type == Dtype::fp16 ? bind_wgmma<Tile<Dtype::fp16, index>>
+                                              : bind_wgmma<Tile<Dtype::fp8, index>>;
+    return bind(p, maps, cluster, schedule, sm_count);
+  });
 }
 
 }  // namespace cudaprobe::kernels

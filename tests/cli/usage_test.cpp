@@ -68,7 +68,7 @@ TEST(Usage, MistakesAreNamedBeforeTheGpuIsTouched) {
       {{"bench", "memcpy", "--direction", "up"}, "--direction: 'up'"},
       {{"bench", "everything"}, "'everything' is not known"},
       {{"matmul", "--size", "64x64"}, "two dimensions"},
-      {{"matmul", "--dtype", "fp8", "--kernel", "tuned"}, "does not go with --dtype fp8"},
+      {{"matmul", "--dtype", "fp64", "--kernel", "tuned"}, "does not go with --dtype fp64"},
       {{"memory", "--size", "1000"}, "whole cache lines"},
       {{"memory", "--test", "stride", "--size", "1MiB"}, "--test leaves out"},
       {{"matmul", "--dtype", "int3"}, "'int3' is not known"},

@@ -87,7 +87,7 @@ TEST_F(WithGpu, MultipliesOddAndSkinnyMatrices) {
 TEST_F(WithGpu, SweepsAnOddSizeWithEveryKernel) {
   const Report listing = succeed({"sweep", "--list"});
   for (const KernelDescription& kernel : listing.catalogue.value().kernels) {
-    if (kernel.name == "divergence" || kernel.name == "scaling") continue;
+    if (kernel.name == "divergence" || kernel.name == "scaling" || kernel.name.starts_with("matmul-")) continue;
     const bool flat = kernel.name == "matadd" || kernel.name == "transpose";
     const bool cube = kernel.name == "matmul";
     const Report report = succeed({"sweep", kernel.name, "--size",

@@ -1,7 +1,7 @@
-#include "probes/matmul/plan.hpp"
+#include "probes/memcpy/plan.hpp"
 #include "launch_spec/launch_limits.hpp"
 #include "model/parse.hpp"
-#include "probes/memcpy/plan.hpp"
+#include "plans.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
 #include "probes/sweep/occupancy.hpp"
 #include "run/selection.hpp"
@@ -10,15 +10,6 @@
 
 namespace cudaprobe::test {
 namespace {
-
-std::vector<std::string> ids_of(const Plan& plan) {
-  std::vector<std::string> ids;
-  for (const CaseGroup& group : plan) {
-    ids.emplace_back();
-    for (const Case& planned : group) ids.back() += (ids.back().empty() ? "" : " ") + planned.result.id;
-  }
-  return ids;
-}
 
 TEST(MemcpyPlan, CoversEveryKindAndSizeByDefault) {
   const auto ids = ids_of(plan_memcpy({}, recorded_h100()));
@@ -51,56 +42,6 @@ TEST(MemcpyPlan, SkipsWhatThePlatformLacks) {
   device.concurrent_managed_access = false;
   EXPECT_EQ(plan_memcpy(options, device)[1][0].result.status, Status::skipped);
   EXPECT_EQ(plan_memcpy(options, device)[2][0].result.status, Status::ok);
-}
-
-TEST(MatmulPlan, AlternatesTunedWithCublas) {
-  const Plan plan = plan_matmul({{{1000, 777, 333}}, {"fp32"}, {"tuned", "naive", "cublas"}}, recorded_h100());
-  EXPECT_THAT(ids_of(plan), ElementsAre("matmul/naive/dtype=fp32/k=333/m=1000/n=777",
-                                        "matmul/tuned/dtype=fp32/k=333/m=1000/n=777 "
-                                        "matmul/cublas/dtype=fp32/k=333/m=1000/n=777"));
-  EXPECT_EQ(plan[0][0].result.work.flops, 2.0 * 1000 * 777 * 333);
-}
-
-Result planned_matmul(const char* kernel, const char* dtype, const Shape& size, const char* capability = "9.0") {
-  DeviceInfo device = recorded_h100();
-  device.compute_capability = capability;
-  return plan_matmul({{size}, {dtype}, {kernel}}, device).at(0).at(0).result;
-}
-
-TEST(MatmulPlan, ChoosesTheBestKernelThatTheGpuAndSizeAllow) {
-  EXPECT_EQ(planned_matmul("tuned", "bf16", {1, 8, 8}).method.variant, "wgmma");
-  EXPECT_EQ(planned_matmul("tuned", "bf16", {64, 63, 64}).method.variant, "mma");
-  EXPECT_EQ(planned_matmul("tuned", "fp16", {64, 64, 60}).method.variant, "mma");
-  EXPECT_EQ(planned_matmul("tuned", "fp16", {64, 64, 64}, "8.0").method.variant, "mma");
-  EXPECT_EQ(planned_matmul("tuned", "fp16", {64, 64, 64}, "12.0").method.variant, "mma");
-  EXPECT_EQ(planned_matmul("tuned", "fp16", {64, 64, 64}, "7.5").method.variant, "tiled");
-}
-
-TEST(MatmulPlan, HoldsEachRowToThePeakOfTheUnitsThatItUses) {
-  const auto peak = [](const char* kernel, const char* dtype) {
-    return planned_matmul(kernel, dtype, {64, 64, 64}).peak.value();
-  };
-  EXPECT_NEAR(peak("cublas", "fp32"), 66.9, 0.1);
-  EXPECT_NEAR(peak("cublas", "tf32"), 494.7, 0.1);
-  EXPECT_NEAR(peak("cublas", "fp8"), 1978.9, 0.1);
-  EXPECT_NEAR(peak("cublas", "fp64"), 66.9, 0.1);
-  EXPECT_NEAR(peak("mma", "bf16"), 989.4, 0.1);
-  EXPECT_NEAR(peak("naive", "bf16"), 66.9, 0.1);
-  EXPECT_EQ(planned_matmul("cublas", "fp8", {16, 16, 16}).work.bytes, 256 * (1 + 1 + 2));
-}
-
-TEST(MatmulPlan, SaysWhyARowCannotRun) {
-  EXPECT_EQ(planned_matmul("tuned", "fp8", {64, 64, 64}).reason, "fp8 has only cublas");
-  EXPECT_EQ(planned_matmul("cublas", "fp8", {64, 64, 64}, "8.6").reason, "fp8 needs compute capability 8.9");
-  EXPECT_THAT(planned_matmul("cublas", "fp8", {64, 64, 40}).reason.value(), HasSubstr("multiple of 16"));
-  EXPECT_EQ(planned_matmul("cublas", "tf32", {64, 64, 64}, "7.5").status, Status::skipped);
-  EXPECT_EQ(planned_matmul("mma", "fp16", {64, 64, 64}, "7.5").status, Status::skipped);
-}
-
-TEST(MatmulPlan, LeavesOutWhatWasNotAskedForByName) {
-  EXPECT_THAT(ids_of(plan_matmul({}, recorded_h100())), Not(Contains(HasSubstr("mma"))));
-  EXPECT_THAT(ids_of(plan_matmul({.dtypes = {"fp64"}}, recorded_h100())),
-              ElementsAre("matmul/cublas/dtype=fp64/k=4096/m=4096/n=4096"));
 }
 
 TEST(SweepPlan, PicksTheUnitAndTheCacheState) {

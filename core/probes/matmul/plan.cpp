@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "kernels/matmul/tensor.hpp"
 #include "model/architecture.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/problem.hpp"
 
@@ -17,6 +17,7 @@ using kernels::Dtype;
 Dtype dtype_named(const std::string& name) { return enum_from_name<Dtype>(name).value(); }
 
 bool kernel_takes(const std::string& kernel, Dtype type) {
+  if (type == Dtype::fp8 && kernel == "tuned") return true;
   return kernel == "cublas" || is_16_bit(type) || (type == Dtype::fp32 && kernel != "mma");
 }
 
@@ -26,59 +27,68 @@ std::vector<std::string> kernels_taking(Dtype type) {
   return names;
 }
 
-std::optional<double> matmul_peak(const std::string& code, Dtype type, const DeviceInfo& device) {
-  const Peaks& peaks = device.peaks;
-  // The plain kernels widen every type to fp32.
-  if (type == Dtype::fp32 || code == "naive" || code == "tiled") return peaks.fp32_tflops;
-  if (type == Dtype::tf32) return peaks.tensor_tf32_tflops;
-  if (type == Dtype::bf16) return peaks.tensor_bf16_tflops;
-  if (type == Dtype::fp16) return peaks.tensor_fp16_tflops;
-  if (type == Dtype::fp8) return peaks.tensor_fp8_tflops;
-  return fp64_matmul_peak_tflops(device);
-}
-
-// The fastest of our 16-bit kernels that this GPU and size allow.
-const char* best_16_bit_kernel(const Dim3& size, int version) {
-  if (version == 90 && kernels::suits_wgmma(size[0], size[1], size[2])) return "wgmma";
-  return version >= 80 ? "mma" : "tiled";
-}
-
-std::optional<std::string> why_no_matmul(const std::string& kernel, Dtype type, const Dim3& size, int version) {
+std::optional<std::string> why_no_matmul(const std::string& kernel, const Product& product, const DeviceInfo& device) {
+  const Dtype type = product.type;
+  const int version = sm_version(device).value_or(0);
   if (!kernel_takes(kernel, type)) {
     return fmt::format("{} has only {}", name_of(type), join_words(kernels_taking(type)));
   }
   if (kernel == "mma" && version < 80) return "the mma kernel needs compute capability 8.0";
+  if (kernel == "tuned") return why_no_tuned_kernel(product, device);
   if (kernel != "cublas") return std::nullopt;
   if ((type == Dtype::tf32 || type == Dtype::bf16) && version < 80) {
     return fmt::format("{} needs compute capability 8.0", name_of(type));
   }
   if (type == Dtype::fp8 && version < 89) return "fp8 needs compute capability 8.9";
-  if (type == Dtype::fp8 && (size[1] % 8 != 0 || size[2] % 16 != 0)) {
+  if (type == Dtype::fp8 && (product.n % 8 != 0 || product.k % 16 != 0)) {
     return "in fp8, cuBLAS needs N to be a multiple of 8 and K a multiple of 16";
   }
   return std::nullopt;
+}
+
+Budget matmul_budget(const std::string& kernel, const Product& product) {
+  // Tensor cores reach the power limit, and the clock takes this long to settle there.
+  Budget budget{.warmup_seconds = 0.05, .sample_seconds = 0.002, .min_seconds = 0.1, .max_seconds = 0.4};
+  if (product.type == Dtype::fp32) budget.min_seconds = 0.05;
+  if (!is_plain_kernel(kernel)) return budget;
+  // The plain kernels are steady, and at the usual sizes the runs before the first sample are warm-up enough.
+  const bool slow = MatmulProblem::flops(product.m, product.n, product.k) > 1e11;
+  budget.warmup_seconds = slow ? 0 : 0.02;
+  budget.min_seconds = 0.02;
+  return budget;
 }
 
 Case plan_multiplication(const std::string& kernel, const std::string& dtype, const Dim3& size,
                          const DeviceInfo& device) {
   const auto [m, n, k] = size;
   const Dtype type = dtype_named(dtype);
-  const int version = sm_version(device).value_or(0);
+  const Product product{m, n, k, type};
   Result result =
       make_result("matmul", kernel, to_params(MatmulParams{.dtype = dtype, .k = k, .m = m, .n = n}), units::teraflops);
-  if (kernel == "tuned" && is_16_bit(type)) result.method.variant = best_16_bit_kernel(size, version);
   result.work = {MatmulProblem::bytes(m, n, k, type), MatmulProblem::flops(m, n, k)};
   result.method.cache = cache_state_for(device, *result.work.bytes);
-  if (auto reason = why_no_matmul(kernel, type, size, version)) {
+  if (auto reason = why_no_matmul(kernel, product, device)) {
     set_failure(result, Status::skipped, std::move(*reason));
   } else {
-    result.peak = matmul_peak(result.method.variant.value_or(kernel), type, device);
+    result.peak = matmul_peak(is_plain_kernel(kernel) ? Dtype::fp32 : type, device);
+    if (const auto tiling = row_tiling(kernel, product, device)) {
+      result.method.variant = describe_tiling(*tiling, product, device);
+    }
   }
-  // Long enough for the clocks to settle under load.
-  return {result, {.warmup_seconds = 0.05, .sample_seconds = 0.002, .min_seconds = 0.1, .max_seconds = 0.4}};
+  return {result, matmul_budget(kernel, product)};
 }
 
 }  // namespace
+
+std::optional<double> matmul_peak(Dtype type, const DeviceInfo& device) {
+  const Peaks& peaks = device.peaks;
+  if (type == Dtype::fp32) return peaks.fp32_tflops;
+  if (type == Dtype::tf32) return peaks.tensor_tf32_tflops;
+  if (type == Dtype::bf16) return peaks.tensor_bf16_tflops;
+  if (type == Dtype::fp16) return peaks.tensor_fp16_tflops;
+  if (type == Dtype::fp8) return peaks.tensor_fp8_tflops;
+  return fp64_matmul_peak_tflops(device);
+}
 
 std::vector<std::string> matmul_kernels() { return {"naive", "tiled", "mma", "tuned", "cublas"}; }
 
@@ -120,6 +130,14 @@ Plan plan_matmul(const MatmulOptions& options, const DeviceInfo& device) {
       if (!rivals.empty()) plan.push_back(std::move(rivals));
     }
   }
+  return plan;
+}
+
+Plan plan_matmul_for_bench(const DeviceInfo& device) {
+  Plan plan = plan_matmul({}, device);
+  // Tensor cores before Ampere take only fp16.
+  const char* const dtype = sm_version(device).value_or(0) >= 80 ? "bf16" : "fp16";
+  plan.push_back(plan_matmul({.dtypes = {dtype}, .kernels = {"tuned", "cublas"}}, device).front());
   return plan;
 }
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "kernels/matmul/types.hpp"
 #include "run/case.hpp"
 #include "run/supervisor.hpp"
 
@@ -26,6 +28,12 @@ struct MatmulOptions {
 void check_matmul_options(const MatmulOptions& options);
 
 Plan plan_matmul(const MatmulOptions& options, const DeviceInfo& device);
+
+// Every kernel in fp32, and the two fast ones on the tensor cores.
+Plan plan_matmul_for_bench(const DeviceInfo& device);
+
+// Of the units that multiply this type.
+std::optional<double> matmul_peak(kernels::Dtype type, const DeviceInfo& device);
 
 Measurement matmul_measurement(const MatmulOptions& options);
 

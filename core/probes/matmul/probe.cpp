@@ -16,10 +16,7 @@ MetricKind matmul_tolerance_kind(const Report& /*report*/, const Result& result)
 
 Measurement matmul_for_bench(Depth depth) {
   if (depth == Depth::everything) return matmul_measurement({.dtypes = matmul_dtypes()});
-  return [](Supervisor& supervisor, const DeviceInfo& device) {
-    supervisor.run(device, plan_matmul({}, device));
-    supervisor.run(device, plan_matmul({.dtypes = {"bf16"}, .kernels = {"tuned", "cublas"}}, device));
-  };
+  return planned_measurement(plan_matmul_for_bench);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ class MatmulProblem {
 
   // For fp32.
   kernels::MatmulOperands operands() const;
-  // For every other type.
+  // For any type. In fp32, B is not transposed.
   const kernels::TensorOperands& tensor_operands() const { return operands_; }
   const Buffer& product() const { return c_; }
 

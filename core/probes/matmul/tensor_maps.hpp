@@ -2,10 +2,11 @@
 #pragma once
 
 #include "kernels/matmul/tensor.hpp"
+#include "probes/matmul/tiling.hpp"
 
 namespace cudaprobe {
 
-// Requires operands that suit the wgmma kernel.
-kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& operands);
+// Requires a tiling of the wgmma kernel, and rows of A and B that start on 16 bytes.
+kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& operands, const Tiling& tiling);
 
 }  // namespace cudaprobe

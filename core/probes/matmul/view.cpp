@@ -13,16 +13,34 @@ namespace {
 
 std::string name_label(const Result& result) { return result.name; }
 
-// "tuned (wgmma)", where the name stands for several of our kernels.
+// "tuned (wgmma 128x256)": the variant up to its first comma.
 std::string kernel_label(const Result& result) {
   if (result.name == "cublas" || !result.method.variant) return result.name;
-  return fmt::format("{} ({})", result.name, *result.method.variant);
+  return fmt::format("{} ({})", result.name, result.method.variant->substr(0, result.method.variant->find(',')));
 }
 
-// A reading taken after the run would show an idle GPU's clock.
+std::optional<double> find_metric(const Result& result, const char* name) {
+  const auto found = result.metrics.find(name);
+  return found == result.metrics.end() ? std::nullopt : std::optional(found->second);
+}
+
+// NVML's reading stands in where no cycles were counted, unless it came after the run and so shows an idle GPU's clock.
 Cell clock_cell(const Result& result) {
+  if (const auto mhz = find_metric(result, sustained_clock_metric)) return {fmt::format("{:.0f}", *mhz)};
   const bool under_load = is_measured(result) && result.telemetry && result.telemetry->readings > 0;
   return under_load ? count_cell(result.telemetry->sm_clock_mhz) : unknown_cell();
+}
+
+std::optional<Note> burst_note(const Result& result) {
+  const auto burst = find_metric(result, burst_tflops_metric);
+  if (!burst || !is_measured(result)) return std::nullopt;
+  const auto at_clock = [&](const char* metric) {
+    const auto mhz = find_metric(result, metric);
+    return mhz ? fmt::format(" at {:.0f} MHz", *mhz) : "";
+  };
+  return Note{fmt::format("{}: {} sustained{}, {} in a burst{}.", result.name, format_value(result),
+                          at_clock(sustained_clock_metric), format_number(*burst), at_clock(burst_clock_metric)),
+              Tone::quiet};
 }
 
 std::string problem_title(const Result& result) {
@@ -55,6 +73,13 @@ Section matmul_section(const std::vector<const Result*>& results) {
   }
   Section section{title, {}, {table}, footnotes(results, name_label)};
   for (const Result* result : results) {
+    if (auto note = burst_note(*result)) section.notes.push_back(std::move(*note));
+  }
+  for (const Result* result : results) {
+    if (result->method.variant.value_or("").find(',') == std::string::npos || !is_measured(*result)) continue;
+    section.notes.push_back({fmt::format("{} ran as {}.", result->name, *result->method.variant), Tone::quiet});
+  }
+  for (const Result* result : results) {
     if (!is_measured(*result) || !result->peak || result->peak == peak) continue;
     section.notes.push_back({fmt::format("{} uses no tensor cores, so its peak is {} {}.", result->name,
                                          format_number(*result->peak), result->unit),
@@ -75,10 +100,11 @@ std::vector<Section> matmul_sections(const ResultGroup& group) {
   return sections;
 }
 
-bool runs_at_full_speed(const Result& result) { return result.name == "tuned" || result.name == "cublas"; }
-
 std::vector<Topic> matmul_tables(const Report& /*report*/, const ResultGroup& group, bool all) {
-  return {topic_with_detail(group, matmul_sections(group), all)};
+  Topic topic = topic_with_detail(group, matmul_sections(group), all);
+  // The notes already give the metrics, so a table of them is detail.
+  if (!all) topic.rows.results.clear();
+  return {topic};
 }
 
 std::vector<Headline> matmul_headlines(const Report& /*report*/, const ResultGroup& group) {

@@ -1,17 +1,26 @@
 #include "probes/matmul/workload.hpp"
 
+#include <vector>
+
 #include "cuda/cublas.hpp"
 #include "io/host.hpp"
+#include "model/statistics.hpp"
+#include "probes/matmul/clocked_stopwatch.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/problem.hpp"
-#include "probes/matmul/tensor_maps.hpp"
+#include "probes/matmul/tiled_product.hpp"
+#include "probes/matmul/trials.hpp"
+#include "run/sampler.hpp"
 
 namespace cudaprobe {
 namespace {
 
 struct Multiplier {
-  std::function<void()> multiply;
+  std::vector<std::function<void()>> ways;  // to start the product; only cuBLAS has several
   std::optional<std::string> variant;
+  std::shared_ptr<const TiledProduct> tiled;
+  std::shared_ptr<const Cublas> cublas;
 };
 
 class Multiplication : public GpuWorkload {
@@ -19,57 +28,108 @@ class Multiplication : public GpuWorkload {
   Multiplication(Gpu& gpu, std::shared_ptr<MatmulProblem> problem, Multiplier multiplier)
       : GpuWorkload(gpu), problem_(std::move(problem)), multiplier_(std::move(multiplier)) {}
 
-  void run() override { multiplier_.multiply(); }
+  void run() override { multiplier_.ways[way_](); }
   Check verify() override { return problem_->verify(gpu()); }
   OutputBytes output() const override { return OutputBytes::of(problem_->product()); }
-  void describe(Result& result) const override { result.method.variant = multiplier_.variant; }
+  Stopwatch& stopwatch() override { return clocked_ ? *clocked_ : GpuWorkload::stopwatch(); }
+
+  void poison() override {
+    GpuWorkload::poison();
+    if (multiplier_.tiled) multiplier_.tiled->poison(gpu().stream());
+  }
+
+  // The way that is fastest in a burst need not be the fastest at the power limit, so each figure gets its own.
+  void prepare_to_sample(const Result& planned) override {
+    constexpr double rested_trial_seconds = 0.012;
+    constexpr double loaded_trial_seconds = 0.12;
+    if (!runs_at_full_speed(planned)) return;
+    clocked_.emplace(gpu());
+    run_seconds_ = time_runs(*this, gpu().host_stopwatch(), 1);
+    const bool bursts = run_seconds_ <= rested_seconds;
+    if (bursts) {
+      rest_gpu();
+      choose_way(rested_trial_seconds);
+      measure_burst();
+    }
+    // fp32 seldom reaches the power limit.
+    if (!bursts || problem_->tensor_operands().type != kernels::Dtype::fp32) choose_way(loaded_trial_seconds);
+  }
+
+  void describe(Result& result) const override {
+    result.method.variant = multiplier_.variant;
+    if (!clocked_ || !is_measured(result)) return;
+    if (burst_check_.verified == false) return set_failure(result, Status::wrong_result, burst_check_.reason);
+    if (const auto mhz = clocked_->sm_clock_mhz(result.seconds.size())) result.metrics[sustained_clock_metric] = *mhz;
+    if (burst_seconds_) result.metrics[burst_tflops_metric] = result.work.flops.value() / *burst_seconds_ / 1e12;
+    if (burst_clock_mhz_) result.metrics[burst_clock_metric] = *burst_clock_mhz_;
+  }
 
  private:
+  void choose_way(double trial_seconds) {
+    const int64_t runs = runs_to_fill(0.0007, run_seconds_);
+    way_ = find_fastest(multiplier_.ways.size(), trial_seconds, [&](size_t way) {
+      way_ = way;
+      return time_runs(*this, GpuWorkload::stopwatch(), runs);
+    });
+  }
+
+  // The rate of a rested GPU, which is what a short timing loop reads.
+  void measure_burst() {
+    const int64_t runs = runs_to_fill(0.002, run_seconds_);
+    std::vector<double> seconds(3 * run_seconds_ <= rested_seconds ? 3 : 1);
+    poison();
+    gpu().synchronize();
+    rest_gpu();
+    for (double& one : seconds) one = time_runs(*this, *clocked_, runs) / static_cast<double>(runs);
+    burst_check_ = verify();
+    burst_seconds_ = median(seconds);
+    burst_clock_mhz_ = clocked_->sm_clock_mhz(seconds.size());
+  }
+
   std::shared_ptr<MatmulProblem> problem_;
   Multiplier multiplier_;
+  size_t way_ = 0;
+  double run_seconds_ = 0;  // roughly
+  std::optional<ClockedStopwatch> clocked_;
+  Check burst_check_;
+  std::optional<double> burst_seconds_;
+  std::optional<double> burst_clock_mhz_;
 };
 
-Multiplier cublas_multiplier(const Gpu& gpu, const MatmulProblem& problem) {
-  const kernels::TensorOperands& operands = problem.tensor_operands();
+Multiplier cublas_multiplier(const Gpu& gpu, const kernels::TensorOperands& operands) {
   if (operands.type == kernels::Dtype::tf32 && environment_variable("NVIDIA_TF32_OVERRIDE") == "0") {
     throw Refusal(Status::skipped, "NVIDIA_TF32_OVERRIDE=0 would make cuBLAS compute this in fp32");
   }
-  const auto cublas = std::make_shared<Cublas>(gpu.stream());
-  if (operands.type == kernels::Dtype::fp32) {
-    return {[cublas, plain = problem.operands()] { cublas->multiply(plain); }, cublas->version()};
-  }
-  return {[cublas, multiply = cublas->prepare(operands)] { multiply(); }, cublas->version()};
+  const auto cublas = std::make_shared<const Cublas>(gpu.stream());
+  return {.ways = cublas->candidates(operands), .variant = cublas->version(), .cublas = cublas};
 }
 
-kernels::Launch bind_fp32_matmul(const std::string& kernel, const kernels::MatmulOperands& operands) {
+Multiplier plain_multiplier(Gpu& gpu, const MatmulProblem& problem, const std::string& name) {
   constexpr int64_t tile_side = 32;
-  if (kernel == "naive") return kernels::matmul_naive(operands);
-  if (kernel == "tiled") return kernels::matmul_tiled(operands, tile_side);
-  return kernels::matmul_tuned(operands);
-}
-
-kernels::Launch bind_16_bit_matmul(const Gpu& gpu, const std::string& kernel, const kernels::TensorOperands& operands) {
-  if (kernel == "naive") return kernels::matmul_naive(operands);
-  if (kernel == "tiled") return kernels::matmul_tiled(operands);
-  if (kernel == "wgmma") {
-    return kernels::matmul_wgmma(operands, make_tensor_maps(operands), gpu.device().sm_count.value());
-  }
-  kernels::Launch launch = kernels::matmul_mma(operands);
-  cudaFuncAttributes attributes{};
-  CUDA_CHECK(cudaFuncGetAttributes(&attributes, launch.kernel));
-  if (attributes.ptxVersion < 80) {
-    throw Refusal(Status::skipped, "this build has only code for compute capability 7.x, which lacks the mma kernel");
-  }
-  return launch;
-}
-
-Multiplier own_multiplier(Gpu& gpu, const MatmulProblem& problem, const Result& planned) {
   const kernels::TensorOperands& operands = problem.tensor_operands();
-  const kernels::Launch launch = operands.type == kernels::Dtype::fp32
-                                     ? bind_fp32_matmul(planned.name, problem.operands())
-                                     : bind_16_bit_matmul(gpu, planned.method.variant.value_or(planned.name), operands);
-  allow_shared_memory(launch);
-  return {[&gpu, launch] { gpu.enqueue(launch); }, planned.method.variant};
+  const bool naive = name == "naive";
+  kernels::Launch launch;
+  if (operands.type == kernels::Dtype::fp32) {
+    launch = naive ? kernels::matmul_naive(problem.operands()) : kernels::matmul_tiled(problem.operands(), tile_side);
+  } else {
+    launch = naive ? kernels::matmul_naive(operands) : kernels::matmul_tiled(operands);
+  }
+  return {.ways = {[&gpu, launch] { gpu.enqueue(launch); }}};
+}
+
+Multiplier tiled_multiplier(Gpu& gpu, const kernels::TensorOperands& operands, const std::string& name) {
+  const Product product{operands.m, operands.n, operands.k, operands.type};
+  const Tiling tiling = row_tiling(name, product, gpu.device()).value();
+  const auto tiled = std::make_shared<const TiledProduct>(gpu.device(), operands, tiling);
+  return {.ways = {[&gpu, tiled] { gpu.enqueue(tiled->launch()); }},
+          .variant = describe_tiling(tiling, product, gpu.device()),
+          .tiled = tiled};
+}
+
+Multiplier make_multiplier(Gpu& gpu, const MatmulProblem& problem, const std::string& name) {
+  if (name == "cublas") return cublas_multiplier(gpu, problem.tensor_operands());
+  if (is_plain_kernel(name)) return plain_multiplier(gpu, problem, name);
+  return tiled_multiplier(gpu, problem.tensor_operands(), name);
 }
 
 }  // namespace
@@ -78,9 +138,7 @@ std::unique_ptr<GpuWorkload> make_matmul_workload(Gpu& gpu, const Result& planne
   const MatmulParams params = matmul_params(planned);
   const auto type = enum_from_name<kernels::Dtype>(params.dtype.value()).value();
   const auto problem = MatmulProblem::shared(gpu, params.m.value(), params.n.value(), params.k.value(), type);
-  return std::make_unique<Multiplication>(
-      gpu, problem,
-      planned.name == "cublas" ? cublas_multiplier(gpu, *problem) : own_multiplier(gpu, *problem, planned));
+  return std::make_unique<Multiplication>(gpu, problem, make_multiplier(gpu, *problem, planned.name));
 }
 
 }  // namespace cudaprobe

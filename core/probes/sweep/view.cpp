@@ -7,6 +7,7 @@
 
 #include "model/format.hpp"
 #include "probes/sweep/builtin/study_advice.hpp"
+#include "probes/sweep/builtin/tile_study.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/plots.hpp"
 #include "probes/sweep/ranking.hpp"
@@ -142,7 +143,8 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
     std::vector<Section> sections;
     if (const SweptFile* file = find_swept_file(report, sweep.results.front()->name))
       sections.push_back(swept_file_section(*file));
-    sections.push_back(sweep_section(sweep, is_study(report, sweep), all));
+    sections.push_back(
+        sweep_section(sweep, is_study(report, sweep) && !is_tile_study_name(sweep.results.front()->name), all));
     topics.push_back(topic_with_detail(sweep, std::move(sections), all));
   }
   return topics;

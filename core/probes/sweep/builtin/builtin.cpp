@@ -5,6 +5,7 @@
 #include "model/error.hpp"
 #include "probes/sweep/builtin/kernel_table.hpp"
 #include "probes/sweep/builtin/studies.hpp"
+#include "probes/sweep/builtin/tile_study.hpp"
 #include "probes/sweep/occupancy.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/workload.hpp"
@@ -48,6 +49,8 @@ class BuiltinWorkload : public SweepWorkload {
     facts_ = describe_launch(gpu.device(), resources, shape, [&](int64_t threads) {
       return shape.dynamic_shared_bytes / volume(shape.block) * threads;
     });
+    // A tile fixes its number of threads.
+    if (is_tile_study_name(planned.name)) facts_.occupancy_api_threads.reset();
   }
 
   void run() override { gpu().enqueue(bound_.launch); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/sweep/divergence.hpp"
+#include "probes/sweep/builtin/tile_study.hpp"
 #include "probes/sweep/params.hpp"
 
 namespace cudaprobe {
@@ -47,13 +48,18 @@ std::vector<Case> plan_scaling(const SweepOptions& options, const DeviceInfo& de
 }  // namespace
 
 std::vector<KernelDescription> study_descriptions() {
-  return {{"divergence", "equal work on 1 to 32 branches in each warp"},
-          {"scaling", "grid-stride from one thread, through one block, to a full grid"}};
+  std::vector<KernelDescription> studies = tile_study_descriptions();
+  studies.push_back({"divergence", "equal work on 1 to 32 branches in each warp"});
+  studies.push_back({"scaling", "grid-stride from one thread, through one block, to a full grid"});
+  return studies;
 }
 
-bool is_study_name(const std::string& name) { return name == "divergence" || name == "scaling"; }
+bool is_study_name(const std::string& name) {
+  return name == "divergence" || name == "scaling" || is_tile_study_name(name);
+}
 
 void check_study_options(const std::string& name, const SweepOptions& options) {
+  if (is_tile_study_name(name)) return check_tile_study_options(options);
   const auto is_flat = [](const Dim3& block) { return volume(block) == block[0]; };
   if (options.size.value_or(Shape{}).size() > 1 ||
       !std::all_of(options.blocks.begin(), options.blocks.end(), is_flat)) {
@@ -64,10 +70,12 @@ void check_study_options(const std::string& name, const SweepOptions& options) {
 }
 
 std::vector<Case> plan_study(const std::string& name, const SweepOptions& options, const DeviceInfo& device) {
+  if (is_tile_study_name(name)) return plan_tile_study(name, options, device);
   return name == "divergence" ? plan_divergence(options, device) : plan_scaling(options, device);
 }
 
 BoundKernel bind_study(Gpu& gpu, const Result& planned) {
+  if (is_tile_study_name(planned.name)) return bind_tile_study(gpu, planned);
   const int64_t count = sweep_params(planned).size.value().at(0);
   const int64_t threads = sweep_params(planned).block.value().at(0);
   if (const auto paths = sweep_params(planned).paths) return bind_divergence(gpu, count, threads, *paths);

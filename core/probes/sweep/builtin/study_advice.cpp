@@ -2,6 +2,7 @@
 
 #include "model/format.hpp"
 #include "probes/advice_parts.hpp"
+#include "probes/sweep/builtin/tile_study.hpp"
 #include "probes/sweep/params.hpp"
 
 namespace cudaprobe {
@@ -10,10 +11,12 @@ bool is_study(const Report& report, const ResultGroup& sweep) {
   const Result& first = *sweep.results.front();
   const SweepParams params = sweep_params(first);
   if (find_swept_file(report, first.name) != nullptr) return false;
+  if (is_tile_study_name(first.name)) return true;
   return (first.name == "divergence" && params.paths) || (first.name == "scaling" && params.blocks);
 }
 
 std::optional<Finding> conclude_study(const ResultGroup& sweep) {
+  if (is_tile_study_name(sweep.results.front()->name)) return conclude_tile_study(sweep);
   const auto ranked = fastest_first(sweep.results);
   if (ranked.size() < 2) return std::nullopt;
   const Result& best = *ranked.front();

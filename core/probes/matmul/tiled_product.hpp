@@ -1,0 +1,28 @@
+// One of our tiled kernels, bound to its matrices, with the passes and the workspace that its tiling needs.
+#pragma once
+
+#include <vector>
+
+#include "cuda/handles.hpp"
+#include "probes/matmul/tiling.hpp"
+
+namespace cudaprobe {
+
+class TiledProduct {
+ public:
+  // In fp32, B is K x N. Throws a Refusal when the workspace does not fit, or this build lacks the kernel.
+  TiledProduct(const DeviceInfo& device, const kernels::TensorOperands& operands, const Tiling& tiling);
+
+  // The main kernel's description. Enqueuing it starts the other passes too.
+  const kernels::Launch& launch() const { return launch_; }
+
+  // Spoils the workspace, so that nothing left by an earlier run can make a later one right.
+  void poison(cudaStream_t stream) const;
+
+ private:
+  Buffer padded_inputs_;
+  Buffer partials_;
+  kernels::Launch launch_;
+};
+
+}  // namespace cudaprobe

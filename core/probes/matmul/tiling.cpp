@@ -1,0 +1,137 @@
+#include "probes/matmul/tiling.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "kernels/matmul/fp32.hpp"
+
+namespace cudaprobe {
+namespace {
+
+using kernels::Cluster;
+using kernels::Dtype;
+
+// Those that fill half a wave, one or a few with the parts of the tiles that are left over, and halves and thirds.
+std::set<int64_t> candidate_splits(const Waves& waves) {
+  std::set<int64_t> splits{1};
+  const int64_t tiles = waves.left_over();
+  if (tiles == 0) return splits;
+  const int64_t width = waves.width;
+  const int64_t slots = waves.slots;
+  for (const int64_t jobs : {2 * tiles, 3 * tiles, width / 2, width, 2 * width, slots, 2 * slots, 3 * slots}) {
+    // No part may be empty.
+    if (jobs >= tiles) splits.insert(divide_up(waves.slices, divide_up(waves.slices, jobs / tiles)));
+  }
+  return splits;
+}
+
+// An early start saves about a microsecond, but then the next product's blocks take SMs in whatever order those fall
+// free. Several would crowd onto one SM if they fitted. And small tiles over a long K, which are limited by L2, measure
+// up to a quarter slower when their neighbours are scattered.
+bool starts_next_early(const Tiling& tiling, const TileFacts& tile, const Waves& waves) {
+  const bool small_tiles = tile.rows * tile.columns <= int64_t{128} * 128;
+  const bool long_k = waves.slices > 32 * tiling.splits;
+  const bool has_neighbours = waves.tiles_down > 1 && waves.tiles_across > 1;
+  return tiling.kernel == TiledKernel::wgmma && !(small_tiles && long_k && has_neighbours);
+}
+
+}  // namespace
+
+size_t tile_count(TiledKernel kernel) {
+  if (kernel == TiledKernel::ffma) return kernels::fp32_tiles.size();
+  return kernel == TiledKernel::mma ? kernels::mma_tiles.size() : kernels::wgmma_tiles.size();
+}
+
+std::optional<TiledKernel> tuned_kernel(const Product& product, const DeviceInfo& device) {
+  const int version = sm_version(device).value_or(0);
+  if (product.type == Dtype::fp32) return TiledKernel::ffma;
+  const bool suits_wgmma = version == 90 && std::max({product.m, product.n, product.k}) <= kernels::wgmma_longest_side;
+  if (suits_wgmma && (is_16_bit(product.type) || product.type == Dtype::fp8)) return TiledKernel::wgmma;
+  if (version >= 80 && is_16_bit(product.type)) return TiledKernel::mma;
+  return std::nullopt;
+}
+
+std::optional<std::string> why_no_tuned_kernel(const Product& product, const DeviceInfo& device) {
+  if (tuned_kernel(product, device)) return std::nullopt;
+  if (product.type == Dtype::fp8) return "our fp8 kernel needs compute capability 9.0, and no side over 2^30";
+  return fmt::format("our {} kernels need compute capability 8.0", name_of(product.type));
+}
+
+TileFacts tile_facts(const Tiling& tiling, Dtype type, const DeviceInfo& device) {
+  if (tiling.kernel == TiledKernel::ffma) {
+    const kernels::Fp32Tile& tile = kernels::fp32_tiles.at(tiling.tile);
+    return {tile.rows, tile.columns, tile.depth, tile.threads(), tile.blocks_per_sm};
+  }
+  const int64_t depth = kernels::slice_bytes / element_bytes(type);
+  if (tiling.kernel == TiledKernel::wgmma) {
+    const auto [rows, columns] = kernels::wgmma_tiles.at(tiling.tile);
+    return {rows, columns, depth, kernels::wgmma_threads(rows), 1};
+  }
+  const auto [rows, columns] = kernels::mma_tiles.at(tiling.tile);
+  const int64_t shared_bytes = int64_t{kernels::mma_stages} * (rows + columns) * kernels::slice_bytes;
+  return {rows, columns, depth, kernels::mma_threads,
+          std::max<int64_t>(1, device.shared_per_sm_bytes.value() / shared_bytes)};
+}
+
+Waves count_waves(const Tiling& tiling, const Product& product, const DeviceInfo& device) {
+  const TileFacts tile = tile_facts(tiling, product.type, device);
+  const int64_t width = std::max<int64_t>(1, device.sm_count.value() / tiling.cluster.blocks());
+  return {divide_up(product.m, tile.rows * tiling.cluster.down),
+          divide_up(product.n, tile.columns * tiling.cluster.across), divide_up(product.k, tile.depth), width,
+          width * tile.blocks_per_sm};
+}
+
+std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device) {
+  std::vector<Tiling> tilings;
+  for (int tile = 0; tile < static_cast<int>(tile_count(kernel)); ++tile) {
+    const Waves alone = count_waves({kernel, tile}, product, device);
+    std::vector<Cluster> clusters(1);
+    if (kernel == TiledKernel::wgmma && alone.tiles_down > 1) clusters.push_back({.down = 2});
+    if (kernel == TiledKernel::wgmma && alone.tiles_across > 1) clusters.push_back({.across = 2});
+    for (const Cluster cluster : clusters) {
+      for (const int64_t splits : candidate_splits(count_waves({kernel, tile, cluster}, product, device))) {
+        tilings.push_back({kernel, tile, cluster, splits});
+      }
+    }
+  }
+  return tilings;
+}
+
+kernels::TileSchedule make_schedule(const Tiling& tiling, const Product& product, const DeviceInfo& device) {
+  const TileFacts tile = tile_facts(tiling, product.type, device);
+  const Waves waves = count_waves(tiling, product, device);
+  constexpr int band_tiles = 16;
+  const int64_t slices_per_split = divide_up(waves.slices, tiling.splits);
+  const auto narrow = [](int64_t count) { return static_cast<int>(count); };
+  return {.rows = narrow(tile.rows * tiling.cluster.down),
+          .columns = narrow(tile.columns * tiling.cluster.across),
+          .tiles_down = narrow(waves.tiles_down),
+          .tiles_across = narrow(waves.tiles_across),
+          .slices = narrow(waves.slices),
+          .whole_tiles = narrow(waves.tiles() - (tiling.splits > 1 ? waves.left_over() : 0)),
+          .splits = narrow(divide_up(waves.slices, slices_per_split)),
+          .slices_per_split = narrow(slices_per_split),
+          .band = band_tiles / tiling.cluster.down,
+          .starts_next_early = starts_next_early(tiling, tile, waves)};
+}
+
+std::optional<int64_t> padded_pitch_bytes(const Product& product) {
+  const int64_t row_bytes = volume(std::array{product.k, element_bytes(product.type)});
+  if (product.type == Dtype::fp32 || row_bytes % 16 == 0) return std::nullopt;
+  // Long rows start on a cache line, so that a slice of one lies in a single line.
+  const int64_t alignment = row_bytes < 1024 ? 16 : kernels::slice_bytes;
+  return volume(std::array{divide_up(row_bytes, alignment), alignment});
+}
+
+std::string describe_tiling(const Tiling& tiling, const Product& product, const DeviceInfo& device) {
+  const TileFacts tile = tile_facts(tiling, product.type, device);
+  std::string text = fmt::format("{} {}x{}", name_of(tiling.kernel), tile.rows, tile.columns);
+  if (tiling.cluster.blocks() > 1) text += fmt::format(", cluster {}x{}", tiling.cluster.down, tiling.cluster.across);
+  if (tiling.splits > 1) text += fmt::format(", split-K {}", tiling.splits);
+  if (padded_pitch_bytes(product)) text += ", padded";
+  return text;
+}
+
+}  // namespace cudaprobe

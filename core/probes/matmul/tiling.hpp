@@ -1,0 +1,75 @@
+// The ways in which our tiled kernels can cut up a product.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/matmul/schedule.hpp"
+#include "kernels/matmul/tensor.hpp"
+#include "model/device.hpp"
+
+namespace cudaprobe {
+
+struct Product {
+  int64_t m;
+  int64_t n;
+  int64_t k;
+  kernels::Dtype type;
+};
+
+// Our tiled kernels, each named after the instruction that multiplies.
+enum class TiledKernel { ffma, mma, wgmma };
+constexpr std::array<std::string_view, 3> enum_names(TiledKernel /*tag*/) { return {"ffma", "mma", "wgmma"}; }
+
+// The one that `tuned` runs. Nothing where none of them takes this type on this GPU.
+std::optional<TiledKernel> tuned_kernel(const Product& product, const DeviceInfo& device);
+std::optional<std::string> why_no_tuned_kernel(const Product& product, const DeviceInfo& device);
+
+// What one block works on.
+struct TileFacts {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;  // of a slice
+  int64_t threads;
+  int64_t blocks_per_sm;
+};
+
+struct Tiling {
+  TiledKernel kernel;
+  int tile = 0;  // an index into the kernel's tiles
+  kernels::Cluster cluster;
+  int64_t splits = 1;  // along K, of the tiles that are left over after the last full wave
+};
+
+size_t tile_count(TiledKernel kernel);
+TileFacts tile_facts(const Tiling& tiling, kernels::Dtype type, const DeviceInfo& device);
+
+// A schedule in numbers that no size can overflow. Its tiles are those of a whole cluster.
+struct Waves {
+  int64_t tiles_down;
+  int64_t tiles_across;
+  int64_t slices;
+  int64_t width;  // SMs, or pairs of them
+  int64_t slots;  // the tiles that can be in work at one time
+
+  int64_t tiles() const { return volume(std::array{tiles_down, tiles_across}); }
+  int64_t left_over() const { return tiles() % slots; }
+};
+
+Waves count_waves(const Tiling& tiling, const Product& product, const DeviceInfo& device);
+
+// Every tile, with each cluster and split that could be the fastest.
+std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device);
+
+// Without its partials. Requires a product that fits in memory.
+kernels::TileSchedule make_schedule(const Tiling& tiling, const Product& product, const DeviceInfo& device);
+
+// Tensor cores are fed by copies of 16 bytes, so rows that start elsewhere are first copied to this pitch.
+std::optional<int64_t> padded_pitch_bytes(const Product& product);
+
+// "wgmma 128x256, cluster 2x1, split-K 5, padded"
+std::string describe_tiling(const Tiling& tiling, const Product& product, const DeviceInfo& device);
+
+}  // namespace cudaprobe
