@@ -6,12 +6,12 @@
 namespace cudaprobe::kernels {
 namespace {
 
-constexpr int slice_depth = slice_bytes / 2;
 constexpr int stages = mma_stages;
 constexpr int block_threads = mma_threads;
 
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 800
 
+constexpr int slice_depth = slice_bytes / 2;
 constexpr int steps = slice_depth / 16;
 
 // Copies a tile's rows of A or of B, a slice at a time, with zeros beyond the edges. A thread takes the same 16 bytes

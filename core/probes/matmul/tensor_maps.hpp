@@ -7,6 +7,6 @@
 namespace cudaprobe {
 
 // Requires a tiling of the wgmma kernel, and rows of A and B that start on 16 bytes.
-kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& operands, const Tiling& tiling);
+kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& p, const Tiling& tiling);
 
 }  // namespace cudaprobe

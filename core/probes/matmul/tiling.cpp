@@ -85,7 +85,8 @@ Waves count_waves(const Tiling& tiling, const Product& product, const DeviceInfo
 
 std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device) {
   std::vector<Tiling> tilings;
-  for (int tile = 0; tile < static_cast<int>(tile_count(kernel)); ++tile) {
+  const auto tiles = static_cast<int>(tile_count(kernel));
+  for (int tile = 0; tile < tiles; ++tile) {
     const Waves alone = count_waves({kernel, tile}, product, device);
     std::vector<Cluster> clusters(1);
     if (kernel == TiledKernel::wgmma && alone.tiles_down > 1) clusters.push_back({.down = 2});
