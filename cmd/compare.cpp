@@ -1,9 +1,9 @@
-#include <fmt/format.h>
+
 
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
 #include "cmd/output.hpp"
-#include "io/log.hpp"
+
 #include "probes/registry.hpp"
 
 namespace cudaprobe {
@@ -12,12 +12,7 @@ namespace {
 void compare_files(const std::string& current_file, Invocation& invocation) {
   const Gate gate = load_gate(invocation.gate_flags).value();
   const Report current = load_one_report(current_file);
-  Comparison comparison = compare_saved_run(gate, current, probe_criteria());
-  for (const Report* run : {&*gate.baseline, &current}) {
-    if (!run->error) continue;
-    log::warn(fmt::format("the run in {} ended with {}: {}", run->file, run->error->code, run->error->message));
-  }
-  deliver_comparison(std::move(comparison), invocation);
+  deliver_comparison(compare_saved_run(gate, current, probe_criteria()), invocation);
 }
 
 }  // namespace

@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include "cmd/flags.hpp"
+#include "cmd/gate_flags.hpp"
 #include "model/parse.hpp"
 #include "probes/doctor/doctor.hpp"
+#include "probes/doctor/stress.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -19,17 +21,37 @@ double parse_stress_seconds(const std::string& text) {
   return seconds;
 }
 
+std::optional<Gate> load_doctors_gate(const DoctorFlags& flags, Invocation& invocation) {
+  GateFlags& given = invocation.gate_flags;
+  // Without a baseline, --strict is about warnings alone.
+  given.rules.strict = flags.strict && given.baseline_file;
+  protect_gate_files(invocation);
+  std::optional<Gate> gate = load_gate(given);
+  if (!gate) return gate;
+  if (flags.options.quick)
+    throw usage_error("--quick times nothing, so it takes no baseline or limit", "Leave out --quick.");
+  gate->asks_for_every_gpu = !invocation.run.devices || invocation.run.devices->is_all();
+  std::vector<std::string> probes{"memcpy", "matmul"};
+  if (flags.options.stress_seconds) probes.emplace_back(stress_probe);
+  check_gate(*gate, probes);
+  return gate;
+}
+
 void run_doctor_command(const DoctorFlags& flags, Invocation& invocation) {
   const Report& report = invocation.report;
+  invocation.gate = load_doctors_gate(flags, invocation);
+  DoctorOptions options = flags.options;
+  if (invocation.gate) options.gate = &*invocation.gate;
   Supervisor supervisor(invocation.report, invocation.run.timeout_seconds);
-  run_doctor(supervisor, invocation.run.devices.value_or(DeviceSelection("all")), flags.options);
+  run_doctor(supervisor, invocation.run.devices.value_or(DeviceSelection("all")), options);
   invocation.verdict_against =
       count_findings(report, Severity::error) > 0 || (flags.strict && count_findings(report, Severity::warning) > 0);
+  if (report.comparison) deliver_comparison(*report.comparison, invocation);
   if (invocation.verdict_against) return;
   // A test that could not run must not pass for one that did.
   for (const GpuCheckup& gpu : report.checkup->checkups) {
     for (const ComputeCheck& check : gpu.checks) {
-      if (check.status == Status::ok) continue;
+      if (check.status == Status::ok || (options.quick && check.status == Status::skipped)) continue;
       throw Error(error_code::measurement_failed,
                   fmt::format("the {} test could not run: {}", check.name, check.reason.value_or("")));
     }
@@ -42,13 +64,22 @@ void add_doctor_command(CLI::App& app, Invocation& invocation) {
   const auto flags = std::make_shared<DoctorFlags>();
   CLI::App& command = add_command(app, invocation, "doctor", "Why CUDA does not work here, or why it is slow",
                                   [flags, &invocation] { run_doctor_command(*flags, invocation); });
+  CLI::Option* const quick =
+      command.add_flag("--quick", flags->options.quick,
+                       "Only software, health and a small kernel, on all GPUs at once. Prints one line");
+  add_value(command, "--expect-count", "N", "How many GPUs there must be",
+            [flags](const std::string& text) { flags->options.expected_count = parse_count(text); });
   add_value(command, "--memory-test", "SIZE",
             "Device memory to test: a size, a share of what is free such as 50%, or all (default up to 2 GiB)",
-            [flags](const std::string& text) { flags->options.memory_test = parse_memory_test_size(text); });
-  add_value(command, "--stress", "TIME", "Also keep a verified matmul running on each GPU in turn, such as for 60s",
-            [flags](const std::string& text) { flags->options.stress_seconds = parse_stress_seconds(text); });
+            [flags](const std::string& text) { flags->options.memory_test = parse_memory_test_size(text); })
+      ->excludes(quick);
+  add_value(command, "--stress", "TIME", "Also burn in all GPUs at once with verified matmuls, such as for 10m",
+            [flags](const std::string& text) { flags->options.stress_seconds = parse_stress_seconds(text); })
+      ->excludes(quick);
   command.add_flag("--strict", flags->strict, "Exit 1 on a warning too");
   add_gpu_flags(command, invocation, "all");
+  add_baseline_flag(command, invocation);
+  add_rule_flags(command, invocation);
   add_output_flags(command, invocation);
 }
 

@@ -10,7 +10,7 @@
 #include "io/log.hpp"
 #include "io/report_file.hpp"
 #include "judge/outliers.hpp"
-#include "model/text.hpp"
+#include "model/parse.hpp"
 #include "probes/registry.hpp"
 #include "render/fleet_sections.hpp"
 #include "run/interrupt.hpp"
@@ -106,10 +106,8 @@ void add_fleet_command(CLI::App& app, Invocation& invocation) {
   CLI::App& command = add_command(app, invocation, "fleet", "Which of many GPUs is the slow one",
                                   [flags, &invocation] { run_fleet_command(*flags, invocation); });
   command.add_option("PATH", flags->paths, "Reports, or folders to search for .json files")->required();
-  add_value(command, "--expect-count", "N", "How many GPUs should have reported", [flags](const std::string& text) {
-    flags->expected_count = to_integer(trim(text));
-    if (flags->expected_count < 1) throw usage_error(fmt::format("'{}' is not a whole number above zero", text));
-  });
+  add_value(command, "--expect-count", "N", "How many GPUs should have reported",
+            [flags](const std::string& text) { flags->expected_count = parse_count(text); });
   add_rule_flags(command, invocation);
   add_output_flags(command, invocation);
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cmd/flags.hpp"
+#include "cmd/output.hpp"
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/log.hpp"
@@ -45,14 +46,20 @@ void add_rule_flags(CLI::App& command, Invocation& invocation) {
 }
 
 void add_strict_flag(CLI::App& command, Invocation& invocation) {
-  command.add_flag("--strict", invocation.gate_flags.rules.strict, "Also fail on an inconclusive result")
+  command
+      .add_flag("--strict", invocation.gate_flags.rules.strict,
+                "Also fail on an inconclusive result, or on a doubt about either run")
+      ->group(gate_group);
+}
+
+void add_baseline_flag(CLI::App& command, Invocation& invocation) {
+  add_value(command, "--baseline", "FILE", "Exit 1 if this run is worse than the saved one",
+            [&invocation](const std::string& file) { invocation.gate_flags.baseline_file = file; })
       ->group(gate_group);
 }
 
 void add_gate_flags(CLI::App& command, Invocation& invocation) {
-  add_value(command, "--baseline", "FILE", "Exit 1 if this run is worse than the saved one",
-            [&invocation](const std::string& file) { invocation.gate_flags.baseline_file = file; })
-      ->group(gate_group);
+  add_baseline_flag(command, invocation);
   add_rule_flags(command, invocation);
   add_strict_flag(command, invocation);
 }
@@ -76,6 +83,15 @@ Report load_one_report(const std::string& file) {
   return std::move(reports.front());
 }
 
+void protect_gate_files(Invocation& invocation) {
+  const GateFlags& flags = invocation.gate_flags;
+  if (flags.baseline_file) {
+    protect_judged_files(invocation, {*flags.baseline_file});
+  } else if (flags.config_file || !flags.rules.limits.empty()) {
+    protect_judged_files(invocation, {});
+  }
+}
+
 std::optional<Gate> load_gate(const GateFlags& flags) {
   Gate gate{.rules = load_rules(flags)};
   if (flags.baseline_file) {
@@ -94,6 +110,7 @@ void deliver_comparison(Comparison comparison, Invocation& invocation) {
   for (const ComparedResult& row : comparison.rows) {
     if (row.verdict == Verdict::inconclusive) log::warn(describe_row(row));
   }
+  for (const std::string& doubt : comparison.doubts) log::warn(doubt);
   // The other formats may be on their way to a file, and a failed job should say why in its log.
   if (!comparison.passed && invocation.output.format != "table") log::note(comparison_summary(comparison));
   invocation.verdict_against = invocation.verdict_against || !comparison.passed;

@@ -1,6 +1,7 @@
 // The flags that hold results to a baseline, to tolerances and to limits.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cmd/command.hpp"
@@ -10,7 +11,8 @@ namespace cudaprobe {
 // --tolerance, --min, --max and --config.
 void add_rule_flags(CLI::App& command, Invocation& invocation);
 void add_strict_flag(CLI::App& command, Invocation& invocation);
-// All of those, and --baseline.
+void add_baseline_flag(CLI::App& command, Invocation& invocation);
+// All of those.
 void add_gate_flags(CLI::App& command, Invocation& invocation);
 
 // The config file's rules, and then the flags'.
@@ -18,6 +20,9 @@ Rules load_rules(const GateFlags& flags);
 
 // Throws unless the file holds exactly one report.
 Report load_one_report(const std::string& file);
+
+// Keeps -o from replacing the baseline or the rules: a failed run must not become the next one's baseline.
+void protect_gate_files(Invocation& invocation);
 
 // Nothing when the flags ask for no gate. Throws whatever is wrong with them or with their files.
 std::optional<Gate> load_gate(const GateFlags& flags);

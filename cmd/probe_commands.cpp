@@ -2,7 +2,7 @@
 
 #include "cmd/flags.hpp"
 #include "cmd/gate_flags.hpp"
-#include "cmd/output.hpp"
+
 #include "judge/live_run.hpp"
 #include "probes/registry.hpp"
 
@@ -10,14 +10,8 @@ namespace cudaprobe {
 namespace {
 
 void run_gated(const std::string& command, const std::function<void()>& action, Invocation& invocation) {
-  const GateFlags& flags = invocation.gate_flags;
-  if (flags.baseline_file) {
-    // A failed run must not become the next one's baseline.
-    protect_judged_files(invocation, {*flags.baseline_file});
-  } else if (flags.config_file || !flags.rules.limits.empty()) {
-    protect_judged_files(invocation, {});
-  }
-  invocation.gate = load_gate(flags);
+  protect_gate_files(invocation);
+  invocation.gate = load_gate(invocation.gate_flags);
   if (invocation.gate) {
     invocation.gate->asks_for_every_gpu = invocation.run.devices && invocation.run.devices->is_all();
     check_gate(*invocation.gate, find_probe(command) == nullptr ? probe_names() : std::vector{command});

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
+
+#include "model/format.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -73,6 +76,48 @@ ErrorInfo no_visible_device(const DriverEvidence& evidence) {
           "machine that the GPU is passed in."};
 }
 
+// The driver does not say that it met a limit. It gives whichever error the failed call leads to.
+std::optional<ErrorInfo> exceeded_limit(const DriverEvidence& evidence) {
+  constexpr int out_of_memory = 2;
+  // A context takes some forty, and the driver a few more for each further GPU.
+  constexpr int64_t ample_files = 128;
+  constexpr std::array errors_without_files{out_of_memory, 3, 46, 100, 101, 304, 999};
+  const auto& [address_space_bytes, open_files] = evidence.limits;
+  // Until it makes a context, the driver takes no memory on a GPU.
+  const bool may_be_full = evidence.is_making_context && evidence.gpu_is_held == true;
+  if (evidence.cuda_error == out_of_memory && address_space_bytes && !may_be_full) {
+    return ErrorInfo{
+        "process_limit",
+        fmt::format("CUDA could not reserve address space under the limit of {} that ulimit -v sets (CUDA error 2)",
+                    format_bytes(static_cast<double>(*address_space_bytes))),
+        "Lift it with ulimit -v unlimited. CUDA reserves far more address space than it uses, so limit "
+        "memory with a control group instead."};
+  }
+  const bool may_be_files = std::find(errors_without_files.begin(), errors_without_files.end(), evidence.cuda_error) !=
+                            errors_without_files.end();
+  if (!may_be_files || open_files.value_or(ample_files) >= ample_files || evidence.visible_devices == "")
+    return std::nullopt;
+  return ErrorInfo{
+      "process_limit",
+      fmt::format("CUDA did not start under the limit of {} open files that ulimit -n sets (CUDA error {})",
+                  *open_files, evidence.cuda_error),
+      "Raise it with ulimit -n 1024."};
+}
+
+// Error 46 is also what a GPU gives when it needs a reset, and then waiting does not help.
+std::optional<ErrorInfo> refusal_without_holder(const DriverEvidence& evidence) {
+  if (evidence.compute_mode == "prohibited") {
+    return ErrorInfo{"device_busy", "the GPU's compute mode forbids CUDA (CUDA error 46)",
+                     "Choose another GPU with --device, or have an administrator run nvidia-smi -c DEFAULT."};
+  }
+  const bool admits_all = evidence.compute_mode == "default";
+  if (!admits_all && evidence.gpu_is_held != false) return std::nullopt;
+  return ErrorInfo{"device_unavailable",
+                   fmt::format("the GPU refuses a context, though {} (CUDA error 46)",
+                               admits_all ? "its compute mode admits any number" : "no process is using it"),
+                   "It may need a reset. 'cudaprobe doctor' shows what the driver asks for, and its Xid errors."};
+}
+
 // Which copy of libcuda met which kernel module, for the errors that come from that pairing.
 std::string describe_pairing(const DriverEvidence& evidence) {
   constexpr int driver_mismatch = 803;
@@ -87,6 +132,7 @@ std::string describe_pairing(const DriverEvidence& evidence) {
 ErrorInfo diagnose(const DriverEvidence& evidence) {
   constexpr int stub_library = 34;
   constexpr int insufficient_driver = 35;
+  constexpr int unavailable = 46;
   constexpr int no_device = 100;
   constexpr int invalid_device = 101;
   if (!evidence.library_path) return missing_driver(evidence);
@@ -97,6 +143,13 @@ ErrorInfo diagnose(const DriverEvidence& evidence) {
         "Take its folder off LD_LIBRARY_PATH and out of the linker's cache, so that the real driver loads."};
   }
   if (evidence.cuda_error == insufficient_driver) return old_driver(evidence);
+  if (evidence.blocked_by_cgroup) {
+    return {"no_device", "the device cgroup refuses /dev/nvidiactl to this process, whatever its user",
+            "Restart the container: one can lose its GPUs when the host's systemd reloads."};
+  }
+  if (auto limit = exceeded_limit(evidence)) return *limit;
+  if (auto refusal = evidence.cuda_error == unavailable ? refusal_without_holder(evidence) : std::nullopt)
+    return *refusal;
   if (evidence.cuda_error == no_device || evidence.cuda_error == invalid_device) return no_visible_device(evidence);
   for (const KnownCause& cause : known_causes) {
     if (cause.cuda_error == evidence.cuda_error) {

@@ -22,6 +22,11 @@ struct DriverEvidence {
   bool wsl = false;
   std::optional<std::string> library_version;
   std::optional<std::string> kernel_module_version;
+  std::optional<std::string> compute_mode;
+  std::optional<bool> gpu_is_held;  // by another process
+  bool is_making_context = false;
+  ProcessLimits limits;
+  bool blocked_by_cgroup = false;
 };
 
 ErrorInfo diagnose(const DriverEvidence& evidence);

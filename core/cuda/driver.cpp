@@ -3,11 +3,28 @@
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
+
 #include "cuda/diagnosis.hpp"
+#include "cuda/nvml.hpp"
 #include "io/host.hpp"
 #include "io/installation.hpp"
+#include "model/fitness.hpp"
 
 namespace cudaprobe {
+namespace {
+
+// This GPU, or without one, any.
+std::optional<bool> is_gpu_held(const DeviceInfo* device) {
+  if (device != nullptr && device->mig != false) return std::nullopt;
+  std::optional<bool> held;
+  for (const Health& card : survey_health().cards) {
+    if (device == nullptr || card.uuid == device->uuid) held = std::max(held, is_held(card));
+  }
+  return held;
+}
+
+}  // namespace
 
 const SharedLibrary& driver_library() {
   static const SharedLibrary library("libcuda.so.1");
@@ -48,19 +65,29 @@ int start_driver() {
   return count;
 }
 
-Error diagnose_driver(int cuda_error) {
+Error diagnose_driver(int cuda_error, const DeviceInfo* device) {
   const SharedLibrary& library = driver_library();
   const Software software = describe_installation();
-  return gpu_error(diagnose({.cuda_error = cuda_error,
-                             .library_path = library.path(),
-                             .load_error = library.load_error(),
-                             .driver_cuda_version = driver_cuda_version(),
-                             .runtime_version = CUDART_VERSION,
-                             .visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
-                             .has_nvidia_hardware = software.nvidia_on_pci_bus,
-                             .wsl = software.wsl,
-                             .library_version = describe_driver_library().value_or(DriverLibrary{}).version,
-                             .kernel_module_version = software.kernel_module_version}));
+  const auto is_blocked = [](const DeviceNode& node) {
+    return node.blocked_by_cgroup && node.path == "/dev/nvidiactl";
+  };
+  const bool may_be_held = cuda_error == cudaErrorMemoryAllocation || cuda_error == cudaErrorDevicesUnavailable;
+  return gpu_error(diagnose(
+      {.cuda_error = cuda_error,
+       .library_path = library.path(),
+       .load_error = library.load_error(),
+       .driver_cuda_version = driver_cuda_version(),
+       .runtime_version = CUDART_VERSION,
+       .visible_devices = environment_variable("CUDA_VISIBLE_DEVICES"),
+       .has_nvidia_hardware = software.nvidia_on_pci_bus,
+       .wsl = software.wsl,
+       .library_version = describe_driver_library().value_or(DriverLibrary{}).version,
+       .kernel_module_version = software.kernel_module_version,
+       .compute_mode = device == nullptr ? std::nullopt : device->compute_mode,
+       .gpu_is_held = may_be_held ? is_gpu_held(device) : std::nullopt,
+       .is_making_context = device != nullptr,
+       .limits = process_limits(),
+       .blocked_by_cgroup = std::any_of(software.device_nodes.begin(), software.device_nodes.end(), is_blocked)}));
 }
 
 }  // namespace cudaprobe

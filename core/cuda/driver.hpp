@@ -1,8 +1,11 @@
 // The driver API, called directly: it works where the runtime cannot start, and tells why.
 #pragma once
 
+#include <optional>
+
 #include "cuda/shared_library.hpp"
 #include "model/checkup.hpp"
+#include "model/device.hpp"
 #include "model/error.hpp"
 
 namespace cudaprobe {
@@ -18,7 +21,7 @@ std::optional<DriverLibrary> describe_driver_library();
 // Returns the number of GPUs, at least 1. Makes no context. Throws the diagnosis.
 int start_driver();
 
-// The cause and the advice for a CUDA error that was met while starting.
-Error diagnose_driver(int cuda_error);
+// The cause and the advice for a CUDA error that was met while starting, or while making a context on `device`.
+Error diagnose_driver(int cuda_error, const DeviceInfo* device = nullptr);
 
 }  // namespace cudaprobe

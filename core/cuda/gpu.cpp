@@ -25,7 +25,7 @@ std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device) {
     CUDA_CHECK(cudaFuncGetAttributes(&attributes, kernels::tick(nullptr).kernel));
     return std::make_unique<Gpu>(device, std::move(monitor), std::move(host_placement));
   } catch (const CudaError& error) {
-    throw diagnose_driver(error.code());
+    throw diagnose_driver(error.code(), &device);
   }
 }
 

@@ -82,12 +82,23 @@ Buffer Buffer::managed(int64_t bytes) {
   return {memory, free_on_device, bytes, false};
 }
 
-void require_device_memory(double bytes) {
+int64_t usable_device_bytes(int64_t reported_free, bool integrated, std::optional<int64_t> host_available) {
+  return integrated ? host_available.value_or(reported_free) : reported_free;
+}
+
+int64_t free_device_bytes() {
   size_t free = 0;
   size_t total = 0;
   CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  require_memory("GPU", bytes, static_cast<double>(free));
+  int device = 0;
+  int integrated = 0;
+  CUDA_CHECK(cudaGetDevice(&device));
+  CUDA_CHECK(cudaDeviceGetAttribute(&integrated, cudaDevAttrIntegrated, device));
+  return usable_device_bytes(static_cast<int64_t>(free), integrated != 0,
+                             integrated != 0 ? available_host_bytes() : std::nullopt);
 }
+
+void require_device_memory(double bytes) { require_memory("GPU", bytes, static_cast<double>(free_device_bytes())); }
 
 void require_host_memory(double bytes) {
   if (const auto free = available_host_bytes()) require_memory("host", bytes, static_cast<double>(*free));

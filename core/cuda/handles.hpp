@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <type_traits>
 
 namespace cudaprobe {
@@ -55,6 +56,11 @@ class Buffer {
   int64_t bytes_ = 0;
   bool on_host_ = false;
 };
+
+// An integrated GPU's memory is the host's, and CUDA counts the page cache there as used.
+int64_t usable_device_bytes(int64_t reported_free, bool integrated, std::optional<int64_t> host_available);
+// That, for the current GPU.
+int64_t free_device_bytes();
 
 // Each throws a Refusal that gives the needed and the free bytes. The need is a double so that it cannot overflow.
 void require_device_memory(double bytes);

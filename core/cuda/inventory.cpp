@@ -9,6 +9,7 @@
 #include "cuda/diagnosis.hpp"
 #include "cuda/driver.hpp"
 #include "cuda/nvml.hpp"
+#include "io/host.hpp"
 #include "io/numa.hpp"
 #include "model/architecture.hpp"
 
@@ -141,6 +142,9 @@ void read_features(const Attributes& get, DeviceInfo& device) {
   device.cluster_launch = get.flag(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH);
   device.kernel_time_limit = get.flag(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT);
   device.integrated = get.flag(CU_DEVICE_ATTRIBUTE_INTEGRATED);
+  // CU_DEVICE_ATTRIBUTE_MPS_ENABLED, which older headers lack.
+  constexpr int mps_enabled = 133;
+  device.mps = get.flag(static_cast<CUdevice_attribute>(mps_enabled));
   device.ecc = get.flag(CU_DEVICE_ATTRIBUTE_ECC_ENABLED);
   constexpr std::array modes{"default", "exclusive-thread", "prohibited", "exclusive-process"};
   if (const auto mode = get.count(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE); mode >= 0 && mode < std::ssize(modes)) {
@@ -176,23 +180,32 @@ DeviceInfo describe_device(int index, int device_count) {
   read_memory_limits(handle, attributes, device);
   read_features(attributes, device);
   device.peer_access = reachable_peers(index, device_count);
-  add_nvml_facts(device);
+  device.virtual_machine = is_virtual_machine();
   derive_peaks(device);
   return device;
 }
 
 }  // namespace
 
-Inventory take_inventory() {
+Inventory ask_cuda() {
   const int device_count = start_driver();
   Inventory inventory;
-  inventory.driver_version = nvml_driver_version();
+
   if (const int version = driver_cuda_version()) inventory.driver_cuda_version = format_cuda_version(version);
   inventory.runtime_version = format_cuda_version(CUDART_VERSION);
   if (CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING; DRIVER_ANSWERS(cuModuleGetLoadingMode, &mode)) {
     inventory.module_loading = mode == CU_MODULE_LAZY_LOADING ? "lazy" : "eager";
   }
   for (int index = 0; index < device_count; ++index) inventory.devices.push_back(describe_device(index, device_count));
+  return inventory;
+}
+
+Inventory with_nvml_facts(Inventory inventory) {
+  inventory.driver_version = nvml_driver_version();
+  for (DeviceInfo& device : inventory.devices) {
+    add_nvml_facts(device);
+    derive_peaks(device);
+  }
   return inventory;
 }
 

@@ -7,6 +7,7 @@
 #include <condition_variable>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "cuda/check.hpp"
 #include "kernels/preemption.hpp"
@@ -74,15 +75,34 @@ double Monitor::measure_preemption(double seconds) const {
   return static_cast<double>(seen.lost_ns) / static_cast<double>(std::max<uint64_t>(seen.watched_ns, 1));
 }
 
-Monitor::Company Monitor::company() {
+std::optional<int64_t> Monitor::count_other_processes() const {
+  const auto processes = nvml_.process_ids();
+  if (!processes) return std::nullopt;
+  return std::max<int64_t>(0, std::ssize(*processes) - (lists_us_ ? 1 : 0));
+}
+
+// Utilization looks up to a second back, to where the last run of cudaprobe may lie.
+void Monitor::wait_out_own_utilization() {
+  constexpr double patience_seconds = 1.5;
+  if (std::exchange(has_waited_, true)) return;
+  for (const double start = seconds_now(); earlier_utilization_ > 0 && seconds_now() - start < patience_seconds;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    earlier_utilization_ = nvml_.utilization();
+  }
+}
+
+Monitor::Company Monitor::company(bool fresh) {
   constexpr double recent_seconds = 0.25;
   // The glance outlasts a time slice. The longer look keeps one frame of a desktop from passing for a load.
   constexpr double glance_seconds = 0.005;
   constexpr double look_seconds = 0.04;
-  if (company_ && seconds_now() - company_->checked_at < recent_seconds) return *company_;
-  Company found;
-  if (const auto processes = nvml_.process_ids()) {
-    found.processes = std::max<int64_t>(0, std::ssize(*processes) - (lists_us_ ? 1 : 0));
+  if (company_ && seconds_now() - company_->checked_at < recent_seconds && !(fresh && company_->processes > 0))
+    return *company_;
+  Company found{.processes = count_other_processes()};
+  if (found.processes > 0) {
+    // Copies take no turn on the SMs, so only the link shows them. None of ours may be on it.
+    CUDA_CHECK(cudaDeviceSynchronize());
+    found.pcie_gb_per_second = nvml_.pcie_gb_per_second();
   }
   if (measure_preemption(glance_seconds) > 0)
     found.preempted_share = round_to_digits(measure_preemption(look_seconds), 3);
@@ -92,7 +112,8 @@ Monitor::Company Monitor::company() {
 }
 
 Telemetry Monitor::watch(const std::function<void(Observer&)>& work) {
-  const Company before = company();
+  wait_out_own_utilization();
+  const Company before = company(/*fresh=*/false);
   SensorPoller poller(nvml_);
   work(poller);
   Telemetry telemetry = summarise_readings(poller.readings());
@@ -101,13 +122,15 @@ Telemetry Monitor::watch(const std::function<void(Observer&)>& work) {
     telemetry.readings = 0;
   }
 
-  const Company after = company();
+  const Company after = company(/*fresh=*/true);
   telemetry.other_processes = std::max(before.processes, after.processes);
   telemetry.preempted_share = std::max(before.preempted_share, after.preempted_share);
-  if (telemetry.other_processes > 0 && earlier_utilization_) {
-    telemetry.others_idle = *earlier_utilization_ == 0 &&
-                            telemetry.other_processes <= std::ssize(*earlier_processes_) &&
-                            telemetry.preempted_share < notable_preempted_share;
+  if (telemetry.other_processes > 0 && earlier_processes_) {
+    telemetry.others_idle =
+        are_idle({.were_there_first = telemetry.other_processes <= std::ssize(*earlier_processes_),
+                  .utilization = earlier_utilization_,
+                  .preempted_share = *telemetry.preempted_share,
+                  .pcie_gb_per_second = std::max(before.pcie_gb_per_second, after.pcie_gb_per_second)});
   }
   return telemetry;
 }

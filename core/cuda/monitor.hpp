@@ -27,22 +27,26 @@ class Monitor {
   // The sampler's sample(), with telemetry added to each result.
   void sample(std::span<const Subject> subjects, const Budget& budget, Sensing sensing);
 
+  std::optional<int64_t> count_other_processes() const;
   const NvmlGpu& nvml() const { return nvml_; }
 
  private:
   struct Company {
     std::optional<int64_t> processes;
     double preempted_share = 0;
+    std::optional<double> pcie_gb_per_second;  // read only when there are others
     double checked_at = 0;
   };
 
-  // Who else is on the GPU. A recent answer is used again.
-  Company company();
+  // Who else is on the GPU. A recent answer is used again, unless `fresh` and there are others to watch.
+  Company company(bool fresh);
+  void wait_out_own_utilization();
   double measure_preemption(double seconds) const;
 
   NvmlGpu nvml_;
   std::optional<std::vector<int64_t>> earlier_processes_;
   std::optional<double> earlier_utilization_;
+  bool has_waited_ = false;
   bool lists_us_ = true;
   cudaStream_t stream_ = nullptr;
   Buffer preemption_;

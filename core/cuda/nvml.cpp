@@ -8,6 +8,7 @@
 #include <array>
 
 #include "cuda/shared_library.hpp"
+#include "model/text.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -60,16 +61,36 @@ std::optional<double> read_utilization(nvmlDevice_t card) {
   return rates ? std::optional(rates->gpu / 100.0) : std::nullopt;
 }
 
+// By number, since older headers lack the names.
+enum class Field : unsigned { instant_milliwatts = 186, recovery_action = 230 };
+
+std::optional<unsigned> read_field(nvmlDevice_t card, Field field) {
+  nvmlFieldValue_t answer{.fieldId = static_cast<unsigned>(field)};
+  if (!NVML_ANSWERS(nvmlDeviceGetFieldValues, card, 1, &answer)) return std::nullopt;
+  nvml_statuses().insert(answer.nvmlReturn);
+  return answer.nvmlReturn == NVML_SUCCESS ? std::optional(answer.value.uiVal) : std::nullopt;
+}
+
+// Drivers from 535.43 until 535.98 fill in entries of four words, and all others three, under one function's name.
+size_t words_per_process() {
+  const auto version = split(nvml_driver_version().value_or(""), ".");
+  return version.size() > 1 && version[0] == "535" && to_integer(version[1]) >= 43 && to_integer(version[1]) < 98 ? 4
+                                                                                                                  : 3;
+}
+
 GpuProcesses list_processes(nvmlDevice_t handle) {
+  static const size_t words = words_per_process();
   // Far more contexts than fit in a GPU's memory.
   unsigned count = 1024;
-  std::vector<nvmlProcessInfo_t> entries(count);
-  if (!NVML_ANSWERS(nvmlDeviceGetComputeRunningProcesses, handle, &count, entries.data())) return std::nullopt;
-  entries.resize(count);
+  std::vector<uint64_t> entries(count * words);
+  if (!NVML_ANSWERS(nvmlDeviceGetComputeRunningProcesses, handle, &count,
+                    reinterpret_cast<nvmlProcessInfo_t*>(entries.data()))) {
+    return std::nullopt;
+  }
   std::vector<GpuProcess> processes;
-  for (const nvmlProcessInfo_t& entry : entries) {
-    processes.push_back({entry.pid});
-    if (entry.usedGpuMemory != ~0ULL) processes.back().memory_bytes = entry.usedGpuMemory;
+  for (size_t i = 0; i < count; ++i) {
+    processes.push_back({static_cast<uint32_t>(entries.at(i * words))});
+    if (const uint64_t bytes = entries.at(i * words + 1); bytes != ~0ULL) processes.back().memory_bytes = bytes;
   }
   return processes;
 }
@@ -107,6 +128,45 @@ void read_memory_health(nvmlDevice_t card, Health& health) {
       is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetRetiredPagesPendingStatus, card));
 }
 
+void read_repair_state(nvmlDevice_t card, Health& health) {
+  if (const auto action = read_field(card, Field::recovery_action)) {
+    // Whatever a newer driver may ask for, the GPU needs attention.
+    const bool known = *action < enum_names(RecoveryAction{}).size();
+    health.recovery_action = known ? static_cast<RecoveryAction>(*action) : RecoveryAction::reset;
+  }
+#ifdef nvmlEccSramErrorStatus_v1
+  if (nvmlEccSramErrorStatus_t sram{nvmlEccSramErrorStatus_v1};
+      NVML_ANSWERS(nvmlDeviceGetSramEccErrorStatus, card, &sram)) {
+    health.sram_threshold_exceeded = sram.bThresholdExceeded != 0;
+  }
+#endif
+#ifdef nvmlRepairStatus_v1
+  if (nvmlRepairStatus_t repair{nvmlRepairStatus_v1}; NVML_ANSWERS(nvmlDeviceGetRepairStatus, card, &repair)) {
+    health.repair_pending = repair.bChannelRepairPending != 0 || repair.bTpcRepairPending != 0;
+  }
+#endif
+}
+
+void read_nameplate(nvmlDevice_t card, Health& health) {
+  health.uuid = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetUUID), card);
+  health.name = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetName), card);
+  health.serial = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetSerial), card);
+  health.vbios = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetVbiosVersion), card);
+  if (const auto pci = NVML_VALUE(nvmlPciInfo_t, nvmlDeviceGetPciInfo, card)) {
+    health.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device);
+  }
+}
+
+// The driver lowers the clocks at the highest operating temperature, before the hardware's own slowdown.
+std::optional<int64_t> read_slowdown_celsius(nvmlDevice_t card) {
+  std::optional<int64_t> lowest;
+  for (const auto threshold : {NVML_TEMPERATURE_THRESHOLD_SLOWDOWN, NVML_TEMPERATURE_THRESHOLD_GPU_MAX}) {
+    const auto celsius = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetTemperatureThreshold, card, threshold));
+    if (celsius && (!lowest || celsius < lowest)) lowest = celsius;
+  }
+  return lowest;
+}
+
 void read_mig_layout(nvmlDevice_t card, Health& health) {
   unsigned after_reset = 0;
   if (unsigned now = 0; NVML_ANSWERS(nvmlDeviceGetMigMode, card, &now, &after_reset)) {
@@ -124,22 +184,25 @@ void read_mig_layout(nvmlDevice_t card, Health& health) {
 }
 
 void read_health(nvmlDevice_t card, Health& health) {
-  health.uuid = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetUUID), card);
-  health.name = nvml_text(CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetName), card);
+  read_nameplate(card, health);
   read_memory_health(card, health);
+  read_repair_state(card, health);
   read_mig_layout(card, health);
   health.pcie_replays = NVML_VALUE(unsigned, nvmlDeviceGetPcieReplayCounter, card);
   health.pcie_idle_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkGeneration, card));
   health.pcie_idle_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkWidth, card));
   health.pcie_card_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetGpuMaxPcieLinkGeneration, card));
   health.processes = list_named_processes(card);
+  // The second version leaves out what the driver keeps for itself.
+  if (nvmlMemory_v2_t memory{nvmlMemory_v2}; NVML_ANSWERS(nvmlDeviceGetMemoryInfo_v2, card, &memory)) {
+    health.memory_used_bytes = memory.used;
+  }
   health.utilization = read_utilization(card);
   health.persistence_mode = is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, card));
   health.power_limit_watts = to_watts(NVML_VALUE(unsigned, nvmlDeviceGetEnforcedPowerLimit, card));
   health.default_power_limit_watts = to_watts(NVML_VALUE(unsigned, nvmlDeviceGetPowerManagementDefaultLimit, card));
   health.temperature_celsius = read_temperature(card);
-  health.slowdown_celsius =
-      unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetTemperatureThreshold, card, NVML_TEMPERATURE_THRESHOLD_SLOWDOWN));
+  health.slowdown_celsius = read_slowdown_celsius(card);
 }
 
 HealthSurvey failed_survey(nvmlReturn_t status) {
@@ -160,23 +223,35 @@ std::optional<std::string> nvml_driver_version() {
 void add_nvml_facts(DeviceInfo& device) {
   nvmlDevice_t card = find_card(device);
   if (card == nullptr) return;
+  const auto mode = NVML_VALUE(nvmlGpuVirtualizationMode_t, nvmlDeviceGetVirtualizationMode, card);
+  if (mode == NVML_GPU_VIRTUALIZATION_MODE_PASSTHROUGH || mode == NVML_GPU_VIRTUALIZATION_MODE_VGPU)
+    device.virtual_machine = true;
   device.pcie_max_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetMaxPcieLinkGeneration, card));
   device.pcie_max_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetMaxPcieLinkWidth, card));
   device.persistence_mode = is_enabled(NVML_VALUE(nvmlEnableState_t, nvmlDeviceGetPersistenceMode, card));
 }
 
-NvmlGpu::NvmlGpu(const DeviceInfo& device) : instance_(device.uuid ? handle_by_uuid(*device.uuid) : nullptr) {
+NvmlGpu::NvmlGpu(const DeviceInfo& device) {
+  // If NVML told nothing when the GPUs were listed, it may have crashed or hung, and would do so again.
+  if (!device.uuid || !device.mig) return;
+  instance_ = handle_by_uuid(*device.uuid);
   card_ = instance_ != nullptr && device.mig == true ? card_of_instance(instance_) : instance_;
 }
 
 SensorReading NvmlGpu::read_sensors() const {
   if (!is_found()) return {};
-  return {.sm_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_SM)),
-          .memory_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_MEM)),
-          .temperature_celsius = read_temperature(card_),
-          .pcie_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkGeneration, card_)),
-          .pcie_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkWidth, card_)),
-          .throttle_bits = read_throttle_bits(card_)};
+  SensorReading reading{
+      .sm_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_SM)),
+      .memory_clock_mhz = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetClockInfo, card_, NVML_CLOCK_MEM)),
+      .temperature_celsius = read_temperature(card_),
+      .pcie_generation = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkGeneration, card_)),
+      .pcie_width = unless_zero(NVML_VALUE(unsigned, nvmlDeviceGetCurrPcieLinkWidth, card_)),
+      .throttle_bits = read_throttle_bits(card_)};
+  if ((reading.throttle_bits.value_or(0) & power_cap_bit) != 0) {
+    reading.capped_watts = to_watts(read_field(card_, Field::instant_milliwatts));
+    reading.power_limit_watts = to_watts(NVML_VALUE(unsigned, nvmlDeviceGetEnforcedPowerLimit, card_));
+  }
+  return reading;
 }
 
 std::optional<std::vector<int64_t>> NvmlGpu::process_ids() const {
@@ -193,6 +268,13 @@ std::optional<double> NvmlGpu::power_watts() const {
   return is_found() ? to_watts(NVML_VALUE(unsigned, nvmlDeviceGetPowerUsage, card_)) : std::nullopt;
 }
 
+std::optional<double> NvmlGpu::pcie_gb_per_second() const {
+  if (!is_found()) return std::nullopt;
+  const auto sent_kb = NVML_VALUE(unsigned, nvmlDeviceGetPcieThroughput, card_, NVML_PCIE_UTIL_TX_BYTES);
+  const auto received_kb = NVML_VALUE(unsigned, nvmlDeviceGetPcieThroughput, card_, NVML_PCIE_UTIL_RX_BYTES);
+  return sent_kb && received_kb ? std::optional(*sent_kb / 1e6 + *received_kb / 1e6) : std::nullopt;
+}
+
 HealthSurvey survey_health() {
   if (start_nvml() != NVML_SUCCESS) return failed_survey(start_nvml());
   const auto get_count = CUDAPROBE_FIND(nvml_library(), nvmlDeviceGetCount);
@@ -206,10 +288,13 @@ HealthSurvey survey_health() {
     const nvmlReturn_t status = get_handle(index, &card);
     // A scheduler has given this card to someone else.
     if (status == NVML_ERROR_NO_PERMISSION) continue;
-    // A card that has fallen off the bus gives either code, by driver.
-    const bool lost = status == NVML_ERROR_GPU_IS_LOST || status == NVML_ERROR_UNKNOWN;
-    survey.cards.push_back({.nvml_index = index, .lost = lost});
-    if (status == NVML_SUCCESS) read_health(card, survey.cards.back());
+    Health& health = survey.cards.emplace_back(Health{.nvml_index = index});
+    nvml_statuses() = {status};
+    if (status == NVML_SUCCESS) read_health(card, health);
+    // Some drivers give no reason when they refuse a handle to a card that has fallen off the bus.
+    health.lost = nvml_statuses().contains(NVML_ERROR_GPU_IS_LOST) || status == NVML_ERROR_UNKNOWN;
+    health.reset_required = nvml_statuses().contains(NVML_ERROR_RESET_REQUIRED);
+    health.underpowered = nvml_statuses().contains(NVML_ERROR_INSUFFICIENT_POWER);
   }
   return survey;
 }
@@ -228,6 +313,7 @@ SensorReading NvmlGpu::read_sensors() const { return {}; }
 std::optional<std::vector<int64_t>> NvmlGpu::process_ids() const { return std::nullopt; }
 std::optional<double> NvmlGpu::utilization() const { return std::nullopt; }
 std::optional<double> NvmlGpu::power_watts() const { return std::nullopt; }
+std::optional<double> NvmlGpu::pcie_gb_per_second() const { return std::nullopt; }
 
 HealthSurvey survey_health() { return {.problem = "cudaprobe was built without nvml.h"}; }
 

@@ -29,6 +29,8 @@ class NvmlGpu {
   // Each covers up to the last second.
   std::optional<double> utilization() const;
   std::optional<double> power_watts() const;
+  // Both ways together. It watches the link for 40 ms.
+  std::optional<double> pcie_gb_per_second() const;
 
  private:
   nvmlDevice_st* instance_ = nullptr;

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "cuda/shared_library.hpp"
@@ -29,9 +30,18 @@ inline nvmlReturn_t start_nvml() {
   return status;
 }
 
+// What calls on this thread have returned. A sick GPU shows in these, whichever question it was asked.
+inline std::set<nvmlReturn_t>& nvml_statuses() {
+  thread_local std::set<nvmlReturn_t> statuses;
+  return statuses;
+}
+
 template <class Function, class... Arguments>
 bool nvml_answers(Function* function, Arguments... arguments) {
-  return start_nvml() == NVML_SUCCESS && function != nullptr && function(arguments...) == NVML_SUCCESS;
+  if (start_nvml() != NVML_SUCCESS || function == nullptr) return false;
+  const nvmlReturn_t status = function(arguments...);
+  nvml_statuses().insert(status);
+  return status == NVML_SUCCESS;
 }
 
 template <class Value, class Function, class... Arguments>

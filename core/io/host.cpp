@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <sched.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -35,6 +36,8 @@ std::optional<int64_t> first_rank_among(std::initializer_list<const char*> names
   }
   return std::nullopt;
 }
+
+bool is_under_torchrun() { return environment_variable("TORCHELASTIC_RUN_ID").has_value(); }
 
 // The text after `key` on the line that starts with it, in a file of "key: value" or "key value" lines.
 std::optional<std::string> system_file_entry(const std::filesystem::path& path, std::string_view key) {
@@ -114,14 +117,37 @@ Environment describe_host() {
   return environment;
 }
 
-// Slurm comes last: inside an allocation, its variables also reach ranks that another launcher started.
+// The innermost launcher counts. An outer one's variables also reach the ranks that it starts, so torchrun, which runs
+// under the others, comes first, and Slurm last.
 std::optional<int64_t> launcher_rank() {
+  if (is_under_torchrun()) return first_rank_among({"RANK"});
   return first_rank_among({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "RANK", "SLURM_PROCID"});
 }
 
 std::optional<int64_t> launcher_local_rank() {
+  if (is_under_torchrun()) return first_rank_among({"LOCAL_RANK"});
   return first_rank_among({"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "MV2_COMM_WORLD_LOCAL_RANK",
                            "PALS_LOCAL_RANKID", "LOCAL_RANK", "SLURM_LOCALID"});
+}
+
+bool is_in_job() {
+  // Slurm's prolog knows its job, but is not confined to that job's GPUs.
+  if (environment_variable("SLURM_JOB_ID")) return !environment_variable("SLURM_SCRIPT_CONTEXT");
+  return environment_variable("PBS_JOBID") || environment_variable("LSB_JOBID");
+}
+
+bool is_virtual_machine(const std::filesystem::path& root) {
+  return (system_file_entry(root / "proc/cpuinfo", "flags").value_or("") + " ").find(" hypervisor ") !=
+         std::string::npos;
+}
+
+ProcessLimits process_limits() {
+  const auto soft_limit = [](auto resource) -> std::optional<int64_t> {
+    rlimit limit{};
+    if (::getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
+    return limit.rlim_cur;
+  };
+  return {soft_limit(RLIMIT_AS), soft_limit(RLIMIT_NOFILE)};
 }
 
 int usable_cores() {
@@ -134,17 +160,6 @@ std::optional<int64_t> available_host_bytes(const std::filesystem::path& root) {
   const auto room = control_group_room(root);
   if (!kib) return room;
   return std::min(*kib * 1024, room.value_or(*kib * 1024));
-}
-
-bool has_nvidia_hardware(const std::filesystem::path& root) {
-  std::error_code ignored;
-  for (const auto& entry : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
-    if (read_system_file(entry.path() / "vendor").value_or("").starts_with("0x10de") &&
-        read_system_file(entry.path() / "class").value_or("").starts_with("0x03")) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace cudaprobe

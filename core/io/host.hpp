@@ -19,13 +19,22 @@ Environment describe_host();
 std::optional<int64_t> launcher_rank();
 std::optional<int64_t> launcher_local_rank();
 
+// Inside a job of Slurm, PBS or LSF.
+bool is_in_job();
+
 // The cores this process may run on.
 int usable_cores();
 
 // What can still be allocated without swapping or passing a control group's limit. `root` is for tests.
 std::optional<int64_t> available_host_bytes(const std::filesystem::path& root = "/");
 
-// Whether the PCI bus has an NVIDIA display or 3-D controller, with or without a driver.
-bool has_nvidia_hardware(const std::filesystem::path& root = "/");
+bool is_virtual_machine(const std::filesystem::path& root = "/");
+
+// What `ulimit` has set. Empty is unlimited.
+struct ProcessLimits {
+  std::optional<int64_t> address_space_bytes;
+  std::optional<int64_t> open_files;
+};
+ProcessLimits process_limits();
 
 }  // namespace cudaprobe

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 
 #include "io/files.hpp"
 #include "io/host.hpp"
@@ -51,11 +52,33 @@ std::vector<DeviceNode> compute_nodes(const std::filesystem::path& root) {
     const std::string name = entry.path().filename();
     const bool is_gpu = name.starts_with("nvidia") && to_integer(replace_all(name, "nvidia", "")) >= 0;
     if (is_gpu || name == "nvidiactl" || name == "nvidia-uvm" || name == "dxg") {
-      nodes.push_back({"/dev/" + name, ::access(entry.path().c_str(), R_OK | W_OK) == 0});
+      const bool accessible = ::access(entry.path().c_str(), R_OK | W_OK) == 0;
+      // A file's own permissions give EACCES.
+      const bool blocked = !accessible && errno == EPERM;
+      nodes.push_back({"/dev/" + name, accessible, blocked});
     }
   }
   std::sort(nodes.begin(), nodes.end(), [](const DeviceNode& a, const DeviceNode& b) { return a.path < b.path; });
   return nodes;
+}
+
+// Display and 3-D controllers, which leaves out NVSwitches and audio functions.
+std::vector<PciGpu> gpus_on_pci_bus(const std::filesystem::path& root) {
+  std::vector<PciGpu> gpus;
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
+    const auto attribute = [&](const char* name) { return trim(read_system_file(entry.path() / name).value_or("")); };
+    if (attribute("vendor") != "0x10de" || !attribute("class").starts_with("0x03")) continue;
+    // A virtual function is a part of another entry.
+    if (std::filesystem::is_symlink(entry.path() / "physfn", ignored)) continue;
+    PciGpu& gpu = gpus.emplace_back(PciGpu{entry.path().filename()});
+    if (const std::string id = attribute("device"); !id.empty()) gpu.device_id = id;
+    if (const auto driver = std::filesystem::read_symlink(entry.path() / "driver", ignored); !driver.empty()) {
+      gpu.driver = driver.filename();
+    }
+  }
+  std::sort(gpus.begin(), gpus.end(), [](const PciGpu& a, const PciGpu& b) { return a.address < b.address; });
+  return gpus;
 }
 
 std::optional<std::string> container_kind(const std::filesystem::path& root) {
@@ -80,7 +103,9 @@ std::optional<std::string> container_kind(const std::filesystem::path& root) {
 
 Software describe_installation(const std::filesystem::path& root) {
   Software software;
-  software.nvidia_on_pci_bus = has_nvidia_hardware(root);
+  software.pci_gpus = gpus_on_pci_bus(root);
+  software.nvidia_on_pci_bus = !software.pci_gpus.empty();
+  software.in_job = is_in_job();
   software.kernel_module_version = kernel_module_version(root);
   software.kernel_modules = graphics_modules(root);
   software.device_nodes = compute_nodes(root);

@@ -9,7 +9,7 @@
 
 namespace cudaprobe {
 
-// The kernel module, the device nodes, the container and the variables. `root` is for tests.
+// The PCI bus, the kernel module, the device nodes, the container and the variables. `root` is for tests.
 Software describe_installation(const std::filesystem::path& root = "/");
 
 // What the path of a loaded libcuda tells: where it leads, its version, and whether it is a compatibility copy.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "io/encoding.hpp"
 #include "io/files.hpp"
@@ -12,15 +13,21 @@
 namespace cudaprobe {
 namespace {
 
-void search_folder(const std::filesystem::path& folder, ReportFiles& found) {
+// Links may lead to one place twice, or back up.
+using Visited = std::set<std::filesystem::path>;
+
+void search_folder(const std::filesystem::path& folder, Visited& visited, ReportFiles& found) {
   std::error_code error;
+  if (const auto real = std::filesystem::canonical(folder, error); !error && !visited.insert(real).second) return;
   for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end; entry.increment(error)) {
     const std::filesystem::path& path = entry->path();
     std::error_code shows_on_reading;
     if (path.filename().string().starts_with('.')) continue;
     if (entry->is_directory(shows_on_reading)) {
-      // A link could lead back up.
-      if (!entry->is_symlink(shows_on_reading)) search_folder(path, found);
+      search_folder(path, visited, found);
+    } else if (!entry->exists(shows_on_reading) && entry->is_symlink(shows_on_reading)) {
+      // It may have stood for a whole folder of reports.
+      found.unreadable.push_back({path, fmt::format("cannot read {}: it is a link to nothing", path.string())});
     } else if (to_lower(path.extension().string()) != ".json") {
       continue;
     } else if (entry->is_other(shows_on_reading)) {
@@ -37,10 +44,11 @@ void search_folder(const std::filesystem::path& folder, ReportFiles& found) {
 
 ReportFiles find_report_files(const std::vector<std::string>& paths) {
   ReportFiles found;
+  Visited visited;
   for (const std::string& path : paths) {
     std::error_code shows_on_reading;
     if (std::filesystem::is_directory(path, shows_on_reading)) {
-      search_folder(path, found);
+      search_folder(path, visited, found);
     } else {
       found.files.push_back(std::filesystem::path(path).lexically_normal());
     }

@@ -17,6 +17,7 @@ struct ReportFiles {
 };
 
 // The paths that are not folders, and every .json file that is not hidden in or below those that are.
+// Links are followed.
 ReportFiles find_report_files(const std::vector<std::string>& paths);
 
 }  // namespace cudaprobe

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "judge/expectations.hpp"
+#include "judge/peaks_as_run.hpp"
 #include "judge/telemetry_rules.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -36,8 +38,10 @@ void draw_conclusions(Report& report, const Criteria& criteria) {
   const auto add = [&](const std::vector<Finding>& findings) {
     report.findings.insert(report.findings.end(), findings.begin(), findings.end());
   };
+  set_peaks_as_run(report, criteria);
   for (const ResultGroup& group : group_results(report.results)) add(criteria.of(group.probe).advice(report, group));
   for (const DeviceInfo& device : report.devices) add(judge_telemetry(report.results, device, criteria));
+  hold_to_recorded_ranges(report, criteria);
   flag_impossible_results(report);
   flag_blocking_launches(report);
 }

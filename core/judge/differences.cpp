@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "judge/peaks_as_run.hpp"
 #include "model/format.hpp"
 
 namespace cudaprobe {
@@ -22,18 +23,9 @@ Fact link_fact(const DeviceInfo& gpu) {
   return fmt::format("PCIe Gen{} x{}", *gpu.pcie_max_generation, *gpu.pcie_max_width);
 }
 
-// An idle link slows down, so only the large copies tell.
 Fact loaded_link_fact(const Report& report, int64_t device, const Criteria& criteria) {
-  std::optional<int64_t> generation;
-  std::optional<int64_t> width;
-  for (const Result& result : report.results) {
-    if (result.device != device || !result.telemetry || result.telemetry->readings < 2 ||
-        criteria.of(result.probe).sensing(result) != Sensing::in_repeat)
-      continue;
-    generation = std::max(generation, result.telemetry->pcie_generation);
-    width = std::max(width, result.telemetry->pcie_width);
-  }
-  return format_link(generation, width);
+  const Link link = link_under_load(report.results, device, criteria);
+  return format_link(link.generation, link.width);
 }
 
 Fact variable_fact(const Environment& environment, const std::string& name) {
@@ -99,7 +91,7 @@ std::vector<Difference> find_differences(const Report& baseline, const Report& c
                                          const std::vector<ResultPair>& pairs, const Criteria& criteria) {
   DifferenceList list;
   std::set<const DeviceInfo*> described;
-  for (const auto& [before, now] : pairs) {
+  for (const auto& [before, now, absent_from] : pairs) {
     if (before == nullptr || now == nullptr) continue;
     const DeviceInfo* const a = find_device(baseline, before->device);
     const DeviceInfo* const b = find_device(current, now->device);
@@ -111,7 +103,7 @@ std::vector<Difference> find_differences(const Report& baseline, const Report& c
     if (loaded_before && loaded_now) list.add("Link under load" + suffix, loaded_before, loaded_now);
   }
   list.add_environments(baseline.environment, current.environment);
-  for (const auto& [before, now] : pairs) {
+  for (const auto& [before, now, absent_from] : pairs) {
     if (before != nullptr && now != nullptr && is_measured(*before) && is_measured(*now)) {
       list.add_methods(*before, *now);
     }

@@ -1,6 +1,7 @@
 // What, besides the figures, is not the same in two runs.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "judge/criteria.hpp"
@@ -12,6 +13,7 @@ namespace cudaprobe {
 struct ResultPair {
   const Result* baseline;
   const Result* current;
+  std::optional<int64_t> absent_from;  // the current GPU that lacks it, where several share a counterpart
 };
 
 // The GPUs, the hosts, the software, and the method of the paired results.

@@ -3,22 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
+#include "judge/peaks_as_run.hpp"
+#include "model/fitness.hpp"
 #include "model/format.hpp"
 
 namespace cudaprobe {
 namespace {
-
-// Warnings that are about the hardware, and not about its settings or its company.
-bool is_hardware_fault(const Finding& finding) {
-  static const std::set<std::string> codes{
-      "thermal_slowdown", "hardware_slowdown", "pcie_link_narrow", "pcie_link_slow", "pcie_replays",
-      "ecc_corrected",    "low_clock",         "slow_matmul",      "slow_memory",    "stress_decline",
-      "stress_slowdown",  "gpus_missing",      "nvlink_down",      "nvlink_slow",    "nvlink_errors",
-      "nvlink_unused",    "fabric_degraded",   "fabric_not_ready", "slow_link"};
-  return finding.severity == Severity::error || (finding.severity == Severity::warning && codes.contains(finding.code));
-}
 
 std::string and_other_cases(size_t count) { return count > 1 ? " and " + format_count(count - 1, "other case") : ""; }
 
@@ -41,24 +32,31 @@ std::shared_ptr<const OutlierPeer> describe_peer(const Report& report, const Res
   return std::make_shared<OutlierPeer>(OutlierPeer{result.peer, peer == nullptr ? std::nullopt : peer->uuid});
 }
 
-// As in the file of another GPU, saved with {gpu} in its name.
-bool is_only_a_peer(const Report& report, const DeviceInfo& device) {
-  const auto is_named_as = [&](std::optional<int64_t> Result::*role) {
-    return std::any_of(report.results.begin(), report.results.end(),
-                       [&](const Result& result) { return result.*role == device.index; });
-  };
-  return is_named_as(&Result::peer) && !is_named_as(&Result::device);
+const Health* health_of(const Report& report, const DeviceInfo& device) {
+  if (!report.checkup) return nullptr;
+  for (const GpuCheckup& gpu : report.checkup->checkups) {
+    if (gpu.device == device.index && gpu.health) return &*gpu.health;
+  }
+  return nullptr;
 }
 
 GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file,
                      const Criteria& criteria) {
   const Environment& environment = report.environment;
   GpuDigest digest{{.host = environment.hostname, .rank = environment.rank, .file = file},
-                   environment.time.value_or("")};
+                   environment.time.value_or(""),
+                   environment.command.value_or(""),
+                   environment.driver_version};
   if (device != nullptr) {
     digest.origin.device = device->index;
     digest.origin.uuid = device->uuid;
     digest.origin.model = device->name;
+    if (device->peaks.pcie_gb_per_second)
+      digest.link_width = link_under_load(report.results, device->index, criteria).width;
+    if (const Health* const health = health_of(report, *device)) {
+      digest.has_health = true;
+      digest.vbios = health->vbios;
+    }
   }
   const auto fail = [&](std::string code, std::string message) {
     digest.failures.push_back({digest.origin, std::move(code), std::move(message)});
@@ -74,9 +72,9 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   std::vector<const Result*> failed;
   for (const Result& result : report.results) {
     if (device == nullptr || result.device != device->index) continue;
+    const MetricKind kind = criteria.of(result.probe).tolerance(report, result);
     digest.readings.push_back({result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better,
-                               criteria.of(result.probe).tolerance(report, result).other_gpu,
-                               describe_peer(report, result)});
+                               depends_on_host(kind), kind.other_gpu, describe_peer(report, result)});
     if (is_failure(result.status)) failed.push_back(&result);
   }
   const bool measured =
@@ -95,7 +93,7 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
   for (const Finding& finding : report.findings) {
     const bool ours = !finding.device || finding.device == digest.origin.device;
     const bool repeats_error = fails_all && report.error->code == finding.code;
-    if (ours && is_hardware_fault(finding) && !repeats_error) fail(finding.code, finding.message);
+    if (ours && is_fault(finding) && !repeats_error) fail(finding.code, finding.message);
   }
   if (device == nullptr && digest.failures.empty()) fail("no_gpu", "the report lists no GPU");
   return digest;

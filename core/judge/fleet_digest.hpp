@@ -16,6 +16,7 @@ struct Reading {
   std::string unit;
   std::optional<double> value;
   Better better;
+  bool depends_on_host;
   double tolerance;                         // the default one
   std::shared_ptr<const OutlierPeer> pair;  // null but for a result between two GPUs
 };
@@ -24,9 +25,17 @@ struct Reading {
 struct GpuDigest {
   Origin origin;
   std::string time;
+  std::string command;
+  std::optional<std::string> driver;
+  std::optional<std::string> vbios;
+  std::optional<int64_t> link_width;  // under load
+  bool has_health = false;
   std::vector<Reading> readings;
   std::vector<FleetFailure> failures;
 };
+
+// The reports of one GPU, newest first.
+using GpuHistory = std::vector<const GpuDigest*>;
 
 // Nothing for the output of `fleet` or `compare`, which may have been saved among the reports.
 std::vector<GpuDigest> digest_report(const Report& report, const std::string& file, const Criteria& criteria);

@@ -5,91 +5,14 @@
 #include <algorithm>
 #include <set>
 
+#include "judge/pairing.hpp"
+#include "judge/peaks_as_run.hpp"
 #include "judge/verdict.hpp"
+#include "model/format.hpp"
 #include "model/text.hpp"
 
 namespace cudaprobe {
 namespace {
-
-using DeviceIndex = std::optional<int64_t>;
-
-std::optional<std::string> uuid_of(const Report& report, DeviceIndex index) {
-  const DeviceInfo* const device = find_device(report, index);
-  return device == nullptr ? std::nullopt : device->uuid;
-}
-
-std::set<DeviceIndex> devices_with_results(const Report& report) {
-  std::set<DeviceIndex> indices;
-  for (const Result& result : report.results) {
-    indices.insert(result.device);
-    if (result.peer) indices.insert(result.peer);
-  }
-  return indices;
-}
-
-// Each current GPU's counterpart: itself under any index, or else the one with its index, or else the next one left.
-std::map<DeviceIndex, DeviceIndex> pair_devices(const Report& baseline, const Report& current) {
-  std::map<DeviceIndex, DeviceIndex> partners;
-  std::set<DeviceIndex> left = devices_with_results(baseline);
-  const auto pair_where = [&](const std::function<bool(DeviceIndex before, DeviceIndex now)>& belong_together) {
-    for (const DeviceIndex& now : devices_with_results(current)) {
-      const auto found =
-          std::find_if(left.begin(), left.end(), [&](DeviceIndex before) { return belong_together(before, now); });
-      if (found != left.end() && partners.emplace(now, *found).second) left.erase(found);
-    }
-  };
-  pair_where([&](DeviceIndex before, DeviceIndex now) {
-    return uuid_of(current, now) && uuid_of(baseline, before) == uuid_of(current, now);
-  });
-  pair_where(std::equal_to<>());
-  pair_where([](DeviceIndex, DeviceIndex) { return true; });
-  return partners;
-}
-
-// A pair's id says how it is connected. One that has lost its link must not pass for a new case.
-void pair_rerouted(std::vector<ResultPair>& pairs, const std::map<DeviceIndex, DeviceIndex>& partners,
-                   std::map<ResultKey, const Result*>& unpaired) {
-  for (auto& [before, now] : pairs) {
-    if (before != nullptr || !now->peer || !partners.contains(now->device) || !partners.contains(now->peer)) continue;
-    const auto found = std::ranges::find_if(unpaired, [&, now = now](const auto& entry) {
-      const Result& old = *entry.second;
-      return old.device == partners.at(now->device) && old.peer == partners.at(now->peer) && old.probe == now->probe &&
-             old.name == now->name;
-    });
-    if (found == unpaired.end()) continue;
-    before = found->second;
-    unpaired.erase(found);
-  }
-}
-
-// The current results in their order, and then what worked in the baseline and has no counterpart.
-std::vector<ResultPair> pair_results(const Report& baseline, const Report& current) {
-  std::map<ResultKey, const Result*> unpaired;
-  for (const Result& result : baseline.results) unpaired[key_of(result)] = &result;
-  const auto partners = pair_devices(baseline, current);
-  std::vector<ResultPair> pairs;
-  for (const Result& result : current.results) {
-    const bool has_partners = partners.contains(result.device) && (!result.peer || partners.contains(result.peer));
-    const auto found = has_partners ? unpaired.find({partners.at(result.device),
-                                                     result.peer ? partners.at(result.peer) : std::nullopt, result.id})
-                                    : unpaired.end();
-    pairs.push_back({found == unpaired.end() ? nullptr : found->second, &result});
-    if (found != unpaired.end()) unpaired.erase(found);
-  }
-  pair_rerouted(pairs, partners, unpaired);
-  for (const Result& result : baseline.results) {
-    if (result.status == Status::ok && unpaired.contains(key_of(result))) pairs.push_back({&result, nullptr});
-  }
-  return pairs;
-}
-
-bool is_same_gpu(const Report& baseline, const Report& current, const ResultPair& pair) {
-  if (pair.baseline == nullptr || pair.current == nullptr) return false;
-  const auto uuid = uuid_of(current, pair.current->device);
-  if (uuid_of(baseline, pair.baseline->device) != uuid) return false;
-  if (uuid_of(baseline, pair.baseline->peer) != uuid_of(current, pair.current->peer)) return false;
-  return uuid || baseline.environment.hostname == current.environment.hostname;
-}
 
 ComparedRun describe_run(const Report& report) {
   ComparedRun run{.hostname = report.environment.hostname, .time = report.environment.time};
@@ -125,14 +48,15 @@ Error nothing_in_common(const Gate& gate, const std::string& current_contents,
 void keep_asked_for(std::vector<ResultPair>& pairs, const Gate& gate, const Report& current) {
   std::set<DeviceIndex> present;
   std::set<std::string> asked;
-  for (const auto& [before, now] : pairs) {
-    if (now != nullptr) asked.insert(now->id);
+  for (const ResultPair& pair : pairs) {
+    if (pair.current != nullptr) asked.insert(pair.current->id);
   }
   if (gate.baseline) {
     for (const auto& [now, before] : pair_devices(*gate.baseline, current)) present.insert(before);
   }
   std::erase_if(pairs, [&](const ResultPair& pair) {
     if (pair.current != nullptr) return false;
+    if (pair.absent_from) return !asked.contains(pair.baseline->id) || !gate.asks_for_every_gpu;
     const bool is_here =
         present.contains(pair.baseline->device) && (!pair.baseline->peer || present.contains(pair.baseline->peer));
     return !gate.asks_for_every_gpu || is_here || !asked.contains(pair.baseline->id);
@@ -146,9 +70,47 @@ void fail_fruitless_searches(const Report& current, const Criteria& criteria, Co
       ComparedResult& row = comparison.rows[static_cast<size_t>(result - current.results.data())];
       if (row.verdict != Verdict::added || !is_failure(result->status)) continue;
       row.verdict = Verdict::now_failing;
-      row.passed = comparison.passed = false;
+      row.passed = false;
     }
   }
+}
+
+// What no row shows as a change, and what would make a pass mean less than it says.
+std::vector<std::string> find_doubts(const Gate& gate, const Report& current, const std::vector<ResultPair>& pairs,
+                                     const Criteria& criteria) {
+  std::vector<std::string> doubts;
+  const auto doubt_error = [&](const char* role, const Report& run) {
+    if (run.error)
+      doubts.push_back(fmt::format("The {} ended with {}: {}.", role, run.error->code, run.error->message));
+  };
+  doubt_error("current run", current);
+  for (const Finding& finding : current.findings) {
+    if (finding.severity != Severity::error || (current.error && current.error->code == finding.code)) continue;
+    doubts.push_back(fmt::format("The current run found {}: {}", finding.code, finding.message));
+  }
+  // Such a figure would pass for faster, or meet any floor.
+  for (const Result& result : current.results) {
+    const auto peak = peak_at_measured_clock(result, find_device(current, result.device));
+    if (!peak || !is_measured(result) || result.better != Better::higher || *result.value <= *peak) continue;
+    doubts.push_back(fmt::format("{} reads {}, above the physical peak of {}.", with_peer(result.id, result.peer),
+                                 format_value(result), format_number(*peak)));
+  }
+  if (!gate.baseline) return doubts;
+  doubt_error("baseline", *gate.baseline);
+  for (const auto& [before, now, absent_from] : pairs) {
+    if (before == nullptr || now == nullptr || !is_failure(before->status) || !is_failure(now->status)) continue;
+    // The user's own kernel need not work at every block size.
+    if (!current.swept_files.empty() && criteria.of(now->probe).search(*now)) continue;
+    doubts.push_back(fmt::format("{} failed in both runs, now with {}: {}.", with_peer(now->id, now->peer),
+                                 name_of(now->status), now->reason.value_or("no reason given")));
+  }
+  const auto partners = pair_devices(*gate.baseline, current);
+  for (const DeviceInfo& device : current.devices) {
+    if (partners.contains(device.index)) continue;
+    doubts.push_back(fmt::format("GPU {} was not compared: the baseline has no {}.", device.index,
+                                 device.name.value_or("GPU of its model")));
+  }
+  return doubts;
 }
 
 Comparison judge_run(const Gate& gate, const Report& current, const Criteria& criteria, bool absent_is_missing) {
@@ -157,13 +119,13 @@ Comparison judge_run(const Gate& gate, const Report& current, const Criteria& cr
   std::vector<ResultPair> pairs = pair_results(baseline, current);
   if (!absent_is_missing) keep_asked_for(pairs, gate, current);
 
-  Comparison comparison{.passed = true, .strict = gate.rules.strict, .current = describe_run(current)};
+  Comparison comparison{.strict = gate.rules.strict, .current = describe_run(current)};
   std::vector<MetricName> metrics;
   bool any_in_common = false;
   for (const ResultPair& pair : pairs) {
     const ComparedResult& row = comparison.rows.emplace_back(
         judge_pair(baseline, pair, is_same_gpu(baseline, current, pair), gate.rules, criteria));
-    comparison.passed = comparison.passed && row.passed;
+
     metrics.push_back({row.id, pair.current == nullptr ? row.unit : pair.current->unit});
     any_in_common = any_in_common || (pair.baseline != nullptr && pair.current != nullptr &&
                                       pair.baseline->status == Status::ok && row.verdict != Verdict::added);
@@ -174,6 +136,8 @@ Comparison judge_run(const Gate& gate, const Report& current, const Criteria& cr
     comparison.baseline = describe_run(baseline);
     comparison.differences = find_differences(baseline, current, pairs, criteria);
   }
+  comparison.doubts = find_doubts(gate, current, pairs, criteria);
+  comparison.passed = has_passed(comparison);
   check_limit_patterns(gate.rules, metrics);
   for (MetricName& metric : metrics_in(baseline)) metrics.push_back(std::move(metric));
   check_tolerance_patterns(gate.rules, metrics);

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
+#include "judge/fleet_census.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 
@@ -16,9 +19,6 @@ constexpr size_t fewest_to_judge = 3;
 constexpr double outlying_deviations = 3.5;
 // Several faulty GPUs widen the spread, and must not hide each other by that.
 constexpr double widest_spread_bound = 0.3;
-
-// The reports of one GPU, newest first.
-using GpuHistory = std::vector<const GpuDigest*>;
 
 struct Sample {
   size_t gpu;  // its position in the group
@@ -67,6 +67,17 @@ void drop_unmeasured(std::vector<std::vector<Sample>>& metrics, const Rules& rul
   std::erase_if(metrics, [](const std::vector<Sample>& samples) { return samples.empty(); });
 }
 
+// The default allows for GPUs in different rooms. Where a group agrees closely on a rate that only the GPU decides, a
+// smaller gap means something. Latencies are left out: most GPUs agree on them exactly, and a few healthy ones do not.
+double default_tolerance(const Reading& typical, size_t gpus, std::optional<double> spread) {
+  constexpr size_t fewest_to_agree = 4;
+  constexpr double tolerance_per_spread = 8;
+  if (typical.depends_on_host || typical.better != Better::higher || gpus < fewest_to_agree || !spread)
+    return typical.tolerance;
+  const double whole_percent = std::ceil(tolerance_per_spread * *spread * 100) / 100;
+  return std::min(typical.tolerance, std::max(kernel_kind.other_gpu, whole_percent));
+}
+
 FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet& fleet) {
   const size_t gpus = gpus_among(samples);
   std::stable_sort(samples.begin(), samples.end(),
@@ -80,8 +91,8 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
                      .gpus = static_cast<int64_t>(gpus),
                      .median = median(values),
                      .worst = typical.better == Better::higher ? values.front() : values.back(),
-                     .spread = relative_spread(values),
-                     .tolerance = rules.tolerance_for(typical.id).value_or(typical.tolerance)};
+                     .spread = relative_spread(values)};
+  metric.tolerance = rules.tolerance_for(typical.id).value_or(default_tolerance(typical, gpus, metric.spread));
   metric.judged = gpus >= fewest_to_judge && metric.spread;
   const bool limited = rules.limit_for(metric.id, Bound::min) || rules.limit_for(metric.id, Bound::max);
   for (const Sample& sample : samples) {
@@ -131,6 +142,7 @@ FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& 
     if (!group.metrics.emplace_back(judge_metric(samples, rules, fleet)).judged) ++unjudged;
   }
   find_incomplete(gpus, metrics, fleet);
+  compare_equipment(model, gpus, fleet);
   group.judged = unjudged < metrics.size();
   if (gpus.size() < fewest_to_judge) {
     group.reason = fmt::format("too small to judge: that takes {} GPUs of one model", fewest_to_judge);
@@ -158,17 +170,21 @@ void check_fleet_patterns(const Fleet& fleet, const Rules& rules) {
 Fleet survey_fleet(const FleetInput& input, const Rules& rules, std::optional<int64_t> expected_count) {
   Fleet fleet{.reports = input.reports, .expected_count = expected_count, .unreadable = input.unreadable};
   std::map<std::pair<std::string, std::string>, GpuHistory> histories;
+  std::set<std::pair<std::string, int64_t>> ranks_without_gpu;
   for (const GpuDigest& digest : input.digests) {
     const Origin& origin = digest.origin;
     fleet.failed.insert(fleet.failed.end(), digest.failures.begin(), digest.failures.end());
     if (!origin.device) {
-      ++fleet.count;
+      // A rank may have run both `doctor` and `bench`.
+      if (!origin.rank || ranks_without_gpu.emplace(origin.host.value_or(""), *origin.rank).second) ++fleet.count;
       continue;
     }
     // Containers give one GPU many host names. Under a launcher that binds GPUs, every rank's is index 0.
     const std::string name = origin.uuid.value_or(fmt::format("{} {}", origin.rank.value_or(0), *origin.device));
     GpuHistory& history = histories[{origin.uuid ? "" : origin.host.value_or(""), name}];
-    ++(history.empty() ? fleet.count : fleet.repeats);
+    const auto same_command = [&](const GpuDigest* other) { return other->command == digest.command; };
+    if (history.empty()) ++fleet.count;
+    if (std::any_of(history.begin(), history.end(), same_command)) ++fleet.repeats;
     history.push_back(&digest);
   }
 
@@ -178,6 +194,7 @@ Fleet survey_fleet(const FleetInput& input, const Rules& rules, std::optional<in
     models[history.front()->origin.model.value_or("unknown GPU")].push_back(history);
   }
   for (const auto& [model, gpus] : models) fleet.groups.push_back(judge_group(model, gpus, rules, fleet));
+  take_census(models, fleet);
   check_fleet_patterns(fleet, rules);
 
   // By the ratio, in which half the rate and twice the time are equally bad.

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <functional>
 
+#include "judge/peaks_as_run.hpp"
 #include "model/format.hpp"
 
 namespace cudaprobe {
@@ -90,46 +91,70 @@ std::optional<Finding> flag_supply(const WatchedResults& all) {
       "Those figures read low. Check the power supplies, the GPU's power cables and the server's event log."};
 }
 
+// The sensor of the draw lags, so a short case cannot show that it stayed low.
+bool is_draw_known(const Telemetry& seen) {
+  constexpr int64_t fewest_readings = 8;
+  return seen.capped_watts && seen.power_limit_watts && seen.readings >= fewest_readings;
+}
+
+bool cap_explains_clock(const Telemetry& seen, int64_t boost_mhz) {
+  constexpr double near_the_limit = 0.8;
+  if (!seen.throttle_reasons || !seen.throttle_reasons->contains("power-cap")) return false;
+  // On a small card the cap can more than halve the clock, but it stops there.
+  if (seen.sm_clock_mhz < boost_mhz / 3) return false;
+  if (!persisted(seen, "power-cap")) return seen.sm_clock_mhz >= boost_mhz * 2 / 3;
+  return !is_draw_known(seen) || *seen.capped_watts >= near_the_limit * *seen.power_limit_watts;
+}
+
 std::optional<Finding> flag_low_clock(const WatchedResults& all, const DeviceInfo& device, const Criteria& criteria) {
   if (!device.sm_clock_khz) return std::nullopt;
-  // Default application clocks reach down to about three quarters of the boost clock.
-  const int64_t floor_mhz = *device.sm_clock_khz / 1000 * 2 / 3;
+  const int64_t boost_mhz = *device.sm_clock_khz / 1000;
+  // Before Ampere, default application clocks hold some cards at about three quarters of the boost clock.
+  const int64_t floor_mhz = sm_version(device) >= 80 ? boost_mhz * 4 / 5 : boost_mhz * 2 / 3;
   const auto slow = all.where([&](const Result& result, const Telemetry& seen) {
     // A GPU may rightly stay at a low clock for copies, launches and short runs.
     const bool loads_sms = criteria.of(result.probe).sensing(result) == Sensing::during_kernels && seen.readings >= 3;
-    // On a small card the power cap can more than halve the clock, but it stops there.
-    const bool capped = persisted(seen, "power-cap") && seen.sm_clock_mhz >= floor_mhz / 2;
-    const bool has_other_cause = capped || slowed_by_heat(seen) || slowed_by_supply(seen);
+    const bool has_other_cause = cap_explains_clock(seen, boost_mhz) || slowed_by_heat(seen) || slowed_by_supply(seen);
     return loads_sms && !has_other_cause && seen.sm_clock_mhz && seen.sm_clock_mhz < floor_mhz;
   });
   if (slow.empty()) return std::nullopt;
+  const std::string ran = fmt::format("The SMs ran at no more than {} of {} MHz during {}",
+                                      *slow.highest(&Telemetry::sm_clock_mhz), boost_mhz, slow.names());
+  const auto capped = slow.where([](const Result&, const Telemetry& seen) { return persisted(seen, "power-cap"); });
+  if (capped.empty()) {
+    return Finding{
+        "low_clock", Severity::warning,
+        ran + ". Neither the power cap nor heat explains that, so the clocks look locked.",
+        "nvidia-smi -q -d CLOCK shows them. An administrator can release them with nvidia-smi -rgc and -rac."};
+  }
+  const auto watts = capped.highest(&Telemetry::capped_watts);
+  const auto limit = capped.highest(&Telemetry::power_limit_watts);
   return Finding{
       "low_clock", Severity::warning,
-      fmt::format("The SMs ran at no more than {} of {} MHz during {}, which neither the power cap nor heat explains.",
-                  *slow.highest(&Telemetry::sm_clock_mhz), *device.sm_clock_khz / 1000, slow.names()),
-      "The clocks may be locked; nvidia-smi -q -d CLOCK shows them. An administrator can release them with "
-      "nvidia-smi -rgc."};
+      fmt::format("{}, under the power cap{}.", ran,
+                  watts && limit ? fmt::format(", at a draw of {:.0f} of {:.0f} W", *watts, *limit) : ""),
+      "Look at the power limit with nvidia-smi -q -d POWER, and for a cap or a failed supply in the server's "
+      "event log. If the limit is far above the draw, reset the GPU."};
 }
 
-// An idle link drops its generation and its width, so only readings taken during a large copy count.
-std::optional<Finding> flag_link(const WatchedResults& all, const DeviceInfo& device, const Criteria& criteria) {
-  if (!device.peaks.pcie_gb_per_second) return std::nullopt;
-  const auto copies = all.where([&](const Result& result, const Telemetry& seen) {
-    return criteria.of(result.probe).sensing(result) == Sensing::in_repeat && seen.readings >= 2;
-  });
-  const auto generation = copies.highest(&Telemetry::pcie_generation);
-  const auto width = copies.highest(&Telemetry::pcie_width);
-  if (!generation || !width) return std::nullopt;
+std::optional<Finding> flag_link(const Link& link, const DeviceInfo& device) {
+  if (!device.peaks.pcie_gb_per_second || !link.generation || !link.width) return std::nullopt;
   const std::string message =
-      fmt::format("Under load the link ran at {}, though it can do {}.", *format_link(generation, width),
+      fmt::format("Under load the link ran at {}, though it can do {}.", *format_link(link.generation, link.width),
                   format_link(device.pcie_max_generation, device.pcie_max_width).value_or("more"));
-  if (width < device.pcie_max_width) {
+  const bool by_host = is_narrowed_by_host(device, link);
+  if (link.width < device.pcie_max_width && !by_host) {
     return Finding{"pcie_link_narrow", Severity::warning, message,
                    "Reseat the card and its riser, and check that the slot has all its lanes wired and shares none."};
   }
-  if (generation >= device.pcie_max_generation) return std::nullopt;
-  return Finding{"pcie_link_slow", Severity::warning, message,
-                 "Check the slot's speed and power saving in the firmware, and reseat the card and its riser."};
+  if (link.generation < device.pcie_max_generation) {
+    return Finding{"pcie_link_slow", Severity::warning, message,
+                   "Check the slot's speed and power saving in the firmware, and reseat the card and its riser."};
+  }
+  if (!by_host) return std::nullopt;
+  return Finding{"pcie_link_narrow", Severity::info, message,
+                 "Some cloud machines are built that way, so copies are held to the link as it runs. 'cudaprobe fleet' "
+                 "lists a link that is narrower than its peers'."};
 }
 
 std::optional<Finding> flag_sharing(const WatchedResults& all) {
@@ -164,8 +189,9 @@ std::vector<Finding> judge_telemetry(const std::vector<Result>& results, const D
                                      const Criteria& criteria) {
   const WatchedResults all(results, device);
   std::vector<Finding> findings;
-  for (const auto& finding : {flag_sharing(all), flag_heat(all), flag_supply(all),
-                              flag_low_clock(all, device, criteria), flag_link(all, device, criteria)}) {
+  for (const auto& finding :
+       {flag_sharing(all), flag_heat(all), flag_supply(all), flag_low_clock(all, device, criteria),
+        flag_link(link_under_load(results, device.index, criteria), device)}) {
     if (!finding) continue;
     findings.push_back(*finding);
     findings.back().device = device.index;

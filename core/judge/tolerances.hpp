@@ -19,6 +19,9 @@ inline constexpr MetricKind kernel_kind{"kernel", 0.05, 0.05};
 inline constexpr MetricKind single_call_kind{"single-call", 1.50, 2.00};
 inline constexpr MetricKind other_kind{"other", 0.15, 0.50};
 
+// Whatever the host has a hand in differs far more than this from one machine to the next.
+inline bool depends_on_host(const MetricKind& kind) { return kind.other_gpu > 0.15; }
+
 // How much worse `value` is than `reference`, as a share of it. Negative when it is better.
 double worsening(double reference, double value, Better better);
 

@@ -78,7 +78,8 @@ void judge_without_reference(const Result* before, const Result& now, const Prob
 }
 
 void judge_outcome(const Report& baseline, const ResultPair& pair, const ProbeCriteria& probe, ComparedResult& row) {
-  const auto [before, now] = pair;
+  const Result* const before = pair.baseline;
+  const Result* const now = pair.current;
   if (now == nullptr) return rule(row, Verdict::missing, "it is not in the current report");
   if (before == nullptr || before->status != Status::ok) return judge_without_reference(before, *now, probe, row);
   if (is_failure(now->status)) return rule(row, Verdict::now_failing, status_and_reason(*now));
@@ -105,7 +106,8 @@ void apply_limits(const Result& now, const Rules& rules, ComparedResult& row) {
 
 ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool same_gpu, const Rules& rules,
                           const Criteria& criteria) {
-  const auto [before, now] = pair;
+  const Result* const before = pair.baseline;
+  const Result* const now = pair.current;
   const Result& either = now != nullptr ? *now : *before;
   ComparedResult row{.id = either.id, .unit = either.unit};
   if (either.peer)
@@ -116,6 +118,7 @@ ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool s
     row.baseline_device = before->device;
     if (is_measured(*before) && before->unit == row.unit) row.baseline = before->value;
   }
+  row.device = pair.absent_from;
   if (now != nullptr) {
     row.device = now->device;
     if (is_measured(*now)) row.current = now->value;
@@ -127,6 +130,7 @@ ComparedResult judge_pair(const Report& baseline, const ResultPair& pair, bool s
     row.tolerance = rules.tolerance_for(row.id).value_or(same_gpu ? kind.same_gpu : kind.other_gpu);
   }
   judge_outcome(baseline, pair, probe, row);
+
   if (now != nullptr) apply_limits(*now, rules, row);
   row.passed = !row.limit_missed && row.verdict != Verdict::slower && row.verdict != Verdict::missing &&
                row.verdict != Verdict::now_failing && (!rules.strict || row.verdict != Verdict::inconclusive);

@@ -23,10 +23,19 @@ constexpr std::array<Architecture, 14> architectures{{
     {121, "Blackwell", 128, 0, 0, 0, 1536, 24, 100, 99},
 }};
 
+// A vGPU is named after its profile, as in "L40-48Q", and that name need not tell which card it is on.
+bool is_vgpu_name(const std::string& product) {
+  const size_t size = product.rfind('-') + 1;
+  const size_t series = product.find_first_not_of("0123456789", size);
+  return size > 0 && series > size && series + 1 == product.size() &&
+         std::string_view("ABCQ").find(product.back()) != std::string_view::npos;
+}
+
 // The share of its architecture's tensor rate that a product has; nothing where that is not established.
 std::optional<double> tensor_share(const std::string& product, int version) {
   const auto named = [&](std::string_view word) { return product.find(word) != std::string::npos; };
   const bool consumer = named("GeForce");
+  if (is_vgpu_name(product)) return std::nullopt;
   if (consumer && (version == 86 || version == 89 || version == 120)) return 0.5;
   if (consumer || named("GTX") || named("A10G") || product.ends_with("L40")) return std::nullopt;
   // Turing workstation cards without "RTX" in their name have no tensor cores.
@@ -36,13 +45,22 @@ std::optional<double> tensor_share(const std::string& product, int version) {
   return 1.0;
 }
 
+// Hopper and data-centre Blackwell are rated below their boost clocks. Each clock here gives the datasheet's figure.
+std::optional<int64_t> rated_tensor_clock_khz(const DeviceInfo& device, int version) {
+  const auto named = [&](std::string_view word) { return device.name.value_or("").find(word) != std::string::npos; };
+  if (version == 90)
+    return std::min<int64_t>(*device.sm_clock_khz, named("PCIe") ? 1'620'000 : named("NVL") ? 1'545'000 : 1'830'000);
+  if (version / 10 != 10) return device.sm_clock_khz;
+  if (named("GB200")) return 2'007'700;
+  if (named(" B200") || named(" B300")) return 1'855'800;
+  return std::nullopt;
+}
+
 void derive_tensor_peaks(DeviceInfo& device, const Architecture& architecture) {
   const auto share = tensor_share(device.name.value_or(""), architecture.sm_version);
-  if (!share || architecture.fp16_flops == 0) return;
-  // NVIDIA rates Hopper's tensor cores at this clock, below the boost clock.
-  constexpr int64_t hopper_tensor_clock_khz = 1'830'000;
-  const int64_t clock_khz =
-      architecture.sm_version == 90 ? std::min(*device.sm_clock_khz, hopper_tensor_clock_khz) : *device.sm_clock_khz;
+  const auto rated_khz = rated_tensor_clock_khz(device, architecture.sm_version);
+  if (!share || !rated_khz || architecture.fp16_flops == 0) return;
+  const int64_t clock_khz = *rated_khz;
   const auto tflops = [&](int flops_per_clock) -> std::optional<double> {
     if (flops_per_clock == 0) return std::nullopt;
     return *share * flops_per_clock * static_cast<double>(*device.sm_count) * static_cast<double>(clock_khz) / 1e9;
@@ -76,6 +94,13 @@ std::optional<double> fp64_matmul_peak_tflops(const DeviceInfo& device) {
   if (!vector_rate || (version != 80 && version != 90)) return vector_rate;
   // Twice the vector rate on a whole part, and not established on one whose fp64 is cut down.
   return device.fp32_to_fp64_ratio == 2 ? std::optional(2 * *vector_rate) : std::nullopt;
+}
+
+bool has_tensor_cores(const DeviceInfo& device) {
+  const int version = sm_version(device).value_or(0);
+  return version >= 70 && (version != 75 || device.peaks.tensor_fp16_tflops ||
+                           device.name.value_or("").find("RTX") != std::string::npos ||
+                           device.name.value_or("").find("T4-") != std::string::npos);
 }
 
 void derive_peaks(DeviceInfo& device) {

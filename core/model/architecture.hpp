@@ -30,6 +30,8 @@ std::optional<double> pcie_gb_per_second(int64_t generation, int64_t width);
 // The tensor cores' rate where they take fp64, and the vector rate elsewhere.
 std::optional<double> fp64_matmul_peak_tflops(const DeviceInfo& device);
 
+bool has_tensor_cores(const DeviceInfo& device);
+
 // Fills the architecture, the core counts and the peaks from what the driver reported.
 void derive_peaks(DeviceInfo& device);
 

@@ -1,6 +1,7 @@
 // What `doctor` saw, apart from its results and findings. Anything it could not learn is empty, never zero.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -29,8 +30,34 @@ struct DriverLibrary {
 
 struct DeviceNode {
   std::string path;
-  bool accessible = false;  // for reading and writing, by this user
-  CUDAPROBE_FIELDS(path, accessible)
+  bool accessible = false;         // for reading and writing, by this user
+  bool blocked_by_cgroup = false;  // whoever the user is
+  CUDAPROBE_FIELDS(path, accessible, blocked_by_cgroup)
+};
+
+// An NVIDIA GPU as the PCI bus lists it, whether or not the driver took it.
+struct PciGpu {
+  std::string address;
+  std::optional<std::string> device_id;
+  std::optional<std::string> driver;  // the kernel module that it is bound to
+  CUDAPROBE_FIELDS(address, device_id, driver)
+};
+
+// The messages with one Xid number about one GPU. The age and the text are the latest one's.
+struct XidError {
+  std::string pci_address;
+  int64_t number = 0;
+  int64_t count = 1;
+  double age_seconds = 0;
+  std::string text;
+  CUDAPROBE_FIELDS(pci_address, number, count, age_seconds, text)
+};
+
+struct KernelLog {
+  std::optional<std::string> problem;        // why it could not be read
+  std::optional<double> driver_age_seconds;  // since the kernel module last loaded, if the log goes back that far
+  std::vector<XidError> xids;
+  CUDAPROBE_FIELDS(problem, driver_age_seconds, xids)
 };
 
 struct Software {
@@ -50,9 +77,13 @@ struct Software {
   std::optional<int64_t> nvml_gpu_count;
   std::optional<int64_t> nvml_error;
   Text nvml_problem;  // why there are no health readings
+  std::vector<PciGpu> pci_gpus;
+  bool in_job = false;  // of a scheduler, which may have given it only some of the GPUs
+  std::optional<KernelLog> kernel_log;
 
   CUDAPROBE_FIELDS(nvidia_on_pci_bus, kernel_module_version, kernel_modules, device_nodes, libcuda, nvcc_path,
-                   nvcc_version, container, wsl, variables, cuda_gpu_count, nvml_gpu_count, nvml_error, nvml_problem)
+                   nvcc_version, container, wsl, variables, cuda_gpu_count, nvml_gpu_count, nvml_error, nvml_problem,
+                   pci_gpus, in_job, kernel_log)
 };
 
 struct GpuProcess {
@@ -69,6 +100,12 @@ struct MigInstance {
   CUDAPROBE_FIELDS(uuid, processes)
 };
 
+// What the driver asks for before a GPU is used again, in NVML's order.
+enum class RecoveryAction { none, reset, reboot, drain_peer_traffic, drain_and_reset };
+constexpr std::array<std::string_view, 5> enum_names(RecoveryAction /*tag*/) {
+  return {"none", "reset", "reboot", "drain-p2p", "drain-and-reset"};
+}
+
 // One card, as NVML sees it.
 struct Health {
   using Count = std::optional<int64_t>;
@@ -77,7 +114,15 @@ struct Health {
   int64_t nvml_index = 0;
   std::optional<std::string> uuid;
   std::optional<std::string> name;
+  std::optional<std::string> pci_address;
+  std::optional<std::string> serial;
+  std::optional<std::string> vbios;
+
+  // What NVML said in place of an answer.
   bool lost = false;  // it no longer answers on the bus
+  bool reset_required = false;
+  bool underpowered = false;  // a power cable is not attached
+  std::optional<RecoveryAction> recovery_action;
 
   Flag ecc;
   Count uncorrected_errors;  // since the driver loaded
@@ -87,6 +132,8 @@ struct Health {
   Flag remap_pending;
   Flag remap_failed;
   Flag page_retirement_pending;
+  Flag sram_threshold_exceeded;
+  Flag repair_pending;  // of a memory channel or a TPC
 
   Count pcie_replays;
   Count pcie_replays_under_load;
@@ -95,6 +142,7 @@ struct Health {
   Count pcie_card_generation;  // what the card could do in the best slot
 
   GpuProcesses processes;
+  Count memory_used_bytes;
   std::optional<double> utilization;  // 0 to 1, before any load of ours
   Flag mig_mode;
   std::vector<MigInstance> mig_instances;
@@ -103,13 +151,14 @@ struct Health {
   std::optional<double> power_limit_watts;
   std::optional<double> default_power_limit_watts;
   Count temperature_celsius;
-  Count slowdown_celsius;
+  Count slowdown_celsius;  // where the clocks begin to fall
 
   CUDAPROBE_FIELDS(nvml_index, uuid, name, lost, ecc, uncorrected_errors, corrected_errors, lifetime_uncorrected_errors,
                    remapped_rows, remap_pending, remap_failed, page_retirement_pending, pcie_replays,
                    pcie_replays_under_load, pcie_idle_generation, pcie_idle_width, pcie_card_generation, processes,
                    utilization, mig_mode, mig_instances, persistence_mode, power_limit_watts, default_power_limit_watts,
-                   temperature_celsius, slowdown_celsius)
+                   temperature_celsius, slowdown_celsius, pci_address, serial, vbios, reset_required, underpowered,
+                   recovery_action, sram_threshold_exceeded, repair_pending, memory_used_bytes)
 };
 
 // A check that is right or wrong, and not timed.
@@ -121,6 +170,16 @@ struct ComputeCheck {
   CUDAPROBE_FIELDS(name, status, reason, bytes)
 };
 
+// A stretch of --stress, of a second or more in a long run.
+struct StressPoint {
+  double seconds = 0;  // from the start of the run to the end of the stretch
+  std::optional<double> tflops;
+  std::optional<double> watts;
+  std::optional<int64_t> sm_clock_mhz;
+  std::optional<int64_t> celsius;
+  CUDAPROBE_FIELDS(seconds, tflops, watts, sm_clock_mhz, celsius)
+};
+
 // The whole of --stress. Its initial and sustained rates are results.
 struct StressRun {
   double seconds = 0;
@@ -129,7 +188,15 @@ struct StressRun {
   std::optional<int64_t> highest_celsius;
   std::optional<double> highest_watts;
   std::optional<std::map<std::string, double>> throttle_seconds;
-  CUDAPROBE_FIELDS(seconds, products, wrong_products, highest_celsius, highest_watts, throttle_seconds)
+  std::optional<double> sustained_watts;  // the median
+  std::optional<int64_t> memory_bytes;    // that products passed through
+  // When each thing began, from the start of the run.
+  std::optional<double> wrong_at_seconds;
+  std::optional<double> slowed_at_seconds;
+  std::optional<double> held_back_at_seconds;  // by heat or the power brake
+  std::vector<StressPoint> timeline;
+  CUDAPROBE_FIELDS(seconds, products, wrong_products, highest_celsius, highest_watts, throttle_seconds, sustained_watts,
+                   memory_bytes, wrong_at_seconds, slowed_at_seconds, held_back_at_seconds, timeline)
 };
 
 struct GpuCheckup {
@@ -143,7 +210,9 @@ struct GpuCheckup {
 struct Checkup {
   Software software;
   std::vector<GpuCheckup> checkups;
-  CUDAPROBE_FIELDS(software, checkups)
+  bool quick = false;
+  std::optional<int64_t> expected_count;
+  CUDAPROBE_FIELDS(software, checkups, quick, expected_count)
 };
 
 }  // namespace cudaprobe

@@ -1,6 +1,7 @@
 // What a gate found: each result against its baseline and its limits.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -71,8 +72,16 @@ struct Comparison {
   ComparedRun current;
   std::vector<Difference> differences;
   std::vector<ComparedResult> rows;
-  CUDAPROBE_FIELDS(passed, strict, baseline, current, differences, rows)
+  // Why either run cannot be taken at its word, whatever its figures say.
+  std::vector<std::string> doubts;
+  CUDAPROBE_FIELDS(passed, strict, baseline, current, differences, rows, doubts)
 };
+
+inline bool has_passed(const Comparison& comparison) {
+  const auto& rows = comparison.rows;
+  return std::all_of(rows.begin(), rows.end(), [](const ComparedResult& row) { return row.passed; }) &&
+         (!comparison.strict || comparison.doubts.empty());
+}
 
 // The row's peer in the current run, or else in the baseline.
 inline std::optional<int64_t> peer_of(const ComparedResult& row) {

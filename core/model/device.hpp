@@ -93,7 +93,9 @@ struct DeviceInfo {
   Flag kernel_time_limit;
   Flag integrated;
   Flag ecc;
-  Flag mig;
+  Flag mig;  // empty unless NVML found this GPU
+  Flag mps;  // its contexts go through an MPS server
+  Flag virtual_machine;
   Flag persistence_mode;
   Text compute_mode;
   std::optional<std::vector<int64_t>> peer_access;  // indices of the GPUs whose memory this one can reach
@@ -111,7 +113,7 @@ struct DeviceInfo {
                    concurrent_managed_access, host_reads_managed_in_place, uses_host_page_tables, unified_addressing,
                    maps_host_memory, memory_pools, concurrent_kernels, compute_preemption, cooperative_launch,
                    cooperative_multi_device_launch, cluster_launch, kernel_time_limit, integrated, ecc, mig,
-                   persistence_mode, compute_mode, peer_access, peaks)
+                   persistence_mode, compute_mode, peer_access, peaks, mps, virtual_machine)
 };
 
 // 90 for "9.0"; nothing when it is unknown or malformed.

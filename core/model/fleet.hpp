@@ -79,14 +79,17 @@ struct Fleet {
   bool passed = false;
   int64_t reports = 0;
   int64_t count = 0;    // distinct GPUs, plus ranks that reported having none
-  int64_t repeats = 0;  // times that a GPU was in a further report
+  int64_t repeats = 0;  // times that a GPU was in a further report of one command
   std::optional<int64_t> expected_count;
   int64_t shortfall = 0;
   std::vector<FleetGroup> groups;
   std::vector<Outlier> outliers;  // the worst first
   std::vector<FleetFailure> failed;
   std::vector<UnreadableFile> unreadable;
-  CUDAPROBE_FIELDS(passed, reports, count, repeats, expected_count, shortfall, groups, outliers, failed, unreadable)
+  std::optional<std::string> short_hosts;  // "node04 has 7, the others 8"
+  std::vector<std::string> notes;          // worth knowing, and no reason to fail
+  CUDAPROBE_FIELDS(passed, reports, count, repeats, expected_count, shortfall, groups, outliers, failed, unreadable,
+                   short_hosts, notes)
 };
 
 inline std::optional<int64_t> peer_of(const Outlier& outlier) {

@@ -47,6 +47,15 @@ std::string format_seconds(double seconds) {
   return format_number(seconds * 1e6) + " us";
 }
 
+std::string format_duration(double seconds) {
+  const double minutes = std::floor(seconds / 60);
+  const double hours = std::floor(minutes / 60);
+  if (minutes < 1) return fmt::format("{:.1f} s", seconds);
+  if (hours < 1) return fmt::format("{:.0f} min {:.0f} s", minutes, std::floor(seconds - 60 * minutes));
+  if (hours < 48) return fmt::format("{:.0f} h {:.0f} min", hours, minutes - 60 * hours);
+  return fmt::format("{:.0f} d {:.0f} h", std::floor(hours / 24), std::fmod(hours, 24));
+}
+
 std::string format_percent(double share, int decimals) { return fmt::format("{:.{}f}%", share * 100, decimals); }
 
 std::string format_change(double share) {

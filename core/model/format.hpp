@@ -21,6 +21,9 @@ std::string format_bytes(double bytes);
 // "130 ms", "9.31 us"
 std::string format_seconds(double seconds);
 
+// For long times: "4.2 s", "12 min 5 s", "3 h 20 min", "9 d 4 h"
+std::string format_duration(double seconds);
+
 // "92.5%" for 0.925
 std::string format_percent(double share, int decimals = 1);
 

@@ -173,4 +173,10 @@ std::vector<std::string> parse_choices(std::string_view text, const std::vector<
   return chosen;
 }
 
+int64_t parse_count(std::string_view text) {
+  const auto count = to_integer(trim(text));
+  if (count < 1) throw usage_error(fmt::format("'{}' is not a whole number above zero", text));
+  return *count;
+}
+
 }  // namespace cudaprobe

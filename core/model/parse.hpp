@@ -25,6 +25,9 @@ Shape parse_shape(std::string_view text);
 // "64,128", "32..1024" in steps of a warp, or "16x16,32x8". In the order given, without repeats.
 std::vector<Dim3> parse_block_list(std::string_view text);
 
+// A whole number above zero.
+int64_t parse_count(std::string_view text);
+
 // "3", "2.5s", "500ms", "2m" or "1h". Always above zero.
 double parse_seconds(std::string_view text);
 

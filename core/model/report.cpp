@@ -33,7 +33,7 @@ Report only_device(Report report, int64_t index) {
   if (report.comparison) {
     auto& rows = report.comparison->rows;
     std::erase_if(rows, of_another_device);
-    report.comparison->passed = std::all_of(rows.begin(), rows.end(), [](const auto& row) { return row.passed; });
+    report.comparison->passed = has_passed(*report.comparison);
   }
   return report;
 }
@@ -55,6 +55,14 @@ const SweptFile* find_swept_file(const Report& report, const std::string& name) 
     if (file.name == name) return &file;
   }
   return nullptr;
+}
+
+bool is_only_a_peer(const Report& report, const DeviceInfo& device) {
+  const auto is_named_as = [&](std::optional<int64_t> Result::*role) {
+    return std::any_of(report.results.begin(), report.results.end(),
+                       [&](const Result& result) { return result.*role == device.index; });
+  };
+  return is_named_as(&Result::peer) && !is_named_as(&Result::device);
 }
 
 }  // namespace cudaprobe

@@ -92,6 +92,9 @@ const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index
 // The report with the other GPUs' entries left out. The GPUs that are its peers stay listed.
 Report only_device(Report report, int64_t index);
 
+// As in the file of another GPU, saved with {gpu} in its name.
+bool is_only_a_peer(const Report& report, const DeviceInfo& device);
+
 // `cause` as a finding.
 Finding finding_from(const ErrorInfo& cause);
 

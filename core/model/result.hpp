@@ -82,6 +82,20 @@ struct SweepFacts {
                    occupancy_limiter, occupancy_api_threads, rank, launch)
 };
 
+enum class Normality { normal, low };
+constexpr std::array<std::string_view, 2> enum_names(Normality /*tag*/) { return {"normal", "low"}; }
+
+// A result beside the recorded runs of its GPU's model.
+struct Expectation {
+  Normality standing = Normality::normal;
+  double recorded_min = 0;
+  double recorded_max = 0;
+  int64_t recorded_runs = 0;
+  int64_t recorded_gpus = 0;
+  bool depends_on_host = false;
+  CUDAPROBE_FIELDS(standing, recorded_min, recorded_max, recorded_runs, recorded_gpus, depends_on_host)
+};
+
 struct Result {
   std::string id;
   std::string probe;
@@ -103,12 +117,14 @@ struct Result {
   std::map<std::string, double> metrics;  // further figures, each with its unit in its name
   Inline<SweepFacts> sweep;
   Inline<MemoryFacts> memory;
+  Inline<Expectation> expectation;
   Work work;
   Method method;
   std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
   CUDAPROBE_FIELDS(id, probe, name, params, device, peer, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, metrics, sweep, memory, work, method, telemetry, seconds)
+                   share_of_peak, latency_seconds, metrics, sweep, memory, expectation, work, method, telemetry,
+                   seconds)
 };
 
 // A result with its identity and nothing measured yet.

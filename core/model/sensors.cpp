@@ -51,6 +51,8 @@ Telemetry summarise_readings(const std::vector<SensorReading>& readings) {
     summary.temperature_celsius = std::max(summary.temperature_celsius, reading.temperature_celsius);
     summary.pcie_generation = std::max(summary.pcie_generation, reading.pcie_generation);
     summary.pcie_width = std::max(summary.pcie_width, reading.pcie_width);
+    summary.capped_watts = std::max(summary.capped_watts, reading.capped_watts);
+    summary.power_limit_watts = std::max(summary.power_limit_watts, reading.power_limit_watts);
   }
   summary.throttle_reasons = throttle_shares(readings);
   return summary;
@@ -62,6 +64,16 @@ bool lists_own_process(const std::vector<int64_t>& before, const std::vector<int
     return pid == own_pid ||
            std::count(after.begin(), after.end(), pid) > std::count(before.begin(), before.end(), pid);
   });
+}
+
+std::optional<bool> are_idle(const Bystanders& others) {
+  // Far above what an idle link carries, and too little to slow a copy.
+  constexpr double notable_gb_per_second = 0.25;
+  if (!others.were_there_first || others.preempted_share >= notable_preempted_share ||
+      others.pcie_gb_per_second >= notable_gb_per_second) {
+    return false;
+  }
+  return others.utilization ? std::optional(*others.utilization == 0) : std::nullopt;
 }
 
 bool is_slowdown(const std::string& throttle_reason) {

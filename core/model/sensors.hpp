@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/architecture.hpp"
 #include "model/telemetry.hpp"
 
 namespace cudaprobe {
@@ -16,7 +17,12 @@ struct SensorReading {
   std::optional<int64_t> pcie_generation;
   std::optional<int64_t> pcie_width;
   std::optional<uint64_t> throttle_bits;  // NVML's clock event reasons
+  // Read only while the power cap is among them.
+  std::optional<double> capped_watts;
+  std::optional<double> power_limit_watts;
 };
+
+inline constexpr uint64_t power_cap_bit = 0x4;
 
 // When a case's sensors are read. Nothing may run beside a figure that depends on the host, so those cases are read
 // once afterwards; or, to see the link under load, during an untimed repeat. Only kernels need the SMs' full clock.
@@ -31,6 +37,17 @@ bool lists_own_process(const std::vector<int64_t>& before, const std::vector<int
 
 // Below this share of the GPU's time, others do not count as using it.
 inline constexpr double notable_preempted_share = 0.05;
+
+// What was seen of the other processes on a GPU while we left it alone.
+struct Bystanders {
+  bool were_there_first = false;
+  std::optional<double> utilization;  // over the last second, at a time when none of it was ours
+  double preempted_share = 0;
+  std::optional<double> pcie_gb_per_second;  // both ways
+};
+
+// Nothing where that cannot be told.
+std::optional<bool> are_idle(const Bystanders& others);
 
 // Heat, or a fault in the power supply. Idling and the power cap are normal.
 bool is_slowdown(const std::string& throttle_reason);

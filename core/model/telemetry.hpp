@@ -23,13 +23,17 @@ struct Telemetry {
   Count pcie_width;
   // Each reason for holding the clocks down that was seen, with its share of the readings.
   std::optional<std::map<std::string, double>> throttle_reasons;
+  // The highest draw, and the limit, while the power cap was one of those reasons.
+  std::optional<double> capped_watts;
+  std::optional<double> power_limit_watts;
 
   Count other_processes;
-  std::optional<bool> others_idle;        // they were there before us, and the GPU was idle then
+  std::optional<bool> others_idle;        // they were there before us, and showed no activity
   std::optional<double> preempted_share;  // of the GPU's time, given to others just before or after the case
 
   CUDAPROBE_FIELDS(readings, sm_clock_mhz, lowest_sm_clock_mhz, memory_clock_mhz, temperature_celsius, pcie_generation,
-                   pcie_width, throttle_reasons, other_processes, others_idle, preempted_share)
+                   pcie_width, throttle_reasons, other_processes, others_idle, preempted_share, capped_watts,
+                   power_limit_watts)
 };
 
 }  // namespace cudaprobe

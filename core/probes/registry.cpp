@@ -1,5 +1,7 @@
 #include "probes/registry.hpp"
 
+#include "probes/doctor/stress.hpp"
+#include "probes/doctor/stress_view.hpp"
 #include "probes/doctor/view.hpp"
 #include "probes/links/view.hpp"
 
@@ -7,8 +9,8 @@ namespace cudaprobe {
 namespace {
 
 template <class Parts>
-ByProbe<Parts> by_probe(Parts Probe::*parts, Parts unknown) {
-  ByProbe<Parts> all{std::move(unknown)};
+ByProbe<Parts> by_probe(Parts Probe::*parts, Parts unknown, Parts of_stress) {
+  ByProbe<Parts> all{std::move(unknown), {{stress_probe, std::move(of_stress)}}};
   for (const Probe& probe : all_probes()) all.known.emplace(probe.name, probe.*parts);
   return all;
 }
@@ -38,12 +40,13 @@ const Probe* find_probe(const std::string& name) {
 }
 
 const Criteria& probe_criteria() {
-  static const Criteria criteria = by_probe(&Probe::criteria, criteria_of_unknown_probe());
+  static const Criteria criteria = by_probe(&Probe::criteria, criteria_of_unknown_probe(), stress_criteria());
   return criteria;
 }
 
 const Views& probe_views() {
-  static const Views views{by_probe(&Probe::view, view_of_unknown_probe()), doctor_sections, links_sections};
+  static const Views views{by_probe(&Probe::view, view_of_unknown_probe(), stress_view()), doctor_sections,
+                           links_sections};
   return views;
 }
 

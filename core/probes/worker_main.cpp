@@ -13,7 +13,8 @@ void run_as_worker() {
   std::unique_ptr<Gpu> gpu;
 
   WorkerServer server;
-  server.on<DiscoverRequest>([](const DiscoverRequest&) { return take_inventory(); });
+  server.on<DiscoverRequest>([](const DiscoverRequest&) { return ask_cuda(); });
+  server.on<NvmlFactsRequest>([](const NvmlFactsRequest& request) { return with_nvml_facts(request.inventory); });
   server.on<OpenRequest>([&](const OpenRequest& request) {
     gpu = Gpu::open(request.device);
     return true;

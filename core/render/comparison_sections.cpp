@@ -151,6 +151,7 @@ std::string comparison_summary(const Comparison& comparison) {
   std::vector<std::string> parts;
   parts.reserve(counts.size());
   for (const auto& [words, count] : counts) parts.push_back(fmt::format("{} {}", count, words));
+  if (!comparison.doubts.empty()) parts.push_back(format_count(comparison.doubts.size(), "doubt"));
   return fmt::format("{}{}: {}", comparison.passed ? "Passed" : "Failed", comparison.strict ? " (strict)" : "",
                      join(parts, ", "));
 }
@@ -170,8 +171,12 @@ std::vector<Section> comparison_sections(const Comparison& comparison, bool with
                         verdict_notes(comparison, unchanged),
                         Prominence::detail});
   }
+  std::vector<Note> doubts;
+  doubts.reserve(comparison.doubts.size());
+  for (const std::string& doubt : comparison.doubts)
+    doubts.push_back({doubt, comparison.strict ? Tone::bad : Tone::warning});
   sections.push_back({comparison_summary(comparison),
-                      {},
+                      std::move(doubts),
                       {verdict_table(comparison, notable)},
                       verdict_notes(comparison, notable),
                       Prominence::verdict});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/fitness.hpp"
 #include "model/json.hpp"
 #include "model/text.hpp"
 #include "render/fleet_sections.hpp"
@@ -52,7 +53,27 @@ Json result_record(const Report& report, const Result& result) {
               {"rank", to_json(sweep.rank)},
               {"reason", to_json(result.reason)}};
   if (result.peer) record["peer"] = *result.peer;
+  if (result.expectation) record.update(to_json(*result.expectation));
   for (const auto& [name, value] : result.metrics) record["metrics." + name] = value;
+  return record;
+}
+
+// A row among the results, so that a sheet of many runs can be filtered by it.
+Json health_record(const Report& report, const GpuCheckup& gpu) {
+  Result row = make_result("doctor", "health", {}, "");
+  row.device = gpu.device;
+  std::vector<std::string> faults;
+  for (const Finding* fault : faults_of(report, gpu)) faults.push_back(fault->code + ": " + fault->message);
+  const std::optional<bool> healthy = is_healthy(report, gpu);
+  row.status = !healthy ? Status::skipped : *healthy ? Status::ok : Status::failed;
+  if (!faults.empty()) row.reason = join(faults, " ");
+  Json record = result_record(report, row);
+  if (!gpu.health) return record;
+  const Json readings = to_json(*gpu.health);
+  for (const auto& reading : readings.items()) {
+    if (reading.key() != "processes" && reading.key() != "mig_instances")
+      record["health." + reading.key()] = reading.value();
+  }
   return record;
 }
 
@@ -121,6 +142,8 @@ std::string render_csv(const std::vector<Report>& reports) {
   std::vector<Json> others;
   for (const Report& report : reports) {
     for (const Result& result : report.results) results.push_back(result_record(report, result));
+    if (!report.checkup) continue;
+    for (const GpuCheckup& gpu : report.checkup->checkups) results.push_back(health_record(report, gpu));
   }
   const auto any_has = [&](auto Report::*part) {
     return std::any_of(reports.begin(), reports.end(), [&](const Report& one) { return (one.*part).has_value(); });

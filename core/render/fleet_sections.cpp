@@ -42,7 +42,8 @@ std::vector<std::vector<const Outlier*>> outliers_by_gpu(const Fleet& fleet) {
 }
 
 std::string shortfall_message(const Fleet& fleet) {
-  return fmt::format("{} of the {} expected did not report", fleet.shortfall, fleet.expected_count.value_or(0));
+  return fmt::format("{} of the {} expected did not report{}", fleet.shortfall, fleet.expected_count.value_or(0),
+                     fleet.short_hosts ? ": " + *fleet.short_hosts : "");
 }
 
 Section groups_section(const Fleet& fleet) {
@@ -60,6 +61,11 @@ Section groups_section(const Fleet& fleet) {
                                          format_count(fleet.repeats, "repeat")),
                              Tone::warning});
   }
+  if (fleet.short_hosts && fleet.shortfall == 0) {
+    section.notes.push_back(
+        {fmt::format("The hosts differ in their number of GPUs: {}.", *fleet.short_hosts), Tone::warning});
+  }
+  for (const std::string& note : fleet.notes) section.notes.push_back({note, Tone::warning});
   return section;
 }
 

@@ -65,14 +65,30 @@ void add_fleet_cases(const Fleet& fleet, std::vector<TestCase>& cases) {
   }
 }
 
+// A check that failed is a finding.
+void add_passed_checks(const Checkup& checkup, std::vector<TestCase>& cases) {
+  for (const GpuCheckup& gpu : checkup.checkups) {
+    for (const ComputeCheck& check : gpu.checks) {
+      if (is_failure(check.status)) continue;
+      cases.push_back({gpu_group(gpu.device), check.name,
+                       check.status == Status::ok ? Outcome::passed : Outcome::skipped, "",
+                       check.reason.value_or("ok")});
+    }
+  }
+}
+
 std::vector<TestCase> test_cases(const Report& report) {
   std::vector<TestCase> cases;
   if (report.comparison) {
     const auto& rows = report.comparison->rows;
     std::transform(rows.begin(), rows.end(), std::back_inserter(cases), verdict_case);
+    const Outcome outcome = report.comparison->strict ? Outcome::failure : Outcome::skipped;
+    for (const std::string& doubt : report.comparison->doubts)
+      cases.push_back({"cudaprobe", "doubt", outcome, "doubt", doubt});
   } else {
     std::transform(report.results.begin(), report.results.end(), std::back_inserter(cases), result_case);
   }
+  if (report.checkup) add_passed_checks(*report.checkup, cases);
   if (report.fleet) add_fleet_cases(*report.fleet, cases);
   for (const Finding& finding : report.findings) {
     if (finding.severity != Severity::error) continue;

@@ -80,7 +80,14 @@ Section error_section(const Report& report) {
 }
 
 Document lay_out(const Report& report, const Views& views, bool all) {
-  if (report.checkup) return views.checkup(report, all);
+  if (report.checkup) {
+    Document document = views.checkup(report, all);
+    if (!report.comparison) return document;
+    // The checkup's own verdict, which takes the comparison's into account, stays last.
+    const Document compared = comparison_sections(*report.comparison, all);
+    document.insert(document.end() - 1, compared.begin(), compared.end());
+    return document;
+  }
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
   if (report.results.empty() && !report.error) {
@@ -105,8 +112,10 @@ Document lay_out(const Report& report, const Views& views, bool all) {
   }
   if (report.topology) append(document, views.topology(report));
   for (const DeviceInfo& device : report.devices) {
-    if (probes_by_device[device.index].size() <= 2) continue;
-    document.push_back(summary_section(report, device, headlines(report, device.index, views)));
+    const bool has_summary = probes_by_device[device.index].size() > 2;
+    if (has_summary) document.push_back(summary_section(report, device, headlines(report, device.index, views)));
+    Section expected = expectation_section(report, device);
+    if (!expected.tables.empty() || (has_summary && !expected.notes.empty())) document.push_back(std::move(expected));
   }
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
   if (report.comparison) {

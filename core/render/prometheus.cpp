@@ -7,6 +7,7 @@
 #include <ctime>
 #include <set>
 
+#include "model/fitness.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
 
@@ -28,6 +29,9 @@ constexpr Gauge peak{"peak_ratio", "The measurement as a share of its physical p
 constexpr Gauge noise{"noise_ratio", "The relative spread of the samples."};
 constexpr Gauge result_ok{"result_ok", "1 if the case ran and 0 if it failed. Skipped cases are left out."};
 constexpr Gauge gpu{"gpu_info", "A GPU, with its model and driver."};
+constexpr Gauge healthy{"gpu_healthy", "0 if doctor found a fault in this GPU or its machine, and 1 if it found none."};
+constexpr Gauge uncorrected{"gpu_uncorrected_ecc_errors", "Uncorrected ECC errors since the driver loaded."};
+constexpr Gauge normal{"result_normal", "1 if the figure is normal for this model of GPU, and 0 if it is low."};
 constexpr Gauge finding{"finding", "A warning or a problem that the run found."};
 constexpr Gauge run_ok{"run_ok", "0 if the run ended with the error that its label names."};
 constexpr Gauge run_time{"run_timestamp_seconds", "When the run started."};
@@ -161,6 +165,18 @@ void expose_result(const Report& report, const Result& result, Exposition& out) 
   }
   out.add(gauge::peak, labels, result.share_of_peak);
   out.add(gauge::noise, labels, result.noise);
+  if (result.expectation) out.add(gauge::normal, labels, result.expectation->standing == Normality::normal);
+}
+
+void expose_health(const Report& report, const GpuCheckup& gpu, Exposition& out) {
+  Labels labels = gpu_labels(report, gpu.device);
+  if (!gpu.device && gpu.health) {
+    labels["card"] = index_label(gpu.health->nvml_index);
+    labels["uuid"] = gpu.health->uuid.value_or("");
+  }
+  if (!out.claim(with_labels(labels, {{"id", "health"}}))) return;
+  out.add(gauge::healthy, labels, is_healthy(report, gpu));
+  if (gpu.health) out.add(gauge::uncorrected, labels, gpu.health->uncorrected_errors);
 }
 
 void expose_comparison(const Report& report, const Comparison& comparison, Exposition& out) {
@@ -211,6 +227,9 @@ void expose_report(const Report& report, Exposition& out) {
         1);
   }
   for (const Result& result : report.results) expose_result(report, result, out);
+  if (report.checkup) {
+    for (const GpuCheckup& gpu : report.checkup->checkups) expose_health(report, gpu, out);
+  }
 
   // The findings and verdicts of a run that has been repeated on the same GPUs are out of date.
   const ComparedRun judged = report.comparison && report.devices.empty() ? report.comparison->current : ComparedRun{};

@@ -5,9 +5,22 @@
 #include <algorithm>
 
 #include "model/format.hpp"
+#include "model/reference.hpp"
 #include "render/cells.hpp"
 
 namespace cudaprobe {
+namespace {
+
+// "matmul tuned bf16"
+std::string label_without_sizes(const Result& result) {
+  std::string label = result.probe + " " + result.name;
+  for (const auto& [key, value] : result.params) {
+    if (std::holds_alternative<std::string>(value)) label += " " + format_param(value);
+  }
+  return label;
+}
+
+}  // namespace
 
 Section detail_section(const ResultGroup& group) {
   Table table{{{"Case", Align::left},
@@ -58,6 +71,32 @@ Section summary_section(const Report& report, const DeviceInfo& device, const st
     return result.device == device.index && is_failure(result.status);
   });
   if (failures > 0) section.notes.push_back({format_count(failures, "case") + " failed; see above.", Tone::bad});
+  return section;
+}
+
+Section expectation_section(const Report& report, const DeviceInfo& device) {
+  if (recorded_ranges(device).empty()) {
+    return {.notes = {{fmt::format("There is no reference for {}, so its figures are not marked as normal or low.",
+                                   device.mig == true ? "a MIG slice" : device.name.value_or("this model")),
+                       Tone::quiet}}};
+  }
+  Table table{{{"", Align::left}, {"Value"}, {"Recorded"}, {"Runs"}, {"", Align::left}}, {}};
+  bool any_of_host = false;
+  for (const Result& result : report.results) {
+    if (result.device != device.index || !result.expectation || !result.value) continue;
+    const Expectation& expected = *result.expectation;
+    const Tone if_low = expected.depends_on_host ? Tone::warning : Tone::bad;
+    any_of_host = any_of_host || expected.depends_on_host;
+    table.rows.push_back({{label_without_sizes(result)},
+                          {format_value(result)},
+                          {format_number(expected.recorded_min) + " to " + format_number(expected.recorded_max)},
+                          count_cell(expected.recorded_runs),
+                          {std::string(name_of(expected.standing)) + (expected.depends_on_host ? " (host)" : ""),
+                           expected.standing == Normality::low ? if_low : Tone::good}});
+  }
+  if (table.rows.empty()) return {};
+  Section section{"Beside recorded runs of this model", {}, {table}};
+  if (any_of_host) section.notes.push_back({"(host) depends on the machine more than on the GPU.", Tone::quiet});
   return section;
 }
 

@@ -25,6 +25,9 @@ Section explained_section(std::string title, const ResultGroup& group,
 // Every metric of every result. Nothing when there is none.
 std::optional<Section> metrics_section(const ResultGroup& group);
 
+// The figures that have a recorded range, each marked normal or low. For a model without one, a note that says so.
+Section expectation_section(const Report& report, const DeviceInfo& device);
+
 Section summary_section(const Report& report, const DeviceInfo& device, const std::vector<Headline>& lines);
 
 }  // namespace cudaprobe

@@ -48,6 +48,17 @@ class ProcessChannel : public Channel {
     log::debug(fmt::format("started worker {}", process_->id()));
   }
 
+  ~ProcessChannel() override {
+    constexpr double drain_patience_seconds = 30;
+    if (!drains_) return;
+    socket_ = {};
+    if (!process_->wait(drain_patience_seconds)) {
+      log::warn("killing a worker whose kernels have not ended; check the other clients of its MPS server");
+    }
+  }
+
+  void drain_before_ending() override { drains_ = true; }
+
   std::string exchange(const std::string& request, double timeout_seconds) override {
     // A worker that has died shows when its reply is read.
     write_all(socket_.get(), request + "\n");
@@ -71,6 +82,7 @@ class ProcessChannel : public Channel {
  private:
   Descriptor socket_;
   std::unique_ptr<Process> process_;
+  bool drains_ = false;
 };
 
 }  // namespace

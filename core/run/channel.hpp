@@ -19,6 +19,8 @@ class Channel {
   virtual std::string exchange(const std::string& request, double timeout_seconds) = 0;
   // Lets an idle worker leave by itself, so that a profiler can finish its output. Any other is killed.
   virtual void hang_up() = 0;
+  // From now on, a busy worker gets time to finish its request before it is killed.
+  virtual void drain_before_ending() {}
 };
 
 // Starts a worker with these variables added to its environment.

@@ -26,6 +26,14 @@ struct DiscoverRequest {
   CUDAPROBE_FIELDS()
 };
 
+// Adds what only NVML knows.
+struct NvmlFactsRequest {
+  static constexpr std::string_view op = "nvml-facts";
+  using Reply = Inventory;
+  Inventory inventory;
+  CUDAPROBE_FIELDS(inventory)
+};
+
 // Makes a context. A worker serves one GPU for its whole life.
 struct OpenRequest {
   static constexpr std::string_view op = "open";

@@ -1,9 +1,13 @@
 #include "run/selection.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
 
 #include <algorithm>
+#include <cerrno>
 
+#include "io/descriptor.hpp"
 #include "model/error.hpp"
 #include "model/text.hpp"
 
@@ -36,17 +40,32 @@ const DeviceInfo& find_named(const std::string& item, const std::vector<DeviceIn
   return *std::find_if(visible.begin(), visible.end(), matches);
 }
 
-const DeviceInfo& find_local(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank) {
+const DeviceInfo& find_local(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank,
+                             const ClaimGpu& claim) {
   // Launchers that bind GPUs show each rank only its own.
   if (visible.size() == 1) return visible.front();
   if (!local_rank) throw no_such_device("--device local needs a launcher, and none has set a local rank", visible);
-  if (*local_rank >= std::ssize(visible)) {
-    throw no_such_device(fmt::format("local rank {} has no GPU: {} are visible", *local_rank, visible.size()), visible);
+  // Others show a rank some of them, and which ranks see the same ones does not follow from their numbers.
+  const auto nth_choice = [&](size_t n) -> const DeviceInfo& {
+    return visible[(static_cast<size_t>(*local_rank) + n) % visible.size()];
+  };
+  for (size_t n = 0; n < visible.size(); ++n) {
+    if (claim(nth_choice(n))) return nth_choice(n);
   }
-  return visible[static_cast<size_t>(*local_rank)];
+  return nth_choice(0);
 }
 
 }  // namespace
+
+bool claim_gpu(const DeviceInfo& device) {
+  // The slices of a card share its address.
+  if (!device.pci_address || device.mig == true) return true;
+  static std::vector<Descriptor> held;
+  Descriptor folder(::open(("/sys/bus/pci/devices/" + *device.pci_address).c_str(), O_RDONLY | O_CLOEXEC));
+  if (folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return false;
+  held.push_back(std::move(folder));
+  return true;
+}
 
 DeviceSelection::DeviceSelection(std::string_view text) : items_(split(to_lower(text), ",")) {
   for (const std::string& item : items_) {
@@ -58,9 +77,9 @@ DeviceSelection::DeviceSelection(std::string_view text) : items_(split(to_lower(
 }
 
 std::vector<DeviceInfo> DeviceSelection::choose(const std::vector<DeviceInfo>& visible,
-                                                std::optional<int64_t> local_rank) const {
+                                                std::optional<int64_t> local_rank, const ClaimGpu& claim) const {
   if (is_all()) return visible;
-  if (items_.front() == "local") return {find_local(visible, local_rank)};
+  if (items_.front() == "local") return {find_local(visible, local_rank, claim)};
   std::vector<DeviceInfo> chosen;
   for (const std::string& item : items_) {
     const DeviceInfo& device = find_named(item, visible);

@@ -1,6 +1,7 @@
 // Which GPUs --device means.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,13 +11,18 @@
 
 namespace cudaprobe {
 
+// False if another rank on this host has the GPU. A claim is an advisory lock on its folder in /sys, until we exit.
+bool claim_gpu(const DeviceInfo& device);
+using ClaimGpu = std::function<bool(const DeviceInfo&)>;
+
 class DeviceSelection {
  public:
   // "all", "local", or indices and UUIDs separated by commas. Throws a usage error.
   explicit DeviceSelection(std::string_view text);
 
   // Throws a no_device error that lists what there is.
-  std::vector<DeviceInfo> choose(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank) const;
+  std::vector<DeviceInfo> choose(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank,
+                                 const ClaimGpu& claim = claim_gpu) const;
 
   bool is_all() const { return items_.front() == "all"; }
 

@@ -51,6 +51,18 @@ typename Request::Reply Supervisor::start_up(const Request& request, const char*
 
 std::vector<DeviceInfo> Supervisor::discover() {
   Inventory inventory = start_up(DiscoverRequest{}, "starting the NVIDIA driver");
+  try {
+    // The driver is up by now, so it need not wait as long.
+    constexpr double patience_seconds = 10;
+    inventory =
+        worker_->ask(NvmlFactsRequest{inventory}, timeout_seconds_ ? startup_timeout_seconds() : patience_seconds);
+  } catch (const CaseFailure& failure) {
+    release_gpu();
+    report_->findings.push_back(
+        {"nvml_failed", Severity::warning,
+         fmt::format("NVML failed, so the link, the clocks and the driver's version are unknown: {}.", failure.what()),
+         "Check that nvidia-smi works, and run 'cudaprobe doctor'."});
+  }
   Environment& environment = report_->environment;
   environment.driver_version = inventory.driver_version;
   environment.driver_cuda_version = inventory.driver_cuda_version;
@@ -71,6 +83,8 @@ Worker& Supervisor::worker_on(const DeviceInfo& device) {
   if (worker_ && (!worker_->is_sound() || open_device_.value_or(device.index) != device.index)) release_gpu();
   if (!open_device_) {
     start_up(OpenRequest{device}, "creating a CUDA context");
+    // Killing a client with kernels in flight can corrupt the other clients of its MPS server.
+    if (device.mps == true) worker_->drain_before_ending();
     open_device_ = device.index;
     is_prepared_ = false;
   }

@@ -29,6 +29,8 @@ class Worker {
     return from_json<typename Request::Reply>(exchange(Request::op, to_json(request), timeout_seconds));
   }
 
+  void drain_before_ending() { channel_->drain_before_ending(); }
+
   // False once a request has failed in a way that may have spoilt the process.
   bool is_sound() const { return sound_; }
 

@@ -13,6 +13,17 @@ if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
   string(APPEND cudaprobe_gpu_code ",sm_100,sm_120")
 endif()
 
+# That does not hold on Tegra, where each GPU needs its own: Jetson Orin, GB10 and Jetson Thor.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64)$")
+  list(TRANSFORM cudaprobe_gpu_code APPEND ",sm_87" REGEX "^compute_80")
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
+    string(APPEND cudaprobe_gpu_code ",sm_121")
+  endif()
+  if(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 13)
+    string(APPEND cudaprobe_gpu_code ",sm_110")
+  endif()
+endif()
+
 function(cudaprobe_use_default_architectures target)
   list(TRANSFORM cudaprobe_gpu_code REPLACE "(.*):(.*)" "--generate-code=arch=\\1,code=[\\2]" OUTPUT_VARIABLE flags)
   target_compile_options(${target} PRIVATE ${flags} -Wno-deprecated-gpu-targets)

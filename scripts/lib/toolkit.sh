@@ -21,6 +21,21 @@ suitable_toolkit() {
   esac
 }
 
+# The first toolkit that can compile for every GPU here. An older one builds PTX that runs, but cannot sweep a file.
+oldest_toolkit_for_gpus() {
+  local capabilities
+  capabilities=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) || true
+  if grep -qE '^(11\.|1[3-9]\.)' <<<"$capabilities"; then
+    echo 13.0
+  elif grep -qE '^1[02]\.[1-9]' <<<"$capabilities"; then
+    echo 12.9
+  elif grep -qE '^1[02]\.' <<<"$capabilities"; then
+    echo 12.8
+  else
+    echo 12.0
+  fi
+}
+
 # Such as 12.9, or nothing.
 nvcc_release() {
   "${CUDACXX:-nvcc}" --version 2>/dev/null | sed -n 's/.*release \([0-9]*\.[0-9]*\).*/\1/p' || true
@@ -31,7 +46,13 @@ has_usable_nvcc() {
   local release
   release=$(nvcc_release)
   [[ -n $release ]] || return 1
-  if [[ -n ${2:-} ]]; then [[ $release == "$1" ]]; else ((${release%.*} >= 12 && ${release%.*} <= ${1%.*})); fi
+  if [[ -n ${2:-} ]]; then
+    [[ $release == "$1" ]]
+  else
+    # What would be installed in its place always counts, even where a GPU is newer than both.
+    ((${release%.*} <= ${1%.*})) &&
+      { [[ $release == "$1" ]] || printf '%s\n' "$(oldest_toolkit_for_gpus)" "$release" | sort -C -V; }
+  fi
 }
 
 # is_configured_for_nvcc BUILD_FOLDER

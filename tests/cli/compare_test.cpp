@@ -1,6 +1,4 @@
-#include "model/text.hpp"
 #include "support/edits.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -142,6 +140,28 @@ TEST(Baseline, IsCheckedBeforeTheGpuAndNeverPassesWithoutOne) {
                                      {save_report(scratch, "other.json", no_launches), 2},
                                      {recorded_bench_path(), 3}}) {
     EXPECT_EQ(run_cudaprobe({"launch", "--baseline", file}, with_failing_driver()).status, status) << file;
+  }
+}
+
+TEST(StrictCompare, FailsARunThatCannotBeTakenAtItsWordAndSaysWhy) {
+  const Report sound = recorded_bench();
+  const Report wrong = with_status(sound, tuned_id, Status::wrong_result);
+  Report ended = sound;
+  ended.error = {"driver_error", "it went away"};
+  for (const auto& [baseline, current, reason] :
+       {std::tuple{sound, ended, "ended with driver"},
+        {ended, sound, "baseline ended with driver"},
+        {sound, with_time_scaled(sound, tuned_id, 0.09), "above the physical peak"},
+        {wrong, wrong, "failed in both runs, now with wrong"}}) {
+    const Scratch scratch;
+    Words arguments{"compare", save_report(scratch, "a.json", baseline), save_report(scratch, "b.json", current),
+                    "--format", "md"};
+    EXPECT_THAT(run_cudaprobe(arguments).out, HasSubstr(reason));
+    arguments.insert(arguments.end(), {"--strict", "-o", scratch.path("out.xml")});
+    const Finished run = run_cudaprobe(arguments);
+    EXPECT_EQ(run.status, 1) << reason;
+    EXPECT_THAT(run.out, AllOf(::testing::StartsWith("### Failed (strict)"), HasSubstr(reason)));
+    EXPECT_THAT(contents_of(scratch.path("out.xml")), HasSubstr("<failure"));
   }
 }
 

@@ -1,6 +1,5 @@
 // `doctor` where CUDA does not work, through the real binary. These pass with or without a GPU in the machine.
 #include "model/text.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -110,6 +109,114 @@ TEST(Doctor, ReadsHealthWhereCudaFailsAndLeavesTheUnsupportedUnknown) {
   variables["STANDIN_NVML_ERROR"] = "18";
   EXPECT_EQ(finding_coded(run_cudaprobe({"doctor", "--json"}, variables).report(), "nvml_mismatch").severity,
             Severity::warning);
+}
+
+class WithStandInNvml : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(build_path("standins/nvml"))) GTEST_SKIP() << "this build has no nvml.h";
+  }
+
+  static Finished run(const Words& arguments, Variables settings) {
+    settings["LD_LIBRARY_PATH"] = build_path("standins") + ":" + build_path("standins/nvml");
+    return run_cudaprobe(arguments, settings);
+  }
+  static Report checkup(const Variables& settings) { return run({"doctor", "--json"}, settings).report(); }
+  static Health first_card(const Variables& settings) {
+    return checkup(settings).checkup->checkups.at(0).health.value();
+  }
+};
+
+TEST_F(WithStandInNvml, DoctorNamesWhatTheDriverAsksForHoweverItSaysSo) {
+  EXPECT_THAT(finding_coded(checkup({{"STANDIN_RECOVERY_ACTION", "2"}}), "needs_reset").message, HasSubstr("reboot"));
+  for (const auto& [error, code] : {std::pair{"16", "needs_reset"}, {"15", "gpu_lost"}, {"8", "power_cable"}}) {
+    EXPECT_THAT(finding_coded(checkup({{"STANDIN_QUERY_ERROR", error}}), code).message, HasSubstr("Card 0"));
+    EXPECT_EQ(finding_coded(checkup({{"STANDIN_NVML_ERROR", error}}), code).severity, Severity::error);
+  }
+}
+
+TEST_F(WithStandInNvml, DoctorReadsTheSerialAndTheLowerOfTheTwoTemperatures) {
+  const Health card = first_card({});
+  EXPECT_EQ(card.serial, "1650000000001");
+  EXPECT_EQ(card.slowdown_celsius, 85);
+}
+
+TEST_F(WithStandInNvml, ProcessesAreReadInEachDriversLayout) {
+  for (const auto& [driver, words] :
+       {std::pair{"530.41.03", "3"}, {"535.43.02", "4"}, {"535.86.10", "4"}, {"535.98", "3"}, {"535.104.05", "3"}}) {
+    const auto processes =
+        first_card({{"STANDIN_DRIVER", driver}, {"STANDIN_PROCESS_WORDS", words}, {"STANDIN_PROCESSES", "3"}})
+            .processes;
+    EXPECT_EQ(processes.value().at(2).pid, 102) << driver;
+    EXPECT_EQ(processes->at(2).memory_bytes, 3 << 20) << driver;
+  }
+}
+
+TEST_F(WithStandInNvml, Error46WithNoProcessIsNotSomethingToWaitFor) {
+  Variables settings{{"STANDIN_ERROR", "46"}, {"STANDIN_PROCESS_WORDS", "3"}};
+  EXPECT_EQ(run({"devices", "--json"}, settings).error().code, "device_unavailable");
+  settings["STANDIN_PROCESSES"] = "1";
+  EXPECT_EQ(run({"devices", "--json"}, settings).error().code, "device_busy");
+}
+
+TEST_F(WithStandInNvml, DevicesListsWhatCudaKnowsWhenNvmlCrashesOrHangs) {
+  for (const auto& [fault, value] : {std::pair{"STANDIN_NVML_ABORT", "1"}, {"STANDIN_NVML_HANG_SECONDS", "100"}}) {
+    const Finished listed = run({"devices", "--json", "--timeout", "1"}, {{"STANDIN_ERROR", "0"}, {fault, value}});
+    EXPECT_EQ(listed.status, 0) << listed.err;
+    const Report report = listed.report();
+    EXPECT_EQ(report.devices.size(), 1U);
+    EXPECT_EQ(finding_coded(report, "nvml_failed").severity, Severity::warning);
+  }
+  EXPECT_EQ(finding_coded(checkup({{"STANDIN_ERROR", "0"}, {"STANDIN_NVML_ABORT", "1"}}), "nvml_failed").severity,
+            Severity::error);
+}
+
+TEST_F(WithStandInNvml, ThePrologDrainsASickNodeWithOneLine) {
+  const Scratch scratch;
+  std::filesystem::permissions(scratch.write("scontrol", "#!/bin/sh\nprintf '%s\\n' \"$@\"\n"),
+                               std::filesystem::perms::owner_all);
+  const Finished prolog = Running({"/usr/bin/env", "bash", source_path("examples/prolog.sh")},
+                                  {{"LD_LIBRARY_PATH", build_path("standins") + ":" + build_path("standins/nvml")},
+                                   {"CUDAPROBE", build_path("cudaprobe")},
+                                   {"SCONTROL", scratch.path("scontrol")},
+                                   {"SLURMD_NODENAME", "node04"}})
+                              .finish();
+  EXPECT_EQ(prolog.status, 1);
+  EXPECT_THAT(split(trim(prolog.out), "\n"), ElementsAre("update", "NodeName=node04", "State=DRAIN",
+                                                         ::testing::StartsWith("Reason=cudaprobe FAIL: ")));
+}
+
+TEST(Doctor, NamesTheLimitThatKeptCudaFromStarting) {
+  const auto under = [](const std::string& limit, const char* error) {
+    return Running({"/usr/bin/env", "bash", "-c", "ulimit " + limit + " && exec \"$0\" devices --json",
+                    build_path("cudaprobe")},
+                   with_failing_driver({{"STANDIN_ERROR", error}}))
+        .finish()
+        .error()
+        .message;
+  };
+  EXPECT_THAT(under("-n 32", "46"), HasSubstr("32 open files that ulimit -n sets"));
+  EXPECT_THAT(under("-n 16", "100"), HasSubstr("16 open files"));
+  EXPECT_THAT(under("-n 32", "802"), HasSubstr("fabric manager"));
+  // The sanitizers reserve more address space than any limit allows.
+  if (!CUDAPROBE_IS_SANITIZED) {
+    EXPECT_THAT(under("-v 4000000", "2"), HasSubstr("3.81 GiB that ulimit -v sets"));
+  }
+}
+
+TEST(Doctor, QuickRefusesWhatItCannotDo) {
+  for (const Words& flags : {Words{"--stress", "5s"}, Words{"--memory-test", "all"}, Words{"--min", "matmul=1"},
+                             Words{"--expect-count", "0"}}) {
+    const Finished run = run_cudaprobe({"doctor", "--quick", flags[0], flags[1]}, with_failing_driver());
+    EXPECT_EQ(run.status, 2) << flags[0];
+  }
+}
+
+TEST(Ranks, AreTorchrunsUnderAnotherLauncher) {
+  Variables variables = with_failing_driver({{"OMPI_COMM_WORLD_RANK", "1"}, {"PMIX_RANK", "1"}, {"RANK", "13"}});
+  EXPECT_EQ(run_cudaprobe({"devices", "--json"}, variables).report().environment.rank, 1);
+  variables["TORCHELASTIC_RUN_ID"] = "none";
+  EXPECT_EQ(run_cudaprobe({"devices", "--json"}, variables).report().environment.rank, 13);
 }
 
 TEST(Doctor, RefusesBadFlagsBeforeLookingAtTheMachine) {

@@ -1,8 +1,6 @@
 #include <set>
 
-#include "model/text.hpp"
 #include "support/edits.hpp"
-#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -39,6 +37,17 @@ TEST(Fleet, ABadFileDoesNotHideTheSlowGpu) {
   EXPECT_THAT(run.out,
               AllOf(HasSubstr("Outlier: node7 GPU 0"), HasSubstr("GPU-7"), HasSubstr(tuned_id), HasSubstr("-20.0%"),
                     HasSubstr("cut.json"), HasSubstr("Failed: 1 slow GPU, 2 unreadable files (4 reports)")));
+}
+
+TEST(Fleet, FollowsLinkedFoldersOnceAndListsALinkToNothing) {
+  const Scratch scratch;
+  save_healthy_nodes(scratch, 3);
+  save_report(scratch, "rack2/slow.json", on_node(with_time_scaled(recorded_bench(), tuned_id, 1.25), 7));
+  std::filesystem::create_symlink("../rack2", scratch.path("out/rack2"));
+  std::filesystem::create_symlink("../out", scratch.path("rack2/back"));
+  std::filesystem::create_symlink("../rack3", scratch.path("out/rack3"));
+  EXPECT_THAT(run_cudaprobe({"fleet", scratch.path("out")}).out,
+              AllOf(HasSubstr("Failed: 1 slow GPU, 1 unreadable file (4 reports)"), HasSubstr("link to nothing")));
 }
 
 TEST(Fleet, WithNothingReadableIsExit2) {

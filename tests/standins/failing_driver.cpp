@@ -1,4 +1,4 @@
-// Stands in for libcuda.so.1 to reach the failure paths. It never reports a GPU.
+// Stands in for libcuda.so.1 to reach the failure paths. It never makes a context.
 #include <cuda.h>
 #include <unistd.h>
 
@@ -30,4 +30,20 @@ CUresult cuInit(unsigned /*flags*/) {
   ::sleep(setting("STANDIN_HANG_SECONDS", 0));
   if (setting("STANDIN_ABORT", 0) != 0) std::abort();
   return static_cast<CUresult>(setting("STANDIN_ERROR", CUDA_ERROR_NO_DEVICE));
+}
+
+// With STANDIN_ERROR=0, it lists one GPU that has nothing but a UUID of zeros.
+CUresult cuDeviceGetCount(int* count) {
+  *count = 1;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice /*dev*/) {  // NOLINT(readability-identifier-naming): as in cuda.h
+  *uuid = {};
+  return CUDA_SUCCESS;
 }

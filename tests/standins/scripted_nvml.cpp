@@ -3,13 +3,62 @@
 // driver.
 #include <nvml.h>
 
+#include <unistd.h>
+
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
+namespace {
+
+int setting(const char* name) {
+  const char* const text = std::getenv(name);
+  return text == nullptr ? 0 : static_cast<int>(std::strtol(text, nullptr, 10));
+}
+
+}  // namespace
+
 // NOLINTBEGIN(readability-identifier-naming): as in nvml.h
 nvmlReturn_t nvmlInit() {
-  const char* const error = std::getenv("STANDIN_NVML_ERROR");
-  return error == nullptr ? NVML_SUCCESS : static_cast<nvmlReturn_t>(std::strtol(error, nullptr, 10));
+  ::sleep(setting("STANDIN_NVML_HANG_SECONDS"));
+  if (setting("STANDIN_NVML_ABORT") != 0) std::abort();
+  return static_cast<nvmlReturn_t>(setting("STANDIN_NVML_ERROR"));
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned length) {
+  const char* const text = std::getenv("STANDIN_DRIVER");
+  return text != nullptr && std::snprintf(version, length, "%s", text) > 0 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+}
+
+// Processes 100, 101 and so on, with 1 MiB, 2 MiB and so on, in entries of as many words as the driver has.
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t /*device*/, unsigned* infoCount,
+                                                  nvmlProcessInfo_t* infos) {
+  const uint64_t words = setting("STANDIN_PROCESS_WORDS");
+  if (words == 0) return NVML_ERROR_NOT_SUPPORTED;
+  *infoCount = setting("STANDIN_PROCESSES");
+  for (uint64_t i = 0; i < *infoCount; ++i) {
+    reinterpret_cast<uint64_t*>(infos)[i * words] = 100 + i;
+    reinterpret_cast<uint64_t*>(infos)[i * words + 1] = (i + 1) << 20;
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t /*device*/, int /*valuesCount*/, nvmlFieldValue_t* values) {
+  values->value.uiVal = setting("STANDIN_RECOVERY_ACTION");
+  values->nvmlReturn = values->fieldId == 230 ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetSerial(nvmlDevice_t /*device*/, char* serial, unsigned length) {
+  return std::snprintf(serial, length, "1650000000001") > 0 ? static_cast<nvmlReturn_t>(setting("STANDIN_QUERY_ERROR"))
+                                                            : NVML_ERROR_UNKNOWN;
+}
+
+// A T4's.
+nvmlReturn_t nvmlDeviceGetTemperatureThreshold(nvmlDevice_t /*device*/, nvmlTemperatureThresholds_t thresholdType,
+                                               unsigned* temp) {
+  *temp = thresholdType == NVML_TEMPERATURE_THRESHOLD_GPU_MAX ? 85 : 93;
+  return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCount(unsigned* deviceCount) {

@@ -198,6 +198,48 @@ TEST(Gate, FollowsAGpuThatChangedItsIndexAndMissesOneThatIsGone) {
   EXPECT_EQ(one_gone.rows.back().baseline_device, 0);
 }
 
+// As GPUs 0, 1 and so on of one node.
+Report node_of(const std::vector<Report>& gpus) {
+  Report node = gate_baseline();
+  node.devices.clear();
+  node.results.clear();
+  for (const Report& gpu : gpus) {
+    const int64_t index = std::ssize(node.devices);
+    node.devices.push_back(on_node(gpu, static_cast<int>(index)).devices.at(0));
+    node.devices.back().index = index;
+    for (const Result& result : gpu.results) node.results.emplace_back(result).device = index;
+  }
+  return node;
+}
+
+std::vector<std::string> failing_rows(const Comparison& comparison) {
+  std::vector<std::string> rows;
+  for (const ComparedResult& row : comparison.rows) {
+    if (!row.passed) rows.push_back(std::to_string(row.device.value()) + " " + std::string(name_of(row.verdict)));
+  }
+  return rows;
+}
+
+TEST(Gate, ABaselineOfOneGpuServesEveryGpuOfItsModel) {
+  std::vector<Report> gpus(8, gate_baseline());
+  EXPECT_TRUE(compared(node_of(gpus), "strict").passed);
+  gpus[5] = with_time_scaled(gpus[5], tuned_id, 1 / 0.7);
+  gpus[6] = without_result(gpus[6], tuned_id);
+  EXPECT_THAT(failing_rows(compared(node_of(gpus))), ElementsAre("5 slower", "6 missing"));
+  Report silent = gate_baseline();
+  silent.results.clear();
+  EXPECT_FALSE(compared(node_of({gate_baseline(), silent})).passed);
+}
+
+TEST(Gate, PairsGpusByModelAndSaysWhichItCouldNotCompare) {
+  Report other = with_time_scaled(gate_baseline(), tuned_id, 3);
+  other.devices[0].name = "Older";
+  const Report mixed = node_of({other, gate_baseline()});
+  EXPECT_TRUE(compared(mixed).passed);
+  EXPECT_THAT(compared(mixed).doubts, ElementsAre("GPU 0 was not compared: the baseline has no Older."));
+  EXPECT_FALSE(compared(mixed, "strict").passed);
+}
+
 TEST(Gate, JudgesAProbeAndAUnitThatItDoesNotKnow) {
   Report baseline{.results = {make_result("power", "idle", {}, "W")}};
   baseline.results[0].value = 70;

@@ -1,72 +1,15 @@
-// The rules of `doctor`, on a real report with one thing changed at a time. It was recorded on a healthy H100 whose
-// host gave pinned copies only half of the link.
+// The rules of `doctor` for one GPU.
 #include "probes/doctor/health_rules.hpp"
-#include "io/report_file.hpp"
+#include "health_fixture.hpp"
 #include "model/architecture.hpp"
 #include "model/sensors.hpp"
-#include "probes/doctor/checkup_rules.hpp"
 #include "probes/doctor/stress.hpp"
 #include "probes/registry.hpp"
-#include "render/layout.hpp"
-#include "render/text_format.hpp"
+#include "render/formats.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
 namespace {
-
-class HealthRules : public ::testing::Test {
- protected:
-  HealthRules() { report.findings.clear(); }
-
-  Health& health() { return report.checkup->checkups.at(0).health.value(); }
-  DeviceInfo& device() { return report.devices.at(0); }
-  Result& result(const std::string& name) {
-    return *std::find_if(report.results.begin(), report.results.end(),
-                         [&](const Result& one) { return one.name == name; });
-  }
-  Telemetry& telemetry(const std::string& name) { return result(name).telemetry.value(); }
-
-  void slow_down(const std::string& name, double factor) {
-    std::vector<double> seconds = result(name).seconds;
-    for (double& sample : seconds) sample *= factor;
-    set_samples(result(name), seconds);
-  }
-
-  Report judged() const {
-    Report copy = report;
-    judge_checkup(copy);
-    return copy;
-  }
-
-  // The codes of the warnings and errors.
-  std::vector<std::string> alarms() const {
-    std::vector<std::string> codes;
-    for (const Finding& finding : judged().findings) {
-      EXPECT_TRUE(finding.advice) << finding.code;
-      if (finding.severity != Severity::info) codes.push_back(finding.code);
-    }
-    return codes;
-  }
-
-  std::string printed() const { return render_text(lay_out(judged(), probe_views(), false), {.columns = 80}); }
-
-  // Slices of a second each, at these multiples of the recorded matmul's time.
-  std::vector<StressSlice> slices_at(const std::vector<double>& factors) {
-    std::vector<StressSlice> slices;
-    slices.reserve(factors.size());
-    for (const double factor : factors) {
-      slices.push_back({1, 300, 0, {}, {*median_seconds(result("tuned")) * factor}, "events", telemetry("tuned")});
-    }
-    return slices;
-  }
-
-  void add_stress(const std::vector<StressSlice>& slices) {
-    report.checkup->checkups.at(0).stress = total_stress(slices);
-    for (const Result& one : stress_results(result("tuned"), slices)) report.results.push_back(one);
-  }
-
-  Report report = load_reports(source_path("tests/data/doctor/h100-busy-host.json")).front();
-};
 
 TEST_F(HealthRules, AHealthyGpuOnABusyHostGetsNoWarning) {
   EXPECT_THAT(alarms(), IsEmpty());
@@ -113,6 +56,9 @@ TEST_F(HealthRules, HeatAndTheBrakeWarnButThePowerCapDoesNot) {
     return alarms();
   };
   slow_down("tuned", 2.2);
+  // The cap is no fault in itself, but an H100 does not lose half its rate to it.
+  EXPECT_THAT(run_matmul_with({0x4, 0x4, 0x5, 0x4}), ElementsAre("below_expected"));
+  device().name = "A card with less power";
   EXPECT_THAT(run_matmul_with({0x4, 0x4, 0x5, 0x4}), IsEmpty());
   EXPECT_THAT(run_matmul_with({0x4, 0xC, 0x4, 0x4}), IsEmpty());
   EXPECT_THAT(run_matmul_with({0x4, 0x24, 0x20, 0x20}), ElementsAre("thermal_slowdown"));
@@ -217,7 +163,7 @@ TEST_F(HealthRules, AnotherProcessWarnsUnlessItIsIdle) {
   slow_down("tuned", 3);
   EXPECT_THAT(alarms(), ElementsAre("gpu_shared"));
   telemetry("tuned").preempted_share = 0;
-  EXPECT_THAT(alarms(), ElementsAre("slow_matmul"));
+  EXPECT_THAT(alarms(), ElementsAre("below_expected", "slow_matmul"));
 }
 
 TEST(Sensing, NeverRunsBesideAFigureThatDependsOnTheHost) {
@@ -257,18 +203,43 @@ TEST_F(HealthRules, AFailedTestIsAProblemAndOneThatCouldNotRunIsNotAPass) {
 TEST_F(HealthRules, StressComparesTheLastQuarterWithTheFirstSlice) {
   add_stress(slices_at({1, 1, 1.1, 1.1, 1.2, 1.2, 1.25, 1.25}));
   EXPECT_THAT(alarms(), ElementsAre("stress_decline"));
-  EXPECT_THAT(printed(), AllOf(HasSubstr("80.0% of the initial rate"), HasSubstr("2400 verified in 8.00 s, 0 wrong")));
+  EXPECT_THAT(printed(), AllOf(HasSubstr("80.0% of the initial rate"), HasSubstr("2400 verified in 8.0 s, 0 wrong")));
+  EXPECT_THAT(finding("stress_decline").message, HasSubstr("began to slow 2.0 s into the run"));
 }
 
 TEST_F(HealthRules, StressKeepsWhatHappenedInItsMiddle) {
   std::vector<StressSlice> slices = slices_at({1, 1, 1, 1});
   slices[1].wrong_products = 2;
+  slices[1].first_fault_seconds = 1.4;
   slices[2].telemetry.throttle_reasons = {{{"hw-thermal", 1.0}}};
   slices[2].telemetry.temperature_celsius = 92;
   add_stress(slices);
   EXPECT_THAT(alarms(), ElementsAre("wrong_result", "stress_slowdown"));
   EXPECT_FALSE(result("sustained").value);
   EXPECT_THAT(printed(), AllOf(HasSubstr("2 of 1200 products"), HasSubstr("up to 92 C")));
+  EXPECT_THAT(finding("wrong_result").message, HasSubstr("the first, 1.4 s into the run"));
+  EXPECT_THAT(finding("stress_slowdown").message, HasSubstr("first 2.0 s into the run"));
+  EXPECT_THAT(format_named("html").render({judged()}, {probe_views()}),
+              AllOf(HasSubstr("Rate under stress"), HasSubstr("SM clock under stress"),
+                    HasSubstr("Temperature under stress"), HasSubstr("went wrong")));
+}
+
+TEST_F(HealthRules, StressReportsADeclineThatPassedButNotOneSlowSecond) {
+  const Report sound = report;
+  add_stress(slices_at({1, 1, 1, 2, 1, 1, 1, 1, 1, 1, 1, 1}));
+  EXPECT_THAT(alarms(), IsEmpty());
+  report = sound;
+  add_stress(slices_at({1, 1, 1, 2, 2, 2, 1, 1, 1, 1, 1, 1}));
+  EXPECT_THAT(finding("stress_decline").message, HasSubstr("began to slow 3.0 s into the run"));
+}
+
+TEST_F(HealthRules, ADayOfStressKeepsItsHottestMomentInAShortTimeline) {
+  std::vector<StressSlice> slices(86'400, slices_at({1}).front());
+  slices[50'001].telemetry.temperature_celsius = 99;
+  const StressRun run = total_stress(result("tuned"), slices);
+  ASSERT_EQ(run.timeline.size(), 300U);
+  EXPECT_EQ(run.timeline[50'001 / 288].celsius, 99);
+  EXPECT_EQ(run.timeline.back().seconds, 86'400);
 }
 
 }  // namespace

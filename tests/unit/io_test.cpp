@@ -5,6 +5,7 @@
 #include "io/encoding.hpp"
 #include "io/files.hpp"
 #include "io/host.hpp"
+#include "io/installation.hpp"
 #include "support/expectations.hpp"
 #include "support/paths.hpp"
 
@@ -74,13 +75,23 @@ TEST(HostMemory, IsTheLeastOfTheMachinesAndEveryControlGroups) {
   EXPECT_EQ(available_host_bytes(root.path()), 300'000);
 }
 
+TEST(LocalRank, IsTorchrunsUnderAnotherLauncher) {
+  const std::map<std::string, std::string> variables{
+      {"OMPI_COMM_WORLD_LOCAL_RANK", "0"}, {"LOCAL_RANK", "5"}, {"TORCHELASTIC_RUN_ID", "none"}};
+  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+  EXPECT_EQ(launcher_local_rank(), 5);
+  ::unsetenv("TORCHELASTIC_RUN_ID");
+  EXPECT_EQ(launcher_local_rank(), 0);
+  for (const auto& [name, value] : variables) ::unsetenv(name.c_str());
+}
+
 TEST(NvidiaHardware, MeansAGpuAndNotAnyOfItsChips) {
   const Scratch root;
   root.write("sys/bus/pci/devices/a/vendor", "0x10de\n");
   root.write("sys/bus/pci/devices/a/class", "0x068000\n");
-  EXPECT_FALSE(has_nvidia_hardware(root.path()));
+  EXPECT_FALSE(describe_installation(root.path()).nvidia_on_pci_bus);
   root.write("sys/bus/pci/devices/a/class", "0x030200\n");
-  EXPECT_TRUE(has_nvidia_hardware(root.path()));
+  EXPECT_TRUE(describe_installation(root.path()).nvidia_on_pci_bus);
 }
 
 }  // namespace

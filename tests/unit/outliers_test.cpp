@@ -1,8 +1,10 @@
 #include <algorithm>
 
+#include "io/report_file.hpp"
 #include "judge/gate.hpp"
 #include "judge/outliers.hpp"
 #include "probes/registry.hpp"
+#include "render/fleet_sections.hpp"
 #include "support/edits.hpp"
 
 namespace cudaprobe::test {
@@ -98,6 +100,80 @@ TEST(Fleet, AFaultIsListedHoweverManyShareIt) {
               report.findings = {{"pcie_link_narrow", Severity::warning}, {"gpu_shared", Severity::warning}};
             }),
             "pcie_link_narrow pcie_link_narrow ");
+}
+
+TEST(Fleet, ListsEveryWarningAboutTheMachine) {
+  for (const char* code : {"power_limit_lowered", "temperature_high", "slow_transfer", "below_expected", "xid"}) {
+    std::vector<Report> reports = nodes_taking({1, 1, 1});
+    reports[1].findings = {{code, Severity::warning}};
+    reports[2].findings = {{code, Severity::info}};
+    const Fleet fleet = surveyed(reports);
+    ASSERT_EQ(fleet.failed.size(), 1U) << code;
+    EXPECT_EQ(fleet.failed[0].code, code);
+  }
+}
+
+// Copies of a run that has telemetry and tensor rates, a node for each factor by which this result takes longer.
+std::vector<Report> newer_nodes_taking(const std::string& id, const std::vector<double>& factors) {
+  const Report recorded = load_reports(source_path("examples/h100.json")).front();
+  std::vector<Report> reports;
+  reports.reserve(factors.size());
+  for (const double factor : factors)
+    reports.push_back(on_node(with_time_scaled(recorded, id, factor), static_cast<int>(reports.size())));
+  return reports;
+}
+
+TEST(Fleet, ATightGroupTightensTheToleranceOfWhatOnlyTheGpuDecides) {
+  const std::string bf16_id = "matmul/tuned/dtype=bf16/k=4096/m=4096/n=4096";
+  EXPECT_THAT(slow_hosts(surveyed(newer_nodes_taking(bf16_id, {0.995, 1, 1.005, 1, 1.002, 1 / 0.9}))),
+              ElementsAre("node5"));
+  EXPECT_TRUE(surveyed(newer_nodes_taking(bf16_id, {1, 1, 1, 1, 1, 1.04})).passed);
+  EXPECT_TRUE(surveyed(newer_nodes_taking(bf16_id, {0.97, 0.985, 1, 1.015, 1.03, 1 / 0.9})).passed);
+  EXPECT_TRUE(surveyed(newer_nodes_taking(pinned_id, {1, 1, 1, 1, 1, 1 / 0.9})).passed);
+}
+
+TEST(Fleet, ListsALinkOnlyIfItIsNarrowerThanItsPeers) {
+  std::vector<Report> reports = newer_nodes_taking(tuned_id, {1, 1, 1});
+  const auto narrow = [](Report& report) {
+    report.findings.push_back({"pcie_link_narrow", Severity::info});
+    for (Result& result : report.results) {
+      if (result.telemetry) result.telemetry->pcie_width = 8;
+    }
+  };
+  narrow(reports[1]);
+  const Fleet fleet = surveyed(reports);
+  ASSERT_EQ(fleet.failed.size(), 1U);
+  EXPECT_EQ(fleet.failed[0].origin->host, "node1");
+  EXPECT_THAT(fleet.failed[0].message, HasSubstr("x8, and its peers' at x16"));
+  std::for_each(reports.begin(), reports.end(), narrow);
+  EXPECT_TRUE(surveyed(reports).passed);
+}
+
+TEST(Fleet, NamesTheHostThatIsShortAndNotesAnotherDriver) {
+  std::vector<Report> reports = nodes_taking(std::vector(23, 1.0));
+  for (size_t i = 0; i < reports.size(); ++i) reports[i].environment.hostname = "node0" + std::to_string(2 + i / 8);
+  reports[0].environment.driver_version = "570.1";
+  const Fleet fleet = surveyed(reports, {}, 24);
+  EXPECT_THAT(fleet_summary(fleet), HasSubstr("1 of the 24 expected did not report: node04 has 7, the others 8"));
+  EXPECT_THAT(fleet.notes, Contains(HasSubstr("node02 has driver 570.1")));
+  EXPECT_TRUE(surveyed(reports).passed);
+}
+
+TEST(Fleet, TakesHealthAndSpeedFromTwoReportsOfEachGpu) {
+  std::vector<Report> reports = nodes_taking({1, 1, 1});
+  EXPECT_THAT(surveyed(reports).notes,
+              ElementsAre(HasSubstr("No report has the ECC counters or the Xid errors of 3 GPUs")));
+  Report checkup = load_reports(source_path("tests/data/doctor/h100-busy-host.json")).front();
+  checkup.results.clear();
+  checkup.findings.clear();
+  for (int node = 0; node < 3; ++node) reports.push_back(on_node(checkup, node));
+  const Fleet fleet = surveyed(reports, {}, 3);
+  EXPECT_TRUE(fleet.passed);
+  EXPECT_THAT(fleet.notes, IsEmpty());
+  EXPECT_EQ(fleet.repeats, 0);
+  reports.back().findings.push_back({.code = "ecc_uncorrected", .severity = Severity::error, .device = 0});
+  EXPECT_EQ(surveyed(reports).failed.at(0).origin->host, "node2");
+  EXPECT_THAT(contents_of(source_path("examples/fleet.sbatch")), HasSubstr("cudaprobe doctor"));
 }
 
 TEST(Fleet, AnErrorOnOneGpuOfAReportIsNotBlamedOnTheOthers) {

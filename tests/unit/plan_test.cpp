@@ -127,10 +127,22 @@ TEST(DeviceSelection, TakesIndicesUuidsAndRanks) {
   EXPECT_THAT(selected("local", 1, 3), ElementsAre(0));
 }
 
+// As under Slurm's --gpu-bind=closest, where a socket's ranks may be consecutive or every other one.
+TEST(DeviceSelection, RanksShareOutTheGpusThatTheySee) {
+  EXPECT_THAT(selected("local", 4, 5), ElementsAre(1));
+  const std::vector<DeviceInfo> visible{{.index = 0}, {.index = 1}, {.index = 2}, {.index = 3}};
+  std::set<int64_t> taken;
+  const auto claim = [&](const DeviceInfo& device) { return taken.insert(device.index).second; };
+  std::vector<int64_t> chosen;
+  for (const int rank : {0, 2, 4, 6, 9})
+    chosen.push_back(DeviceSelection("local").choose(visible, rank, claim).at(0).index);
+  EXPECT_THAT(chosen, ElementsAre(0, 2, 1, 3, 1));
+}
+
 TEST(DeviceSelection, NeverFallsBackToAnotherGpu) {
   EXPECT_EQ(error_from([] { selected("2", 2); }).code, "no_device");
   EXPECT_THAT(error_from([] { selected("GPU-ab", 2); }).message, HasSubstr("matches 2"));
-  EXPECT_EQ(error_from([] { selected("local", 2, 2); }).code, "no_device");
+
   EXPECT_EQ(error_from([] { selected("local", 2); }).code, "no_device");
   for (const char* text : {"-1", "0,all", "", "GPU-"}) EXPECT_EQ(error_from([&] { selected(text, 2); }).code, "usage");
 }

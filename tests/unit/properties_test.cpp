@@ -102,10 +102,11 @@ TEST(Property, AReportPassesAgainstItselfInAnyOrder) {
     std::shuffle(shuffled.results.begin(), shuffled.results.end(), std::mt19937_64(seed));
     const Comparison comparison =
         compare_saved_run({baseline, read_rules("strict\ntolerance 0%")}, shuffled, probe_criteria());
-    ASSERT_TRUE(comparison.passed);
+    // Its failures and its impossible figures are doubts, whatever it is compared with.
+    ASSERT_EQ(comparison.passed, comparison.doubts.empty());
     ASSERT_THAT(comparison.differences, IsEmpty());
     ASSERT_EQ(comparison.rows.size(), baseline.results.size());
-    for (const ComparedResult& row : comparison.rows) ASSERT_EQ(name_of(row.verdict), "same") << row.id;
+    for (const ComparedResult& row : comparison.rows) ASSERT_TRUE(row.passed && row.verdict == Verdict::same) << row.id;
   }
 }
 

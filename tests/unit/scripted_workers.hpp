@@ -1,8 +1,8 @@
 // Workers that answer from a script, in this process. They stand for the line to a worker, and measure nothing.
 #pragma once
 
-#include <atomic>
 #include <gtest/gtest.h>
+#include <atomic>
 
 #include <functional>
 #include <memory>
@@ -25,6 +25,7 @@ class ScriptedWorkers {
 
   ScriptedWorkers() {
     server.on<DiscoverRequest>([this](const DiscoverRequest&) { return Inventory{.devices = devices}; });
+    server.on<NvmlFactsRequest>([](const NvmlFactsRequest& request) { return request.inventory; });
     server.on<OpenRequest>([](const OpenRequest&) { return true; });
     server.on<MeasureRequest>([this](const MeasureRequest& request) {
       std::vector<Result> results;

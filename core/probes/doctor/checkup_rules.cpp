@@ -3,13 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "judge/conclusions.hpp"
 #include "model/architecture.hpp"
 #include "model/format.hpp"
+#include "probes/doctor/count_rules.hpp"
 #include "probes/doctor/health_rules.hpp"
 #include "probes/doctor/software_rules.hpp"
+#include "probes/doctor/stress.hpp"
+#include "probes/doctor/xid_rules.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/memcpy/params.hpp"
 #include "probes/registry.hpp"
@@ -24,10 +26,15 @@ bool has_finding(const std::vector<Finding>& findings, std::optional<int64_t> de
   });
 }
 
-std::optional<Finding> explain_failure(const std::string& what, Status status,
-                                       const std::optional<std::string>& reason) {
+std::optional<Finding> explain_failure(const std::string& what, Status status, const std::optional<std::string>& reason,
+                                       bool is_quick = false) {
   if (status == Status::ok) return std::nullopt;
   const std::string cause = reason.value_or("no reason given");
+  if (status == Status::skipped && is_quick) {
+    return Finding{gpu_busy_code, Severity::info,
+                   fmt::format("The GPU is busy, so no kernel was run on it: {}.", cause),
+                   "Its health was still read. Run doctor again when it is free."};
+  }
   if (status == Status::wrong_result) {
     return Finding{"wrong_result", Severity::error, fmt::format("{} gave a wrong result: {}.", what, cause),
                    "Do not use this GPU. Undo any overclock and look for Xid lines in dmesg; if it still fails, "
@@ -53,9 +60,9 @@ std::string describe_shortfall(const std::string& what, const Result& result, do
 std::optional<Finding> judge_matmul_rate(const Result& result, const Telemetry& seen, const DeviceInfo& device) {
   // The power cap rightly lowers the clock, on small cards by half.
   const bool clocked = seen.sm_clock_mhz && device.sm_clock_khz > 0;
-  const double peak =
-      *result.peak *
-      (clocked ? static_cast<double>(*seen.sm_clock_mhz) * 1e3 / static_cast<double>(*device.sm_clock_khz) : 1);
+  const double peak = *result.peak * (clocked ? std::min(1.0, static_cast<double>(*seen.sm_clock_mhz) * 1e3 /
+                                                                  static_cast<double>(*device.sm_clock_khz))
+                                              : 1);
   if (*result.value >= (clocked ? 0.35 : 0.2) * peak) return std::nullopt;
   return Finding{
       "slow_matmul", Severity::warning,
@@ -99,21 +106,31 @@ std::optional<Finding> judge_rate(const Result& result, const DeviceInfo& device
   return result.name == "d2d" ? judge_memory_rate(result) : judge_transfer_rate(result, seen);
 }
 
-void judge_stress(const Report& report, const GpuCheckup& gpu, std::vector<Finding>& findings) {
-  constexpr double lowest_sustained_share = 0.85;
-  constexpr double notable_slowdown_seconds = 1;
+std::optional<Finding> judge_decline(const Report& report, const GpuCheckup& gpu) {
+  std::string message;
   for (const ResultGroup& group : group_results(report.results)) {
-    if (group.device != gpu.device || group.probe != "stress") continue;
+    if (group.device != gpu.device || group.probe != stress_probe) continue;
     const Result* const initial = group.measured("initial");
     const Result* const sustained = group.measured("sustained");
     if (initial == nullptr || sustained == nullptr || *sustained->value >= lowest_sustained_share * *initial->value)
       continue;
-    findings.push_back(
-        {"stress_decline", Severity::warning,
-         fmt::format("Under stress, matmul fell from {} to {}.", format_value(*initial), format_value(*sustained)),
-         "Long jobs get the lower rate. Check the cooling and the power limit."});
+    message = fmt::format("Under stress, matmul fell from {} to {}.", format_value(*initial), format_value(*sustained));
   }
   // The two rates see only the ends of the run.
+  if (const auto began = gpu.stress->slowed_at_seconds) {
+    if (message.empty())
+      message = fmt::format("Under stress, matmul spent a while below {} of its initial rate.",
+                            format_percent(lowest_sustained_share, 0));
+    message += fmt::format(" It began to slow {} into the run.", format_duration(*began));
+  }
+  if (message.empty()) return std::nullopt;
+  return Finding{"stress_decline", Severity::warning, message,
+                 "Long jobs get the lower rate. Check the cooling and the power limit."};
+}
+
+void judge_held_back(const Report& report, const GpuCheckup& gpu, std::vector<Finding>& findings) {
+  constexpr double notable_slowdown_seconds = 1;
+  const auto began = gpu.stress->held_back_at_seconds;
   if (!gpu.stress->throttle_seconds ||
       has_finding(report.findings, gpu.device, {"thermal_slowdown", "hardware_slowdown"}))
     return;
@@ -121,7 +138,8 @@ void judge_stress(const Report& report, const GpuCheckup& gpu, std::vector<Findi
     if (!is_slowdown(reason) || seconds < notable_slowdown_seconds) continue;
     findings.push_back(
         {"stress_slowdown", Severity::warning,
-         fmt::format("Under stress, the GPU was held back by {} for {}.", reason, format_seconds(seconds)),
+         fmt::format("Under stress, the GPU was held back by {} for {}{}.", reason, format_duration(seconds),
+                     began ? fmt::format(", first {} into the run", format_duration(*began)) : ""),
          "Check the cooling, the power supplies and the GPU's power cables."});
   }
 }
@@ -133,39 +151,25 @@ std::vector<Finding> judge_work(const Report& report, const GpuCheckup& gpu, con
   };
   for (const ComputeCheck& check : gpu.checks) {
     // A context that failed has its own diagnosis.
-    if (check.name != "context")
-      add(explain_failure(fmt::format("The {} test", check.name), check.status, check.reason));
+    if (check.name == "context" && check.status != Status::skipped) continue;
+    add(explain_failure(fmt::format("The {} test", check.name), check.status, check.reason, report.checkup->quick));
   }
   const bool shared = has_finding(report.findings, gpu.device, {"gpu_shared"});
   for (const Result& result : report.results) {
     if (result.device != gpu.device) continue;
     // Both rates of a stress run carry its one fault.
-    if (result.probe == "stress" && has_finding(findings, std::nullopt, {"wrong_result"})) continue;
+    if (result.probe == stress_probe && has_finding(findings, std::nullopt, {"wrong_result"})) continue;
     add(explain_failure(result.id, result.status, result.reason));
     if (!shared) add(judge_rate(result, device));
   }
-  if (gpu.stress) judge_stress(report, gpu, findings);
+  if (gpu.stress && !shared) add(judge_decline(report, gpu));
+  if (gpu.stress) judge_held_back(report, gpu, findings);
   if (device.compute_mode == "exclusive-process") {
     findings.push_back({"exclusive_mode", Severity::info, "The compute mode admits one process at a time.",
                         "A second one gets error 46. Use MPS to share the GPU."});
   }
   for (Finding& finding : findings) finding.device = gpu.device;
   return findings;
-}
-
-// Under MIG, CUDA rightly lists one slice and nothing else.
-std::vector<Finding> find_unlisted_gpus(const Report& report, const Software& software) {
-  const auto is_slice = [](const DeviceInfo& device) { return device.mig == true; };
-  if (!software.cuda_gpu_count || software.cuda_gpu_count >= software.nvml_gpu_count ||
-      report.environment.variables.contains("CUDA_VISIBLE_DEVICES") ||
-      std::any_of(report.devices.begin(), report.devices.end(), is_slice)) {
-    return {};
-  }
-  return {
-      {"gpus_missing", Severity::warning,
-       fmt::format("CUDA lists {} of the {} GPUs that the driver knows.", *software.cuda_gpu_count,
-                   *software.nvml_gpu_count),
-       "Look at the others with nvidia-smi -q, and for Xid lines in dmesg. One may need a reset, or be in MIG mode."}};
 }
 
 }  // namespace
@@ -177,12 +181,13 @@ void judge_checkup(Report& report) {
     const std::vector<Finding> known = report.findings;
     for (const Finding& finding : more) {
       const bool shared = finding.code == "gpu_held" && has_finding(known, finding.device, {"gpu_shared"});
-      if (!shared && !has_finding(known, finding.device, {finding.code})) report.findings.push_back(finding);
+      const bool is_known = !finding.subject && has_finding(known, finding.device, {finding.code});
+      if (!shared && !is_known) report.findings.push_back(finding);
     }
   };
   const Checkup& checkup = report.checkup.value();
   add_new(judge_software(checkup.software, report.environment));
-  add_new(find_unlisted_gpus(report, checkup.software));
+  if (const auto missing = find_missing_gpus(report)) add_new({*missing});
   std::vector<Finding> of_gpus;
   for (const GpuCheckup& gpu : checkup.checkups) {
     const DeviceInfo* const device = find_device(report, gpu.device);
@@ -192,6 +197,7 @@ void judge_checkup(Report& report) {
     }
   }
   add_new(of_gpus);
+  add_new(judge_xids(report));
   std::stable_sort(report.findings.begin(), report.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
 }

@@ -4,31 +4,49 @@
 
 #include <algorithm>
 #include <cmath>
+#include <future>
 
 #include "cuda/diagnosis.hpp"
 #include "io/host.hpp"
 #include "io/installation.hpp"
+#include "io/kernel_log.hpp"
+#include "model/fitness.hpp"
+#include "model/format.hpp"
 #include "probes/doctor/checkup_rules.hpp"
 #include "probes/doctor/health_rules.hpp"
 #include "probes/doctor/nvcc_version.hpp"
+#include "probes/doctor/plan.hpp"
 #include "probes/doctor/requests.hpp"
-#include "probes/matmul/plan.hpp"
-#include "probes/memcpy/plan.hpp"
+#include "probes/registry.hpp"
 
 namespace cudaprobe {
 namespace {
 
-Case plan_one_matmul(const std::string& kernel, int64_t side, const DeviceInfo& device) {
-  MatmulOptions options;
-  options.sizes = {{side, side, side}};
-  options.dtypes = {"fp32"};
-  options.kernels = {kernel};
-  Case planned = plan_matmul(options, device).at(0).at(0);
-  planned.result.device = device.index;
-  return planned;
+template <class Request>
+ComputeCheck run_check(Supervisor& supervisor, const std::string& name, const DeviceInfo& device,
+                       const Request& request) {
+  supervisor.progress().show(0, 1, fmt::format("GPU {}: {} test", device.index, name));
+  try {
+    ComputeCheck check = supervisor.worker_on(device).ask(request, supervisor.case_timeout_seconds());
+    check.name = name;
+    return check;
+  } catch (const CaseFailure& failure) {
+    return {name, failure.status(), failure.what()};
+  }
 }
 
-Case plan_heavy_matmul(const DeviceInfo& device) { return plan_one_matmul("tuned", 4096, device); }
+// What stops one GPU becomes its finding, and the others still get their turn.
+void note_error(Supervisor& supervisor, const DeviceInfo& device, const Error& error) {
+  if (error.category() == ErrorCategory::interrupt) throw Error(error);
+  supervisor.release_gpu();
+  supervisor.report().findings.emplace_back(finding_from(error.info())).device = device.index;
+}
+
+// Each further step would wait out its own deadline.
+bool has_hung(const GpuCheckup& gpu) {
+  return std::any_of(gpu.checks.begin(), gpu.checks.end(),
+                     [](const ComputeCheck& check) { return check.status == Status::timed_out; });
+}
 
 class Doctor {
  public:
@@ -36,24 +54,32 @@ class Doctor {
       : supervisor_(&supervisor),
         options_(&options),
         report_(&supervisor.report()),
-        checkup_(&report_->checkup.emplace()) {}
+        checkup_(&report_->checkup.emplace(Checkup{.quick = options.quick, .expected_count = options.expected_count})) {
+  }
 
   void examine(const DeviceSelection& selection) {
-    look_at_software();
     find_gpus(selection);
-    // Before any context of ours, so that the processes are other people's and the link is idle.
-    const std::vector<Health> cards = read_cards();
-    std::vector<Error> refusals;
-    for (const DeviceInfo& device : report_->devices) {
-      GpuCheckup& gpu = checkup_->checkups.emplace_back(GpuCheckup{device.index, {}, find_health(cards, device)});
-      if (auto refusal = examine_gpu(device, gpu)) refusals.push_back(std::move(*refusal));
+    refusals_.resize(report_->devices.size());
+    if (options_->quick) {
+      supervisor_->on_each_at_once(report_->devices,
+                                   [this](Supervisor& own, const DeviceInfo& device) { examine_gpu(own, device); });
+    } else {
+      for (const DeviceInfo& device : report_->devices) examine_gpu(*supervisor_, device);
+      if (options_->stress_seconds) stress_all(*options_->stress_seconds);
     }
-    // With the worker still there: without persistence mode, the driver forgets its counts when the last user leaves.
     add_later_health();
-    if (refusals.size() == report_->devices.size()) throw Error(refusals.front());
+    const auto is_refusal = [](const std::optional<Error>& refusal) { return refusal.has_value(); };
+    if (std::all_of(refusals_.begin(), refusals_.end(), is_refusal)) throw Error(*refusals_.front());
+    if (options_->gate == nullptr) return;
+    const auto remeasure = [this](const std::vector<size_t>& positions) { return measure_again(positions); };
+    report_->comparison = compare_live_run(*options_->gate, *report_, remeasure, probe_criteria());
   }
 
  private:
+  size_t position_of(const DeviceInfo& device) const {
+    return find_device(*report_, device.index) - report_->devices.data();
+  }
+
   void look_at_software() {
     Software& software = checkup_->software = describe_installation();
     add_nvcc_facts(software);
@@ -68,7 +94,11 @@ class Doctor {
     if (software.libcuda) report_->environment.driver_cuda_version = software.libcuda->cuda_version;
   }
 
+  // Health is read meanwhile, and so before any context of ours: the processes are other people's and the link is idle.
   void find_gpus(const DeviceSelection& selection) {
+    nvml_worker_ = supervisor_->start_worker();
+    auto survey = std::async(std::launch::async, [this] { return ask_nvml(); });
+    look_at_software();
     try {
       const std::vector<DeviceInfo> visible = supervisor_->discover();
       checkup_->software.cuda_gpu_count = std::ssize(visible);
@@ -76,146 +106,173 @@ class Doctor {
     } catch (const Error& error) {
       if (error.category() == ErrorCategory::interrupt) throw;
       report_->findings.push_back(finding_from(error.info()));
-      // NVML often works where CUDA does not, and may know why. It would hang on the same driver, though.
-      if (error.info().code == "driver_hang") {
-        checkup_->software.nvml_problem = "not asked, since the driver hangs";
-      } else {
-        for (const Health& card : read_cards()) checkup_->checkups.push_back({.health = card});
-      }
+      // NVML often works where CUDA does not, and may know why.
+      for (const Health& card : take_cards(survey.get())) checkup_->checkups.push_back({.health = card});
       throw;
+    }
+    const std::vector<Health> cards = take_cards(survey.get());
+    for (const DeviceInfo& device : report_->devices)
+      checkup_->checkups.push_back({device.index, {}, find_health(cards, device)});
+    for (const Health& card : cards) add_if_unreachable(card);
+  }
+
+  HealthSurvey ask_nvml() {
+    try {
+      return nvml_worker_->ask(HealthRequest{}, supervisor_->startup_timeout_seconds());
+    } catch (const CaseFailure& failure) {
+      return {.problem = failure.what()};
     }
   }
 
-  // In a worker of its own, since a sick GPU can hang NVML.
-  std::vector<Health> read_cards() {
+  std::vector<Health> take_cards(HealthSurvey survey) {
     Software& software = checkup_->software;
-    HealthSurvey survey;
-    try {
-      survey = supervisor_->start_worker()->ask(HealthRequest{}, supervisor_->startup_timeout_seconds());
-    } catch (const CaseFailure& failure) {
-      survey.problem = failure.what();
-      report_->findings.push_back({"nvml_failed", Severity::error,
-                                   fmt::format("Reading the GPUs' health failed: {}.", failure.what()),
+    if (!nvml_worker_->is_sound()) {
+      const std::string code = "nvml_failed";
+      std::erase_if(report_->findings, [&](const Finding& finding) { return finding.code == code; });
+      report_->findings.push_back({code, Severity::error,
+                                   fmt::format("Reading the GPUs' health failed: {}.", survey.problem.value_or("")),
                                    "Check that nvidia-smi works, and look for NVRM or Xid lines in dmesg."});
     }
-    if (software.nvml_gpu_count) return survey.cards;
-    software.nvml_error = survey.error;
-    software.nvml_problem = survey.problem;
-    if (!survey.problem) software.nvml_gpu_count = std::ssize(survey.cards);
-    return survey.cards;
+    if (!software.nvml_gpu_count) {
+      software.nvml_error = survey.error;
+      software.nvml_problem = survey.problem;
+      if (!survey.problem) software.nvml_gpu_count = std::ssize(survey.cards);
+    }
+    return std::move(survey.cards);
+  }
+
+  // CUDA leaves out a card that is down, so no choice of GPUs can have named it.
+  void add_if_unreachable(const Health& card) {
+    const auto has_it = [&](const GpuCheckup& gpu) { return gpu.health && gpu.health->nvml_index == card.nvml_index; };
+    auto& gpus = checkup_->checkups;
+    if (is_down(card) && std::none_of(gpus.begin(), gpus.end(), has_it)) gpus.push_back({.health = card});
   }
 
   // The tests may themselves bring out errors, or knock a card off the bus.
   void add_later_health() {
-    if (!checkup_->software.nvml_gpu_count) return;
-    const std::vector<Health> cards = read_cards();
-    for (GpuCheckup& gpu : checkup_->checkups) {
-      const auto later = find_health(cards, *find_device(*report_, gpu.device));
-      if (gpu.health && later && gpu.checks.front().status == Status::ok) gpu.health = after_load(*gpu.health, *later);
-    }
-    for (const Health& card : cards) {
-      if (card.lost) checkup_->checkups.push_back({.health = card});
-    }
-  }
-
-  // Returns why the GPU gave no context, if it did not. The other GPUs still get their turn.
-  std::optional<Error> examine_gpu(const DeviceInfo& device, GpuCheckup& gpu) {
-    try {
-      supervisor_->worker_on(device);
-      gpu.checks.push_back({"context"});
-      gpu.checks.push_back(
-          run_check("kernel", device, KernelTestRequest{plan_one_matmul("tiled", 1024, device).result}));
-      gpu.checks.push_back(run_check("memory", device, MemoryTestRequest{options_->memory_test}));
-      // Each further case would wait out its own deadline.
-      const auto hung = [](const ComputeCheck& check) { return check.status == Status::timed_out; };
-      if (std::any_of(gpu.checks.begin(), gpu.checks.end(), hung)) return std::nullopt;
-      supervisor_->run(device, plan_load(device));
-      if (options_->stress_seconds) stress(device, gpu, *options_->stress_seconds);
-      return std::nullopt;
-    } catch (const Error& error) {
-      if (error.category() == ErrorCategory::interrupt) throw;
-      supervisor_->release_gpu();
-      report_->findings.push_back(finding_from(error.info()));
-      report_->findings.back().device = device.index;
-      if (!gpu.checks.empty()) return std::nullopt;
-      gpu.checks.push_back({"context", Status::failed, error.what()});
-      return error;
-    }
-  }
-
-  template <class Request>
-  ComputeCheck run_check(const std::string& name, const DeviceInfo& device, const Request& request) {
-    supervisor_->progress().show(0, 1, fmt::format("GPU {}: {} test", device.index, name));
-    try {
-      ComputeCheck check = supervisor_->worker_on(device).ask(request, supervisor_->case_timeout_seconds());
-      check.name = name;
-      return check;
-    } catch (const CaseFailure& failure) {
-      return {name, failure.status(), failure.what()};
-    }
-  }
-
-  // In slices, so that a hang is noticed soon and an interrupt keeps what was seen.
-  void stress(const DeviceInfo& device, GpuCheckup& gpu, double seconds) {
-    constexpr double fewest_slices = 4;
-    const Result planned = plan_heavy_matmul(device).result;
-    const double slice_count = std::max(fewest_slices, std::ceil(seconds));
-    const StressRequest request{planned, seconds / slice_count};
-    std::vector<StressSlice> slices;
-    const auto record_slices = [&] {
-      gpu.stress = total_stress(slices);
-      for (Result& result : stress_results(planned, slices)) supervisor_->record(std::move(result));
-    };
-    try {
-      while (static_cast<double>(slices.size()) < slice_count) {
-        supervisor_->progress().show(slices.size(), static_cast<size_t>(slice_count),
-                                     fmt::format("GPU {}: stress", device.index));
-        slices.push_back(
-            supervisor_->worker_on(device).ask(request, request.seconds + supervisor_->case_timeout_seconds()));
+    if (!checkup_->software.nvml_gpu_count || options_->quick) return;
+    for (const Health& card : take_cards(ask_nvml())) {
+      for (GpuCheckup& gpu : checkup_->checkups) {
+        if (gpu.health && gpu.health->nvml_index == card.nvml_index) gpu.health = after_load(*gpu.health, card);
       }
-      record_slices();
-    } catch (const CaseFailure& failure) {
-      record_slices();
-      Result unfinished = make_stress_result(planned, "sustained");
-      set_failure(unfinished, failure.status(), failure.what());
-      supervisor_->record(std::move(unfinished));
-    } catch (const Error&) {
-      record_slices();
-      throw;
+      add_if_unreachable(card);
     }
+  }
+
+  // Under --quick, it runs on a thread for each GPU.
+  void examine_gpu(Supervisor& supervisor, const DeviceInfo& device) {
+    GpuCheckup& gpu = checkup_->checkups[position_of(device)];
+    const std::optional<bool> held = gpu.health ? is_held(*gpu.health) : std::nullopt;
+    try {
+      supervisor.worker_on(device);
+      gpu.checks.push_back({"context"});
+      gpu.checks.push_back(run_check(supervisor, "kernel", device, KernelTestRequest{plan_kernel_test(device)}));
+      if (options_->quick) {
+        ComputeCheck& kernel = gpu.checks.back();
+        const bool lacks_memory =
+            kernel.status == Status::failed && kernel.reason.value_or("").find("memory") != std::string::npos;
+        if (lacks_memory && held != false) kernel.status = Status::skipped;
+        return;
+      }
+      gpu.checks.push_back(run_check(supervisor, "memory", device, MemoryTestRequest{options_->memory_test}));
+      if (!has_hung(gpu)) supervisor.run(device, plan_load(device));
+    } catch (const Error& error) {
+      const bool busy = error.info().code == "device_busy" && device.compute_mode != "prohibited" && held != false;
+      if (options_->quick && busy) return gpu.checks.push_back({"context", Status::skipped, error.what()});
+      note_error(supervisor, device, error);
+      if (!gpu.checks.empty()) return;
+      gpu.checks.push_back({"context", Status::failed, error.what()});
+      refusals_[position_of(device)] = error;
+    }
+  }
+
+  void stress_all(double seconds) {
+    std::vector<DeviceInfo> able = report_->devices;
+    std::erase_if(able, [this](const DeviceInfo& device) {
+      return refusals_[position_of(device)] || has_hung(checkup_->checkups[position_of(device)]);
+    });
+    supervisor_->on_each_at_once(able, [&](Supervisor& own, const DeviceInfo& device) {
+      try {
+        run_stress(own, device, seconds, checkup_->checkups[position_of(device)].stress);
+      } catch (const Error& error) {
+        note_error(own, device, error);
+      }
+    });
+  }
+
+  // The short runs only. A stress run is long enough to be taken at its word.
+  std::vector<Result> measure_again(const std::vector<size_t>& positions) {
+    supervisor_->release_gpu();
+    std::vector<Result> results;
+    for (const size_t position : positions) {
+      const Result& suspect = report_->results[position];
+      const DeviceInfo& device = *find_device(*report_, suspect.device);
+      for (const CaseGroup& group : plan_load(device)) {
+        if (group.front().result.id == suspect.id) results.push_back(supervisor_->measure(device, group).front());
+      }
+    }
+    return results;
   }
 
   Supervisor* supervisor_;
   const DoctorOptions* options_;
   Report* report_;
-  Checkup* checkup_;
+  Checkup* checkup_;                            // its first checkups are the report's devices', in their order
+  std::vector<std::optional<Error>> refusals_;  // why each of those gave no context
+  // Of its own, since a sick GPU can hang NVML. It stays to the end: without persistence mode, the driver forgets its
+  // counts when its last user leaves.
+  std::unique_ptr<Worker> nvml_worker_;
 };
 
 }  // namespace
 
-Plan plan_load(const DeviceInfo& device) {
-  constexpr int64_t usual_bytes = 256 << 20;
-  MemcpyOptions copies;
-  copies.memories = {"pinned"};
-  copies.directions = {"h2d", "d2h", "d2d"};
-  copies.sizes.assign(1, device.l2_bytes > usual_bytes / 4 ? 2 * usual_bytes : usual_bytes);
-  Plan plan = plan_memcpy(copies, device);
-  plan.push_back({plan_heavy_matmul(device)});
-  // Long enough for an idle link and idle clocks to come up, and for several readings of them.
-  for (CaseGroup& group : plan) {
-    group.front().budget = {.warmup_seconds = 0.15, .sample_seconds = 0.004, .min_seconds = 0.2, .max_seconds = 0.4};
+// In slices, so that a hang is noticed soon.
+void run_stress(Supervisor& supervisor, const DeviceInfo& device, double seconds, std::optional<StressRun>& run) {
+  constexpr size_t fewest_slices = 4;
+  const size_t slice_count = std::max(fewest_slices, static_cast<size_t>(std::ceil(seconds)));
+  const std::vector<Result> candidates = plan_stress(device);
+  Result multiplication = candidates.front();
+  std::vector<StressSlice> slices;
+  const auto record_slices = [&] {
+    if (!slices.empty()) run = total_stress(multiplication, slices);
+    for (Result& result : stress_results(multiplication, slices)) supervisor.record(std::move(result));
+  };
+  try {
+    Worker& worker = supervisor.worker_on(device);
+    multiplication = worker.ask(StressSetupRequest{candidates}, supervisor.case_timeout_seconds());
+    for (size_t done = 1; done <= slice_count; ++done) {
+      supervisor.progress().show(done - 1, slice_count, "stress");
+      const StressRequest request{seconds * static_cast<double>(done) / static_cast<double>(slice_count),
+                                  done == slice_count};
+      slices.push_back(worker.ask(request, 1 + supervisor.case_timeout_seconds()));
+    }
+    record_slices();
+  } catch (const CaseFailure& failure) {
+    record_slices();
+    Result unfinished = make_stress_result(multiplication, "sustained");
+    set_failure(
+        unfinished, failure.status(),
+        run ? fmt::format("{}, {} into the run", failure.what(), format_duration(run->seconds)) : failure.what());
+    supervisor.record(std::move(unfinished));
+  } catch (const Error&) {
+    record_slices();
+    throw;
   }
-  return plan;
 }
 
 void run_doctor(Supervisor& supervisor, const DeviceSelection& selection, const DoctorOptions& options) {
+  const auto conclude = [&report = supervisor.report()] {
+    // Last, so that it has what our own load brought out.
+    report.checkup->software.kernel_log = read_kernel_log();
+    judge_checkup(report);
+  };
   try {
     Doctor(supervisor, options).examine(selection);
   } catch (const Error&) {
-    judge_checkup(supervisor.report());
+    conclude();
     throw;
   }
-  judge_checkup(supervisor.report());
+  conclude();
 }
 
 }  // namespace cudaprobe

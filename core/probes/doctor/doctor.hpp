@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "judge/gate.hpp"
 #include "probes/doctor/memory_test.hpp"
 #include "run/selection.hpp"
 #include "run/supervisor.hpp"
@@ -10,14 +11,17 @@
 namespace cudaprobe {
 
 struct DoctorOptions {
+  bool quick = false;
+  std::optional<int64_t> expected_count;
   MemoryTestSize memory_test;
   std::optional<double> stress_seconds;
+  const Gate* gate = nullptr;
 };
-
-// Pinned copies each way, a copy within the GPU, and a matmul of our own, which needs no cuBLAS.
-Plan plan_load(const DeviceInfo& device);
 
 // Fills in the supervisor's report, findings included, as far as it gets. Throws the diagnosis when no GPU works.
 void run_doctor(Supervisor& supervisor, const DeviceSelection& selection, const DoctorOptions& options);
+
+// One GPU's part of --stress. Its rates go to the report. An interrupt keeps what was seen, there and in `run`.
+void run_stress(Supervisor& supervisor, const DeviceInfo& device, double seconds, std::optional<StressRun>& run);
 
 }  // namespace cudaprobe

@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "model/fitness.hpp"
 #include "model/format.hpp"
 #include "model/text.hpp"
 
@@ -36,6 +37,11 @@ void judge_memory_health(const Health& health, std::vector<Finding>& findings) {
   if (health.remap_pending == true) {
     findings.push_back({"row_remap_pending", Severity::error, "A faulty row of memory is waiting to be remapped.",
                         "Move work off this GPU, and have an administrator reset it or reboot."});
+  }
+  if (health.mig_mode == true && !health.remap_pending) {
+    findings.push_back({remap_unchecked_code, Severity::info,
+                        "Row remapping went unchecked: NVML does not report it under MIG.",
+                        "Run doctor on the card before its instances are made."});
   }
   if (health.page_retirement_pending == true) {
     findings.push_back({"page_retirement_pending", Severity::error, "A faulty page of memory is waiting to be retired.",
@@ -70,7 +76,9 @@ void judge_limits(const Health& health, std::vector<Finding>& findings) {
                         "Heavy kernels will run slower. An administrator can raise it with nvidia-smi -pl."});
   }
   if (health.slowdown_celsius && health.temperature_celsius >= *health.slowdown_celsius - margin_celsius) {
-    findings.push_back({"temperature_high", Severity::warning,
+    // Under someone's load, a small card rightly runs up to there.
+    findings.push_back({"temperature_high",
+                        health.utilization > 0 && is_held(health) == true ? Severity::info : Severity::warning,
                         fmt::format("The GPU was at {} C before any load of ours, and it slows down at {} C.",
                                     *health.temperature_celsius, *health.slowdown_celsius),
                         "Check the fans, the airflow and the temperature of the room."});
@@ -121,9 +129,13 @@ Health after_load(Health before, const Health& after) {
                            &Health::remapped_rows}) {
     before.*count = std::max(before.*count, after.*count);
   }
-  for (const auto flag : {&Health::remap_pending, &Health::remap_failed, &Health::page_retirement_pending}) {
+  for (const auto flag : {&Health::remap_pending, &Health::remap_failed, &Health::page_retirement_pending,
+                          &Health::sram_threshold_exceeded, &Health::repair_pending}) {
     before.*flag = std::max(before.*flag, after.*flag);
   }
+  for (const auto state : {&Health::lost, &Health::reset_required, &Health::underpowered})
+    before.*state |= after.*state;
+  before.recovery_action = std::max(before.recovery_action, after.recovery_action);
   if (before.pcie_replays && after.pcie_replays >= before.pcie_replays) {
     before.pcie_replays_under_load = *after.pcie_replays - *before.pcie_replays;
     before.pcie_replays = after.pcie_replays;
@@ -132,24 +144,25 @@ Health after_load(Health before, const Health& after) {
 }
 
 std::vector<Finding> judge_health(const Health& health, const DeviceInfo* device) {
-  std::vector<Finding> findings;
-  if (health.lost) {
-    findings.push_back({"gpu_lost", Severity::error, "The GPU does not answer, and may have fallen off the bus.",
-                        "Look for Xid 79 in dmesg, and reboot. If it happens again, check its power and its seating."});
-  }
+  std::vector<Finding> findings = judge_recovery(health);
   judge_memory_health(health, findings);
   judge_link_health(health, device, findings);
   judge_limits(health, findings);
   judge_modes(health, device, findings);
-  for (Finding& finding : findings) {
-    if (device != nullptr) {
-      finding.device = device->index;
-    } else {
-      finding.message = fmt::format("Card {} in nvidia-smi: {}", health.nvml_index, finding.message);
-    }
-  }
+  for (Finding& finding : findings) attribute(finding, &health, device);
   return findings;
 }
+
+void attribute(Finding& finding, const Health* card, const DeviceInfo* device) {
+  if (device != nullptr) {
+    finding.device = device->index;
+  } else if (card != nullptr) {
+    finding.message = fmt::format("Card {} in nvidia-smi: {}", card->nvml_index, finding.message);
+    finding.subject = card_subject(*card);
+  }
+}
+
+bool is_down(const Health& card) { return card.lost || card.reset_required || card.underpowered; }
 
 std::string describe_processes(const std::vector<GpuProcess>& processes) {
   constexpr size_t most_named = 4;
@@ -166,6 +179,44 @@ std::string describe_processes(const std::vector<GpuProcess>& processes) {
                                 process.pid, memory));
   }
   return join_words(names);
+}
+
+std::vector<Finding> judge_recovery(const Health& health) {
+  std::vector<Finding> findings;
+  if (health.lost) {
+    findings.push_back({"gpu_lost", Severity::error, "The GPU does not answer, and may have fallen off the bus.",
+                        "Look for Xid 79 in dmesg, and reboot. If it happens again, check its power and its seating."});
+  }
+  if (health.underpowered) {
+    findings.push_back({"power_cable", Severity::error,
+                        "A power cable of the GPU is not properly attached (NVML error 8).",
+                        "Shut the machine down, and check the card's power connectors."});
+  }
+  const RecoveryAction action = health.recovery_action.value_or(RecoveryAction::none);
+  if (action == RecoveryAction::reboot) {
+    findings.push_back({"needs_reset", Severity::error, "The driver asks for a reboot of this machine.",
+                        "Move work off it, and reboot."});
+  } else if (action == RecoveryAction::drain_peer_traffic) {
+    findings.push_back(
+        {"needs_reset", Severity::error, "The driver asks that traffic between this GPU and its peers stop.",
+         "End the jobs that use it with other GPUs, and run doctor again for what the driver asks next."});
+  } else if (action != RecoveryAction::none || health.reset_required) {
+    findings.push_back({"needs_reset", Severity::error,
+                        action == RecoveryAction::none
+                            ? "The GPU needs a reset before it can be used again (NVML error 16)."
+                            : "The driver asks for a reset of the GPU.",
+                        "Move work off this GPU, and have an administrator reset it with nvidia-smi -r, or reboot."});
+  }
+  if (health.sram_threshold_exceeded == true) {
+    findings.push_back({"sram_threshold", Severity::error,
+                        "Uncorrected errors in the GPU's SRAM have passed NVIDIA's threshold.",
+                        "Take the GPU out of service, and ask the vendor to replace it."});
+  }
+  if (health.repair_pending == true) {
+    findings.push_back({"repair_pending", Severity::error, "A faulty memory channel or TPC is waiting to be repaired.",
+                        "Move work off this GPU, and have an administrator reset it or reboot."});
+  }
+  return findings;
 }
 
 }  // namespace cudaprobe

@@ -19,6 +19,17 @@ Health after_load(Health before, const Health& after);
 // `device` is null for a card that CUDA could not list.
 std::vector<Finding> judge_health(const Health& health, const DeviceInfo* device);
 
+// The part of that which is about a card that is down, or that waits for a reset or a repair.
+std::vector<Finding> judge_recovery(const Health& health);
+
+// Says which GPU the finding is about, or else which card.
+void attribute(Finding& finding, const Health* card, const DeviceInfo* device);
+
+// NVML gives an error about the card itself in place of its readings.
+bool is_down(const Health& card);
+
+inline constexpr const char* remap_unchecked_code = "remap_unchecked";
+
 // "train (pid 4242, 1.50 GiB) and a process (pid 77)"
 std::string describe_processes(const std::vector<GpuProcess>& processes);
 

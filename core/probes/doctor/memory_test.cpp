@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "io/host.hpp"
 #include "model/error.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
@@ -13,15 +12,6 @@ namespace cudaprobe {
 namespace {
 
 constexpr int64_t test_word_bytes = sizeof(uint64_t);
-
-int64_t free_device_bytes(const DeviceInfo& device) {
-  size_t free = 0;
-  size_t total = 0;
-  CUDA_CHECK(cudaMemGetInfo(&free, &total));
-  const auto bytes = static_cast<int64_t>(free);
-  // An integrated GPU's memory is the host's, which needs some for itself.
-  return device.integrated == true ? std::min(bytes, available_host_bytes().value_or(bytes) / 2) : bytes;
-}
 
 }  // namespace
 
@@ -49,9 +39,10 @@ MemoryTest::MemoryTest(Gpu& gpu, const MemoryTestSize& size) : gpu_(&gpu) {
   // Free memory need not be in one piece.
   constexpr int64_t chunk_bytes = 1 << 30;
   gpu.drop_shared();
-  const int64_t wanted = memory_test_bytes(size, free_device_bytes(gpu.device()));
+  // An integrated GPU's memory is the host's, which needs some for itself.
+  const int64_t wanted = memory_test_bytes(size, free_device_bytes() / (gpu.device().integrated == true ? 2 : 1));
   require_device_memory(static_cast<double>(wanted));
-  if (gpu.device().integrated == true) require_host_memory(static_cast<double>(wanted));
+
   while (bytes_ < wanted) {
     chunks_.push_back(
         Buffer::device(divide_up(std::min(chunk_bytes, wanted - bytes_), test_word_bytes) * test_word_bytes));

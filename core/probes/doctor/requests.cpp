@@ -1,7 +1,9 @@
 #include "probes/doctor/requests.hpp"
 
 #include "cuda/driver.hpp"
+#include "probes/doctor/burn_in.hpp"
 #include "probes/workloads.hpp"
+#include "run/sampler.hpp"
 #include "run/worker.hpp"
 
 namespace cudaprobe {
@@ -12,35 +14,22 @@ ComputeCheck outcome_of(const Check& check, std::optional<int64_t> bytes = std::
   return {.status = Status::wrong_result, .reason = check.reason, .bytes = bytes};
 }
 
-}  // namespace
-
-StressSlice run_stress_slice(Gpu& gpu, Workload& workload, double seconds) {
-  constexpr size_t most_samples = 50;
-  StressSlice slice;
-  const auto is_right = [&slice](const Check& check) {
-    ++slice.products;
-    if (check.verified != true && slice.wrong_products++ == 0) slice.first_fault = check.reason;
-    return check.verified == true;
-  };
-  std::vector<double> times;
-  slice.telemetry = gpu.monitor().watch([&](Observer& sensors) {
-    sensors.load_begins();
-    const double start = seconds_now();
-    // Untimed, since it may have to load the kernel.
-    is_right(run_checked(workload));
-    do {
-      workload.poison();
-      const double time = time_runs(workload, workload.stopwatch(), 1);
-      if (is_right(workload.verify())) times.push_back(time);
-      slice.seconds = seconds_now() - start;
-    } while (slice.seconds < seconds);
-    sensors.load_ends();
-    slice.watts = gpu.monitor().nvml().power_watts();
-  });
-  slice.product_seconds = pick_evenly(times, most_samples);
-  slice.clock = workload.stopwatch().name();
-  return slice;
+Result set_up_burn_in(Gpu& gpu, const std::vector<Result>& candidates, std::optional<BurnIn>& burn_in) {
+  std::string reason;
+  for (Result candidate : candidates) {
+    try {
+      auto multiplication = make_workload(gpu, candidate);
+      multiplication->describe(candidate);
+      burn_in.emplace(gpu, std::move(multiplication));
+      return candidate;
+    } catch (const Refusal& refusal) {
+      reason = refusal.what();
+    }
+  }
+  throw Refusal(Status::failed, reason);
 }
+
+}  // namespace
 
 void serve_doctor(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
   server.on<DriverLibraryRequest>([](const DriverLibraryRequest&) { return describe_driver_library(); });
@@ -52,8 +41,12 @@ void serve_doctor(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
     const MemoryTest test(*gpu, request.size);
     return outcome_of(test.run(), test.bytes());
   });
-  server.on<StressRequest>([&gpu](const StressRequest& request) {
-    return run_stress_slice(*gpu, *make_workload(*gpu, request.planned), request.seconds);
+  const auto burn_in = std::make_shared<std::optional<BurnIn>>();
+  server.on<StressSetupRequest>([&gpu, burn_in](const StressSetupRequest& request) {
+    return set_up_burn_in(*gpu, request.candidates, *burn_in);
+  });
+  server.on<StressRequest>([burn_in](const StressRequest& request) {
+    return burn_in->value().run_until(request.until_seconds, request.is_last);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "cuda/nvml.hpp"
 #include "probes/doctor/memory_test.hpp"
@@ -40,16 +41,21 @@ struct MemoryTestRequest {
   CUDAPROBE_FIELDS(size)
 };
 
+// Sets up the first of these multiplications that can run here, and answers with it.
+struct StressSetupRequest {
+  static constexpr std::string_view op = "stress-setup";
+  using Reply = Result;
+  std::vector<Result> candidates;
+  CUDAPROBE_FIELDS(candidates)
+};
+
 struct StressRequest {
   static constexpr std::string_view op = "stress";
   using Reply = StressSlice;
-  Result planned;
-  double seconds = 0;
-  CUDAPROBE_FIELDS(planned, seconds)
+  double until_seconds = 0;
+  bool is_last = false;
+  CUDAPROBE_FIELDS(until_seconds, is_last)
 };
-
-// Runs the workload over and over, on a poisoned output, and verifies every run.
-StressSlice run_stress_slice(Gpu& gpu, Workload& workload, double seconds);
 
 // `gpu` is where the worker will keep its context.
 void serve_doctor(WorkerServer& server, const std::unique_ptr<Gpu>& gpu);

@@ -7,6 +7,7 @@
 
 #include "model/format.hpp"
 #include "model/text.hpp"
+#include "probes/doctor/health_rules.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -107,8 +108,15 @@ class SoftwareJudge {
 
   void explain_kernel_side() {
     std::vector<std::string> closed;
+    std::vector<std::string> blocked;
     for (const DeviceNode& node : software_->device_nodes) {
-      if (!node.accessible) closed.push_back(node.path);
+      if (!node.accessible) (node.blocked_by_cgroup ? blocked : closed).push_back(node.path);
+    }
+    if (!blocked.empty()) {
+      add("device_node_blocked", Severity::error,
+          fmt::format("The device cgroup refuses {}, whatever the user.", join_words(blocked)),
+          software_->in_job ? "Ask the scheduler for a GPU."
+                            : "Restart the container: one can lose its GPUs when the host's systemd reloads.");
     }
     if (!closed.empty()) {
       add("device_node_denied", Severity::error, fmt::format("This user may not open {}.", join_words(closed)),
@@ -222,7 +230,17 @@ class SoftwareJudge {
 
   void check_nvml() {
     constexpr int64_t version_mismatch = 18;
-    if (software_->nvml_error == version_mismatch) {
+    // NVML gives these about a card, and may give them before it will say which.
+    constexpr int64_t insufficient_power = 8;
+    constexpr int64_t gpu_is_lost = 15;
+    constexpr int64_t reset_required = 16;
+    const Health some_card{.lost = software_->nvml_error == gpu_is_lost,
+                           .reset_required = software_->nvml_error == reset_required,
+                           .underpowered = software_->nvml_error == insufficient_power};
+    if (is_down(some_card)) {
+      const Finding cause = judge_recovery(some_card).front();
+      add(cause.code, cause.severity, "NVML did not start. " + cause.message, *cause.advice);
+    } else if (software_->nvml_error == version_mismatch) {
       add("nvml_mismatch", Severity::warning, "NVML and the kernel module come from different driver versions.",
           "Reboot if the driver was just upgraded. Until then nvidia-smi and the health checks cannot work.");
     } else if (software_->nvml_problem && software_->cuda_gpu_count) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/criteria.hpp"
 #include "model/checkup.hpp"
 
 namespace cudaprobe {
@@ -15,16 +16,27 @@ struct StressSlice {
   int64_t wrong_products = 0;
   std::optional<std::string> first_fault;
   std::vector<double> product_seconds;  // an even pick of the right products' times
-  std::string clock;
+
   Telemetry telemetry;
   std::optional<double> watts;
-  CUDAPROBE_FIELDS(seconds, products, wrong_products, first_fault, product_seconds, clock, telemetry, watts)
+  std::optional<double> first_fault_seconds;  // from the start of the run
+  int64_t memory_bytes = 0;                   // that is under test
+  CUDAPROBE_FIELDS(seconds, products, wrong_products, first_fault, product_seconds, telemetry, watts,
+                   first_fault_seconds, memory_bytes)
 };
 
-StressRun total_stress(const std::vector<StressSlice>& slices);
+inline constexpr const char* stress_probe = "stress";
 
-// `initial` from the first slice and, with more than one, `sustained` from the last quarter. One wrong product
-// anywhere voids both.
+// Its results belong to no probe, but may move as those of a matmul do.
+ProbeCriteria stress_criteria();
+
+// Below this share of its initial rate, a GPU has slowed down.
+inline constexpr double lowest_sustained_share = 0.85;
+
+StressRun total_stress(const Result& multiplication, const std::vector<StressSlice>& slices);
+
+// `initial` from the first slice and, with more than one, `sustained` from the last quarter. One
+// wrong product anywhere voids both.
 std::vector<Result> stress_results(const Result& multiplication, const std::vector<StressSlice>& slices);
 
 // A result of the run with nothing measured yet.

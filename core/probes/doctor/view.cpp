@@ -9,6 +9,9 @@
 #include "model/sensors.hpp"
 #include "model/text.hpp"
 #include "probes/doctor/health_rules.hpp"
+#include "probes/doctor/stress.hpp"
+#include "probes/doctor/verdict_view.hpp"
+#include "probes/doctor/xid_rules.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/memcpy/transfer_curve.hpp"
 #include "render/cells.hpp"
@@ -57,7 +60,7 @@ std::string show_nodes(const Software& software) {
   std::vector<std::string> nodes;
   nodes.reserve(software.device_nodes.size());
   for (const DeviceNode& node : software.device_nodes)
-    nodes.push_back(node.path + (node.accessible ? "" : " (denied)"));
+    nodes.push_back(node.path + (node.accessible ? "" : node.blocked_by_cgroup ? " (blocked)" : " (denied)"));
   return nodes.empty() ? "none" : join(nodes, ", ");
 }
 
@@ -77,7 +80,9 @@ Section software_section(const Software& software, const Environment& environmen
                                                      *software.nvcc_path)
                                        : "none found";
   Facts facts{{"System", join(setting, ", ")},
-              {"PCI bus", software.nvidia_on_pci_bus ? "has an NVIDIA GPU" : "shows no NVIDIA GPU"},
+              {"PCI bus", software.pci_gpus.size() > 1 ? "has " + format_count(software.pci_gpus.size(), "NVIDIA GPU")
+                          : software.nvidia_on_pci_bus ? "has an NVIDIA GPU"
+                                                       : "shows no NVIDIA GPU"},
               {"Kernel module", show_module(software)},
               {"Device nodes", show_nodes(software)},
               {"libcuda", show_library(software.libcuda)},
@@ -108,19 +113,34 @@ Section computes_section(const GpuCheckup& gpu) {
     const std::string tested = check.bytes ? format_bytes(static_cast<double>(*check.bytes)) + " " : "";
     const Cell outcome = check.status == Status::ok
                              ? Cell{tested + (known == words.end() ? "ok" : known->second.second), Tone::good}
-                             : Cell{fmt::format("{}: {}", name_of(check.status), check.reason.value_or("")), Tone::bad};
+                             : Cell{fmt::format("{}: {}", name_of(check.status), check.reason.value_or("")),
+                                    is_failure(check.status) ? Tone::bad : Tone::quiet};
     table.rows.push_back({{known == words.end() ? check.name : known->second.first, Tone::quiet}, outcome});
   }
   return {"It computes", {}, {table}, {}};
 }
 
-Section health_section(const std::optional<Health>& card, const DeviceInfo* device) {
-  const Health health = card.value_or(Health{});
+Fact show_xids(const Report& report, const GpuCheckup& gpu) {
+  const auto& log = report.checkup->software.kernel_log;
+  if (!log || log->problem) return std::nullopt;
+  std::vector<std::string> xids;
+  for (const XidError& xid : xids_of(report, gpu))
+    xids.push_back(fmt::format("{} ({} ago)", xid.number, format_duration(xid.age_seconds)));
+  return xids.empty() ? "none in the kernel log" : join(xids, ", ");
+}
+
+Section health_section(const Report& report, const GpuCheckup& gpu) {
+  const DeviceInfo* const device = find_device(report, gpu.device);
+  const Health health = gpu.health.value_or(Health{});
   const auto users = !health.processes           ? Fact()
                      : health.processes->empty() ? "none listed"
                                                  : describe_processes(*health.processes);
   const bool slice = device != nullptr && device->mig == true;
   const Facts facts{
+      {"Serial", health.serial},
+      {"VBIOS", health.vbios},
+      {"Recovery action", health.recovery_action ? Fact(name_of(*health.recovery_action)) : std::nullopt},
+      {"Xid errors", show_xids(report, gpu)},
       {"ECC", either(health.ecc, "on", "off")},
       {"ECC errors",
        with_details(fact_from("{} uncorrected", health.uncorrected_errors),
@@ -130,6 +150,8 @@ Section health_section(const std::optional<Health>& card, const DeviceInfo* devi
                                      {either(health.remap_pending, "one is pending", "none pending"),
                                       either(health.remap_failed, "one failed", "none failed")})},
       {"Retired pages", either(health.page_retirement_pending, "one is pending", "none pending")},
+      {"SRAM errors", either(health.sram_threshold_exceeded, "past the threshold", "within the threshold")},
+      {"Repairs", either(health.repair_pending, "one is pending", "none pending")},
       {"Idle link", format_link(health.pcie_idle_generation, health.pcie_idle_width)},
       {"PCIe replays", with_details(fact_from("{}", health.pcie_replays),
                                     {fact_from("{} during this check", health.pcie_replays_under_load)})},
@@ -145,7 +167,7 @@ Section health_section(const std::optional<Health>& card, const DeviceInfo* devi
 }
 
 std::string load_label(const Result& result) {
-  if (result.probe == "stress") return "Stress, " + result.name;
+  if (result.probe == stress_probe) return "Stress, " + result.name;
   if (is_matmul(result)) return "Matmul, " + matmul_params(result).dtype.value_or("");
   return direction_title(result.name);
 }
@@ -197,16 +219,32 @@ Section load_section(const Report& report, const DeviceInfo& device) {
 
 Section stress_section(const Report& report, const GpuCheckup& gpu) {
   const StressRun& run = *gpu.stress;
-  Facts facts{{"Products", fmt::format("{} verified in {}, {} wrong", run.products, format_seconds(run.seconds),
+  Facts facts{{"Products", fmt::format("{} verified in {}, {} wrong", run.products, format_duration(run.seconds),
                                        run.wrong_products)}};
+  const auto add_time = [&facts](const char* label, std::optional<double> seconds) {
+    if (seconds) facts.emplace_back(label, format_duration(*seconds) + " into the run");
+  };
+  add_time("Went wrong", run.wrong_at_seconds);
+  add_time("Began to slow", run.slowed_at_seconds);
+  add_time("First held back", run.held_back_at_seconds);
+  if (run.memory_bytes)
+    facts.emplace_back("Memory", format_bytes(static_cast<double>(*run.memory_bytes)) + " written and read back");
   for (const ResultGroup& group : group_results(report.results)) {
     const Result* const initial = group.measured("initial");
     const Result* const sustained = group.measured("sustained");
     if (group.device != gpu.device || initial == nullptr || sustained == nullptr) continue;
+    facts.emplace_back("Matmul",
+                       with_details(matmul_params(*initial).dtype,
+                                    {fact_from("side {}", matmul_params(*initial).m), initial->method.variant}));
     facts.emplace_back("Sustained", format_percent(*sustained->value / *initial->value) + " of the initial rate");
   }
   facts.emplace_back("Temperature", fact_from("up to {} C", run.highest_celsius));
-  facts.emplace_back("Power", fact_from("up to {:.0f} W", run.highest_watts));
+  const auto limit = gpu.health ? gpu.health->power_limit_watts : std::nullopt;
+  const Fact share = run.sustained_watts && limit
+                         ? Fact(fmt::format("typically {:.0f} W, {} of the limit", *run.sustained_watts,
+                                            format_percent(*run.sustained_watts / *limit)))
+                         : std::nullopt;
+  facts.emplace_back("Power", with_details(fact_from("up to {:.0f} W", run.highest_watts), {share}));
   std::vector<std::string> reasons;
   for (const auto& [reason, seconds] : run.throttle_seconds.value_or(std::map<std::string, double>{})) {
     reasons.push_back(fmt::format("{} for {}", reason, format_seconds(seconds)));
@@ -219,7 +257,7 @@ void add_gpu_sections(const Report& report, const GpuCheckup& gpu, bool all, Doc
   const DeviceInfo* const device = find_device(report, gpu.device);
   if (device == nullptr) {
     if (!gpu.health) return;
-    document.push_back(health_section(gpu.health, nullptr));
+    document.push_back(health_section(report, gpu));
     document.back().title = fmt::format("Health of card {} in nvidia-smi: {}", gpu.health->nvml_index,
                                         gpu.health->name.value_or("unknown"));
     return;
@@ -228,31 +266,20 @@ void add_gpu_sections(const Report& report, const GpuCheckup& gpu, bool all, Doc
                          : Section{fmt::format("GPU {}: {}", device->index, device->name.value_or("unknown")),
                                    {{with_details(device->uuid, {device->pci_address}).value_or(""), Tone::quiet}}});
   document.push_back(computes_section(gpu));
-  document.push_back(health_section(gpu.health, device));
+  document.push_back(health_section(report, gpu));
   document.push_back(load_section(report, *device));
+  if (!report.checkup->quick) document.push_back(expectation_section(report, *device));
   if (gpu.stress) document.push_back(stress_section(report, gpu));
   for (const ResultGroup& group : group_results(report.results)) {
     if (all && group.device == gpu.device) document.push_back(detail_section(group));
   }
 }
 
-Note verdict_note(const Report& report) {
-  const int64_t problems = count_findings(report, Severity::error);
-  const int64_t warnings = count_findings(report, Severity::warning);
-  const std::string counts =
-      fmt::format("{} and {}", format_count(problems, "problem"), format_count(warnings, "warning"));
-  if (report.error) return {fmt::format("The checks did not finish ({}): {}.", report.error->code, counts), Tone::bad};
-  const auto& gpus = report.checkup->checkups;
-  const bool read_health =
-      std::all_of(gpus.begin(), gpus.end(), [](const GpuCheckup& gpu) { return gpu.health.has_value(); });
-  if (problems + warnings == 0 && read_health) return {"No problem was found.", Tone::good};
-  if (problems + warnings == 0) return {"No problem was found, but health could not be read."};
-  return {fmt::format("Found {}.", counts), problems > 0 ? Tone::bad : Tone::warning};
-}
-
 }  // namespace
 
 Document doctor_sections(const Report& report, bool all) {
+  // A title is never wrapped.
+  if (report.checkup->quick && !all) return {{.title = one_line_verdict(report), .prominence = Prominence::verdict}};
   const Environment& environment = report.environment;
   const Fact run = with_details(fmt::format("cudaprobe {} doctor", environment.tool_version.value_or("")),
                                 {environment.hostname, environment.time});

@@ -8,6 +8,7 @@
 
 #include "model/format.hpp"
 #include "model/text.hpp"
+#include "probes/doctor/health_rules.hpp"
 #include "probes/links/connection.hpp"
 
 namespace cudaprobe {

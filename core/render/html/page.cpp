@@ -14,6 +14,7 @@
 #include "render/html/style.hpp"
 #include "render/layout.hpp"
 #include "render/markup.hpp"
+#include "render/sections.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -103,6 +104,14 @@ std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
   return findings;
 }
 
+// Whether the figures are good is news too, so it is not left to the folded tables.
+std::string expectation_tables(const std::vector<PlottedRun>& runs) {
+  const DeviceInfo* const device = runs.size() == 1 ? find_device(*runs.front().report, runs.front().device) : nullptr;
+  if (device == nullptr) return "";
+  const Section section = expectation_section(*runs.front().report, *device);
+  return section.tables.empty() ? "" : html_section(section);
+}
+
 std::string findings_list(const std::vector<PlottedRun>& runs) {
   std::vector<Finding> findings;
   for (const PlottedRun& run : runs) {
@@ -176,7 +185,8 @@ std::string render_html(const std::vector<Report>& reports, const Views& views, 
 </html>
 )",
       escape_markup(page_title(reports)), page_style,
-      run_lines + verdicts + headline_cards(runs, views) + findings_list(runs) + plot_grid(runs, views) + tables);
+      run_lines + verdicts + headline_cards(runs, views) + findings_list(runs) + expectation_tables(runs) +
+          plot_grid(runs, views) + tables);
 }
 
 }  // namespace cudaprobe

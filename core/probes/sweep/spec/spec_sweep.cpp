@@ -5,6 +5,7 @@
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/plan.hpp"
 #include "probes/sweep/spec/screening.hpp"
+#include "run/mps.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -62,6 +63,7 @@ void run_spec_sweep(Supervisor& supervisor, const DeviceInfo& device, const Spec
   Report& report = supervisor.report();
   const std::string& name = sweep.description.name;
   describe_sweep(report, device.index, sweep.description, sweep.findings);
+  warn_of_mps(device);
   const PreparedWorkers until_it_ends(supervisor);
   std::vector<Case> cases = sweep.cases;
   add_sweep_findings(

@@ -1,0 +1,16 @@
+// Whether every GPU that should be here is.
+#pragma once
+
+#include <optional>
+
+#include "model/report.hpp"
+
+namespace cudaprobe {
+
+// CUDA's count against --expect-count, NVML's and the PCI bus's. Requires report.checkup.
+std::optional<Finding> find_missing_gpus(const Report& report);
+
+// A container or a job may have been given only some of the machine's GPUs.
+bool is_confined(const Software& software);
+
+}  // namespace cudaprobe

@@ -1,0 +1,81 @@
+#include "probes/doctor/verdict_view.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+#include "model/text.hpp"
+#include "probes/doctor/checkup_rules.hpp"
+#include "probes/doctor/health_rules.hpp"
+#include "probes/doctor/xid_rules.hpp"
+
+namespace cudaprobe {
+namespace {
+
+int64_t count_coded(const Report& report, std::string_view code) {
+  return std::count_if(report.findings.begin(), report.findings.end(),
+                       [&](const Finding& finding) { return finding.code == code; });
+}
+
+// What a pass does not cover.
+std::vector<std::string> unread_parts(const Report& report) {
+  const auto& gpus = report.checkup->checkups;
+  std::vector<std::string> parts;
+  if (std::any_of(gpus.begin(), gpus.end(), [](const GpuCheckup& gpu) { return !gpu.health; }))
+    parts.emplace_back("health");
+  if (count_coded(report, remap_unchecked_code) > 0) parts.emplace_back("row remapping");
+  if (count_coded(report, xid_unchecked_code) > 0) parts.emplace_back("the kernel log");
+  return parts;
+}
+
+// Never in the middle of a character.
+std::string cut_short(std::string text, size_t most_bytes) {
+  if (text.size() <= most_bytes) return text;
+  while ((text[most_bytes] & 0xC0) == 0x80) --most_bytes;
+  return text.erase(most_bytes) + "...";
+}
+
+}  // namespace
+
+Note verdict_note(const Report& report) {
+  const bool failed_gate = report.comparison && !report.comparison->passed;
+  const int64_t problems = count_findings(report, Severity::error) + (failed_gate ? 1 : 0);
+  const int64_t warnings = count_findings(report, Severity::warning);
+  const std::string counts =
+      fmt::format("{} and {}", format_count(problems, "problem"), format_count(warnings, "warning"));
+  if (report.error) return {fmt::format("The checks did not finish ({}): {}.", report.error->code, counts), Tone::bad};
+  if (problems + warnings > 0) return {fmt::format("Found {}.", counts), problems > 0 ? Tone::bad : Tone::warning};
+  const std::vector<std::string> unread = unread_parts(report);
+  if (unread.empty()) return {"No problem was found.", Tone::good};
+  return {fmt::format("No problem was found, but {} could not be read.", join_words(unread))};
+}
+
+std::string one_line_verdict(const Report& report) {
+  constexpr size_t longest_cause_bytes = 160;
+  const int64_t problems = count_findings(report, Severity::error);
+  const int64_t alarms = problems + count_findings(report, Severity::warning);
+  if (report.error && problems == 0) {
+    return fmt::format("FAIL: {}: {}", report.error->code, cut_short(report.error->message, longest_cause_bytes));
+  }
+  if (alarms > 0) {
+    // That CUDA did not start says less than why it did not.
+    const auto weight = [&](const Finding& one) {
+      return std::pair(one.severity, !report.error || one.code != report.error->code);
+    };
+    const Finding& first = *std::max_element(report.findings.begin(), report.findings.end(),
+                                             [&](const Finding& a, const Finding& b) { return weight(a) < weight(b); });
+    return fmt::format("{}: {}{}: {}{}", problems > 0 ? "FAIL" : "WARN",
+                       first.device ? fmt::format("GPU {}: ", *first.device) : "", first.code,
+                       cut_short(first.message, longest_cause_bytes),
+                       alarms > 1 ? fmt::format(" (and {} more)", alarms - 1) : "");
+  }
+  std::string line = "OK: " + format_count(report.devices.size(), "GPU");
+  if (const int64_t busy = count_coded(report, gpu_busy_code))
+    line += fmt::format(", {} too busy to run a kernel", busy);
+  if (const auto unread = unread_parts(report); !unread.empty())
+    line += fmt::format("; {} could not be read", join_words(unread));
+  return line;
+}
+
+}  // namespace cudaprobe

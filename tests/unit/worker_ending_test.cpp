@@ -1,0 +1,46 @@
+// How a worker is ended under MPS, where a kill with kernels in flight can corrupt other clients.
+#include "run/mps.hpp"
+#include "run/supervisor.hpp"
+#include "scripted_workers.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+class DrainNotingChannel : public Channel {
+ public:
+  DrainNotingChannel(std::unique_ptr<Channel> inner, int& drains) : inner_(std::move(inner)), drains_(&drains) {}
+  std::string exchange(const std::string& request, double timeout_seconds) override {
+    return inner_->exchange(request, timeout_seconds);
+  }
+  void hang_up() override { inner_->hang_up(); }
+  void drain_before_ending() override { ++*drains_; }
+
+ private:
+  std::unique_ptr<Channel> inner_;
+  int* drains_;
+};
+
+TEST(Mps, IsWarnedOfOnStderr) {
+  for (const bool mps : {false, true}) {
+    ::testing::internal::CaptureStderr();
+    warn_of_mps({.mps = mps});
+    EXPECT_EQ(::testing::internal::GetCapturedStderr().find("MPS") != std::string::npos, mps);
+  }
+}
+
+TEST(Mps, OnlyItsWorkersAreDrained) {
+  for (const bool mps : {false, true}) {
+    ScriptedWorkers workers;
+    workers.devices[0].mps = mps;
+    int drains = 0;
+    Report report;
+    Supervisor supervisor(report, std::nullopt, [&](const auto& variables) {
+      return std::make_unique<DrainNotingChannel>(workers.opener()(variables), drains);
+    });
+    supervisor.worker_on(workers.devices[0]);
+    EXPECT_EQ(drains, mps ? 1 : 0);
+  }
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
