@@ -90,6 +90,12 @@ std::vector<Result> measure_again(const LiveRun& run, const std::vector<GpuTurns
   for (Finding& finding : scratch.findings) {
     if (finding.code == worker_lost_code) report.findings.push_back(std::move(finding));
   }
+  // A suspect's whole group runs again. The others' figures are dropped, but a fault is one however rarely it happens.
+  for (const Result& again : scratch.results) {
+    if (!is_failure(again.status) || again.status == Status::failed || suspects.contains(key_of(again))) continue;
+    const auto first = std::ranges::find(report.results, key_of(again), key_of);
+    if (first != report.results.end() && first->status == Status::ok) *first = again;
+  }
   return std::move(scratch.results);
 }
 

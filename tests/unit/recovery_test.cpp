@@ -149,6 +149,17 @@ TEST_F(Recovery, OnlyASuspectIsMeasuredAgainAndInAFreshWorker) {
   EXPECT_FALSE(report.comparison.value().passed);
 }
 
+TEST_F(Recovery, ACrashOfAnotherCaseDuringASecondAttemptFailsThatCase) {
+  run(in_turn);
+  const Gate gate{report};
+  workers.seconds_of = [&](const Result& result, const CaseGroup&) {
+    if (workers.started > 1 && result.name == "b") throw ScriptedWorkers::Death{};
+    return workers.started == 1 && result.name == "a" ? 2e-3 : 1e-3;
+  };
+  EXPECT_EQ(run(in_turn, &gate), "ok crashed ok");
+  EXPECT_FALSE(report.comparison.value().passed);
+}
+
 TEST_F(Recovery, ACrashDuringASecondAttemptShows) {
   run(in_turn);
   const Gate gate{report};

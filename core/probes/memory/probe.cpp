@@ -50,7 +50,8 @@ Probe memory_probe() {
   return {.name = "memory",
           .summary = "How fast each level of the GPU's memory is",
           .for_bench = memory_for_bench,
-          .shares_host = always(false),
+          // One case chases pointers through host memory.
+          .shares_host = always(true),
           .every_case = [](const DeviceInfo& device) { return plan_memory({}, device); },
           .workload = make_memory_workload,
           .serve = nothing,
