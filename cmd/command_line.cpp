@@ -8,6 +8,7 @@
 #include "cmd/flags.hpp"
 #include "cmd/generate.hpp"
 #include "cmd/help.hpp"
+#include "cmd/probes/sweep_file.hpp"
 #include "model/text.hpp"
 #include "probes/registry.hpp"
 
@@ -91,6 +92,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   const std::string help_advice =
       fmt::format("See 'cudaprobe {}--help'.", subcommand == arguments.end() ? "" : *subcommand + " ");
   if (std::find(arguments.begin(), arguments.end(), "--version") != arguments.end()) return app.version() + "\n";
+  if (subcommand != arguments.end()) arguments = translate_nvcc_flags(*app.get_subcommand(*subcommand), arguments);
   try {
     std::reverse(arguments.begin(), arguments.end());
     app.parse(arguments);

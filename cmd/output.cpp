@@ -41,6 +41,7 @@ std::map<std::filesystem::path, std::vector<Report>> split_by_file(const std::st
       continue;
     }
     for (const DeviceInfo& device : report.devices) {
+      if (is_only_a_peer(report, device)) continue;
       files[expand_path(pattern, report.environment, std::to_string(device.index))].push_back(
           only_device(report, device.index));
     }

@@ -18,15 +18,20 @@ seed_texts() {
 seed() {
   case $1 in
     sizes) seed_texts "$2" '1.5 GiB' '2^26' '1e6,1KiB..1GB' '16x16,32..1024' '64x4x2' '500ms' 'pinned,all' ;;
+    formulas)
+      seed_texts "$2" 'dim3(cdiv(n, 4*blockDim.x), 2)' 'n%3==1 && !zero ? min(most, 1<<20) : ~least/-1' \
+        '48KiB+sizeof(float)*0x10u' '16x16,32..64,max(1e3,n)'
+      ;;
     arguments)
       seed_texts "$2" 'a0=f32:-1..1:64x4\na1=0x1F,64M\nac=0.5f\nae=1,2,3,4\nytable=iota' \
         'DTILE=8,16\nmX,Y\niTILEx2\nb16x16,32x8\ns640x480\ng4x4\nh1KiB\nt8\ncsm_90a' \
-        'ad=u64:fill=7:16\naf=zeros\nag=null\nah=true\naa=random:1e6'
+        'ad=u64:fill=7:16\naf=zeros\nag=null\nah=true\naa=random:1e6' \
+        'pT=8,16\nbT*T\ngcdiv(b,T)\nwT<16\nh4*blockDim.x\nka=sum\nad=rising=4*b:b+1'
       ;;
     npy) seed_texts "$2" "\x93NUMPY\x01\x00\x38\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2,1)}12345678" ;;
     cubin) cp build-fuzz/tests/increment.cubin "$2" ;;
     declarations)
-      cp examples/kernels/*.cu "$2"
+      cp examples/kernels/*.cu tests/data/kernels/* tests/data/increment.ptx "$2"
       seed_texts "$2" 'void ops::negate<__half, 4>(__half*, int)' 'float4 const (*) [64][3]'
       ;;
     reports) cp examples/h100.json tests/data/schema-1/*.json tests/data/doctor/*.json "$2" ;;
@@ -35,7 +40,7 @@ seed() {
   esac
 }
 
-(($# > 0)) || set -- sizes arguments npy cubin declarations reports rules
+(($# > 0)) || set -- sizes formulas arguments npy cubin declarations reports rules
 status=0
 for harness; do
   corpus=build-fuzz/corpus/$harness

@@ -8,6 +8,8 @@
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
+#include "probes/sweep/builtin/studies.hpp"
+#include "probes/sweep/file/search.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -15,7 +17,7 @@ namespace {
 struct SweepFlags {
   std::string kernel;
   bool list = false;
-  SweepOptions options;
+  SweepShapes shapes;
 };
 
 std::vector<std::string> builtin_names() {
@@ -28,6 +30,21 @@ std::string kernel_advice() {
   return fmt::format("Give a .cu, .ptx or .cubin file, or choose {}.", join_words(builtin_names(), "or"));
 }
 
+std::vector<Shape> parse_sizes(const std::string& text) {
+  std::vector<Shape> sizes;
+  const auto add = [&](const Shape& size) {
+    if (std::ranges::find(sizes, size) == sizes.end()) sizes.push_back(size);
+  };
+  for (const std::string& item : parse_list(text)) {
+    if (item.find("..") == std::string::npos) {
+      add(parse_shape(item));
+      continue;
+    }
+    for (const int64_t size : parse_size_list(item)) add({size});
+  }
+  return sizes;
+}
+
 void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, Invocation& invocation) {
   if (flags.list) {
     invocation.report.catalogue = KernelCatalogue{builtin_kernels()};
@@ -37,14 +54,26 @@ void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, In
   if (!is_builtin_kernel(flags.kernel)) {
     std::error_code ignored;
     const bool is_path = flags.kernel.find_first_of("./") != std::string::npos || flags.kernel == "-";
-    if (is_path || std::filesystem::exists(flags.kernel, ignored)) return file.run(flags.kernel, flags.options);
+    if (is_path || std::filesystem::exists(flags.kernel, ignored)) return file.run(flags.kernel, flags.shapes);
     throw usage_error(fmt::format("'{}' is not a built-in kernel or a file", flags.kernel), kernel_advice());
   }
   if (const auto flag = file.flag_given()) {
     throw usage_error(fmt::format("{} applies to a file, and {} is a built-in kernel", *flag, flags.kernel));
   }
-  check_builtin_options(flags.kernel, flags.options);
-  run_measurements(invocation, {builtin_sweep_measurement(flags.kernel, flags.options)});
+  SweepOptions options{.warm_cache = flags.shapes.warm_cache};
+  for (const Formula& block : flags.shapes.blocks) {
+    const Dim3 extents = for_flag("--block", [&] { return block.extents({}); });
+    if (std::ranges::find(options.blocks, extents) == options.blocks.end()) options.blocks.push_back(extents);
+  }
+  const std::vector<Shape>& sizes = flags.shapes.sizes;
+  if (sizes.size() > 1 && is_study_name(flags.kernel)) throw usage_error(flags.kernel + " takes one --size");
+  std::vector<Measurement> measurements;
+  for (size_t i = 0; i < std::max<size_t>(1, sizes.size()); ++i) {
+    if (!sizes.empty()) options.size = sizes[i];
+    check_builtin_options(flags.kernel, options);
+    measurements.push_back(builtin_sweep_measurement(flags.kernel, options));
+  }
+  run_measurements(invocation, std::move(measurements));
 }
 
 }  // namespace
@@ -54,14 +83,14 @@ Action add_sweep_flags(CLI::App& command, Invocation& invocation) {
   offer(command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, or a built-in kernel's name"),
         builtin_names());
   command.add_flag("--list", flags->list, "Describe the built-in kernels");
-  add_value(command, "--size", "SIZE", "Elements, as N, WxH or WxHxD",
-            [flags](const std::string& text) { flags->options.size = parse_shape(text); });
-  add_list(command, "--block", "Blocks such as 64,128 or 32..1024 or 16x16,32x8",
-           [flags](const std::string& text) { flags->options.blocks = parse_block_list(text); });
+  add_value(command, "--size", "LIST", "Elements, as N, WxH or WxHxD; each of several gets a winner",
+            [flags](const std::string& text) { flags->shapes.sizes = parse_sizes(text); });
+  add_list(command, "--block", "Blocks such as 64,128 or 32..1024 or 16x16,32x8, or formulas",
+           [flags](const std::string& text) { flags->shapes.blocks = parse_block_formulas(text); });
   add_value(command, "--cache", "STATE", "cold or warm: L2 at the start of each run (default cold)",
             [flags](const std::string& text) {
               if (text != "cold" && text != "warm") throw usage_error(fmt::format("'{}' is not cold or warm", text));
-              flags->options.warm_cache = text == "warm";
+              flags->shapes.warm_cache = text == "warm";
             });
   return [flags, file = add_file_sweep_flags(command, invocation), &invocation] {
     run_sweep_command(*flags, file, invocation);

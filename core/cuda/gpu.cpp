@@ -4,7 +4,7 @@
 
 #include "cuda/driver.hpp"
 #include "io/numa.hpp"
-#include "kernels/data.hpp"
+#include "kernels/sweep/cache.hpp"
 #include "kernels/tick.hpp"
 
 namespace cudaprobe {
@@ -47,10 +47,10 @@ void Gpu::flush_l2() {
     const int64_t bytes = 2 * device_.l2_bytes.value();
     require_device_memory(static_cast<double>(bytes));
     l2_filler_ = Buffer::device(bytes);
+    CUDA_CHECK(cudaMemsetAsync(l2_filler_.data(), 0, bytes, stream()));
   }
-  // Writing leaves the cache dirty, as it is between real kernels. A clean one would absorb the timed kernel's own
-  // writes for free.
-  enqueue(kernels::fill_pattern(l2_filler_.data(), l2_filler_.bytes(), 0));
+  // By reading: after writes, the timed kernel would pay for writing our lines back.
+  enqueue(kernels::read_zeros(l2_filler_.data(), l2_filler_.bytes()));
 }
 
 Check check_from(const kernels::Mismatches& found, std::string_view items) {

@@ -37,7 +37,7 @@ class Gpu {
   using CheckKernel = std::function<kernels::Launch(kernels::Mismatches*)>;
   Check check(std::string_view items, const CheckKernel& kernel) const;
 
-  // Pushes everything else out of L2.
+  // Pushes everything else out of L2, and leaves no dirty lines in it.
   void flush_l2();
 
   // Data that a run of cases has in common, made on first use. Only the latest is kept, so `key` must tell apart

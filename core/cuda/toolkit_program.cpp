@@ -13,21 +13,6 @@
 namespace cudaprobe {
 namespace {
 
-std::filesystem::path find_toolkit_program(const std::string& name) {
-  std::vector<std::filesystem::path> folders;
-  for (const auto& root : toolkit_roots()) folders.push_back(root / "bin");
-  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ":")) folders.emplace_back(folder);
-  for (const auto& folder : folders) {
-    if (folder.empty() || ::access((folder / name).c_str(), X_OK) != 0) continue;
-    // nvcc finds its headers from the path that it is run by, so a link, such as conda's, is followed. One that leads
-    // to another program, such as ccache, is not.
-    std::error_code ignored;
-    const std::filesystem::path target = std::filesystem::canonical(folder / name, ignored);
-    return target.filename() == name ? target : folder / name;
-  }
-  throw Refusal(Status::skipped, name + " was not found");
-}
-
 CompilerOutput capture_output(ProcessSetup setup, double timeout_seconds) {
   constexpr size_t longest_log = 16 << 20;
   std::array<int, 2> ends{};
@@ -51,6 +36,21 @@ CompilerOutput capture_output(ProcessSetup setup, double timeout_seconds) {
 }
 
 }  // namespace
+
+std::filesystem::path find_toolkit_program(const std::string& name) {
+  std::vector<std::filesystem::path> folders;
+  for (const auto& root : toolkit_roots()) folders.push_back(root / "bin");
+  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ":")) folders.emplace_back(folder);
+  for (const auto& folder : folders) {
+    if (folder.empty() || ::access((folder / name).c_str(), X_OK) != 0) continue;
+    // nvcc finds its headers from the path that it is run by, so a link, such as conda's, is followed. One that leads
+    // to another program, such as ccache, is not.
+    std::error_code ignored;
+    const std::filesystem::path target = std::filesystem::canonical(folder / name, ignored);
+    return target.filename() == name ? target : folder / name;
+  }
+  throw Refusal(Status::skipped, name + " was not found");
+}
 
 CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
                                    const std::filesystem::path& scratch, double timeout_seconds) {

@@ -1,4 +1,4 @@
-// Runs nvcc or ptxas.
+// Runs nvcc, ptxas or nvlink.
 #pragma once
 
 #include <filesystem>
@@ -17,8 +17,10 @@ struct CompilerOutput {
   CUDAPROBE_FIELDS(succeeded, compiler, log)
 };
 
-// Looks in $CUDA_HOME and the other toolkit folders, and then on PATH. Its temporary files go to `scratch`.
-// Throws a Refusal when it is not installed, and a CaseFailure when it misses the deadline.
+// Looks in $CUDA_HOME and the other toolkit folders, and then on PATH. Throws a Refusal when it is not installed.
+std::filesystem::path find_toolkit_program(const std::string& name);
+
+// Its temporary files go to `scratch`. Also throws a CaseFailure when it misses the deadline.
 CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
                                    const std::filesystem::path& scratch, double timeout_seconds);
 

@@ -73,6 +73,12 @@ class DifferenceList {
     const std::string subject = fmt::format(" of {}/{}", b.probe, b.name);
     add("Clock" + subject, a.method.clock, b.method.clock);
     add("Cache" + subject, a.method.cache, b.method.cache);
+    const auto flush_of = [](const Method& method) { return method.flushed ? method.flushed->flush : "dirty"; };
+    if (a.method.cache == cache_state::flushed && b.method.cache == cache_state::flushed) {
+      add("Flushed L2" + subject, flush_of(a.method), flush_of(b.method));
+    }
+    if (a.trial && b.trial)
+      add("Inputs" + subject, a.trial->input_digest.substr(0, 8), b.trial->input_digest.substr(0, 8));
     add("Variant" + subject, a.method.variant, b.method.variant);
     add("Check" + subject, switch_fact(a.verified == true), switch_fact(b.verified == true));
     if (a.sweep && b.sweep) add("Registers" + subject, count_fact(a.sweep->registers), count_fact(b.sweep->registers));

@@ -16,13 +16,15 @@ std::string and_other_cases(size_t count) { return count > 1 ? " and " + format_
 // What the run's own --baseline, --min or --max held against this GPU. Its exit status was lost to --exit-zero.
 std::optional<std::string> gate_failure(const Report& report, const DeviceInfo* device) {
   if (!report.comparison || device == nullptr) return std::nullopt;
+  const auto first =
+      std::ranges::find_if(report.devices, [&](const DeviceInfo& one) { return !is_only_a_peer(report, one); });
   std::vector<const ComparedResult*> rows;
   for (const ComparedResult& row : report.comparison->rows) {
     // The results of a GPU that has gone are told once.
-    if (!row.passed && row.device.value_or(report.devices.front().index) == device->index) rows.push_back(&row);
+    if (!row.passed && row.device.value_or(first->index) == device->index) rows.push_back(&row);
   }
   if (rows.empty()) return std::nullopt;
-  return fmt::format("{}{}: {}", rows.front()->id, and_other_cases(rows.size()),
+  return fmt::format("{}{}: {}", with_peer(rows.front()->id, peer_of(*rows.front())), and_other_cases(rows.size()),
                      rows.front()->reason.value_or("no reason given"));
 }
 
@@ -86,7 +88,7 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
     fail("nothing_measured", "no case was timed");
   if (!failed.empty()) {
     fail(std::string(name_of(failed.front()->status)),
-         fmt::format("{}{}: {}", failed.front()->id, and_other_cases(failed.size()),
+         fmt::format("{}{}: {}", with_peer(failed.front()->id, failed.front()->peer), and_other_cases(failed.size()),
                      failed.front()->reason.value_or("no reason given")));
   }
   if (const auto missed = gate_failure(report, device); missed && failed.empty()) fail("gate_failed", *missed);

@@ -137,7 +137,8 @@ Comparison judge_run(const Gate& gate, const Report& current, const Criteria& cr
     comparison.differences = find_differences(baseline, current, pairs, criteria);
   }
   comparison.doubts = find_doubts(gate, current, pairs, criteria);
-  comparison.passed = has_passed(comparison);
+  // A crash is a fault however rarely it happens, whether or not a row shows it.
+  comparison.passed = has_passed(comparison) && !lost_a_worker(current);
   check_limit_patterns(gate.rules, metrics);
   for (MetricName& metric : metrics_in(baseline)) metrics.push_back(std::move(metric));
   check_tolerance_patterns(gate.rules, metrics);

@@ -51,15 +51,27 @@ size_t gpus_among(const std::vector<Sample>& samples) {
   return count;
 }
 
+std::string name_of_reading(const Reading& reading) {
+  return with_peer(reading.id, reading.pair ? reading.pair->peer : std::nullopt);
+}
+
 // As in a gate, a case with no figure misses its limit.
 void drop_unmeasured(std::vector<std::vector<Sample>>& metrics, const Rules& rules, Fleet& fleet) {
   for (auto& samples : metrics) {
+    const bool most_measured =
+        2 * std::ranges::count_if(samples, [](const Sample& one) { return one.reading->value.has_value(); }) >
+        std::ssize(samples);
     std::erase_if(samples, [&](const Sample& sample) {
       const std::string& id = sample.reading->id;
       if (sample.reading->value) return false;
+      // Its other pairs have the same id, and would hide the loss of this one.
+      if (sample.reading->pair && sample.digest->failures.empty() && most_measured) {
+        fleet.failed.push_back({sample.digest->origin, "incomplete",
+                                name_of_reading(*sample.reading) + " was not measured, though most such pairs were"});
+      }
       if (sample.digest->failures.empty() && (rules.limit_for(id, Bound::min) || rules.limit_for(id, Bound::max))) {
-        fleet.failed.push_back(
-            {sample.digest->origin, "limit_missed", id + ": there is no figure to hold to its limit"});
+        fleet.failed.push_back({sample.digest->origin, "limit_missed",
+                                name_of_reading(*sample.reading) + ": there is no figure to hold to its limit"});
       }
       return true;
     });
@@ -105,7 +117,8 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
       if (sample.reading->pair) fleet.outliers.back().pair = *sample.reading->pair;
     }
     if (const auto missed = limited ? rules.missed_limit(metric.id, value, metric.unit) : std::nullopt) {
-      fleet.failed.push_back({sample.digest->origin, "limit_missed", metric.id + ": " + *missed});
+      fleet.failed.push_back(
+          {sample.digest->origin, "limit_missed", name_of_reading(*sample.reading) + ": " + *missed});
     }
   }
   return metric;

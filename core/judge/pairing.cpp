@@ -26,7 +26,7 @@ std::set<DeviceIndex> devices_with_results(const Report& report) {
 }
 
 // Whether a run that lacks this result of the baseline has lost something.
-bool is_due(const Result& result) { return result.status == Status::ok; }
+bool is_due(const Result& result) { return result.status == Status::ok && !(result.trial && result.trial->explored); }
 
 const Result* find_counterpart(const std::map<ResultKey, const Result*>& baseline,
                                const std::map<DeviceIndex, DeviceIndex>& partners, const Result& now) {

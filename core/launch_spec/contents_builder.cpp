@@ -48,11 +48,13 @@ Slot number_slot(ElementType type, const std::string& number) {
 void check_npy_type(const NpyFile& file, ElementType wanted) {
   using enum ElementType;
   // NumPy lacks the narrow floats, and char is signed on some machines only.
-  const bool raw =
-      (file.type == u16 && wanted == bf16) || (file.type == u8 && (wanted == e4m3 || wanted == e5m2 || wanted == i8));
-  if (file.type == wanted || raw) return;
+  const bool narrow = wanted == bf16 || wanted == e4m3 || wanted == e5m2;
+  const bool is_integer = !format_of(file.type).is_floating() && file.type != boolean;
+  const bool raw = narrow && is_integer && format_of(file.type).bytes == format_of(wanted).bytes;
+  if (file.type == wanted || raw || (file.type == u8 && wanted == i8)) return;
   throw input_error(fmt::format("{} holds {}, where {} is needed", file.path, name_of(file.type), name_of(wanted)),
-                    "Convert the array with astype before saving it.");
+                    narrow ? "Convert the values to that type, and save a view of their bits as integers."
+                           : "Convert its values with astype before saving it, or use view if they are raw bits.");
 }
 
 int64_t ContentsBuilder::default_items(const ValueType& type) const {
@@ -80,6 +82,12 @@ Contents ContentsBuilder::array(const std::string& label, const ValueType& type,
   } else if (value.form == Form::repeated) {
     contents.fill = Fill::repeated;
     contents.slots = {number_slot(contents.type, value.number)};
+  } else if (value.form == Form::rising) {
+    if (format_of(contents.type).is_floating()) throw usage_error("rising offsets need an integer type");
+    contents.fill = Fill::rising;
+    // One more, to end the last range.
+    if (!value.length && contents.count < INT64_MAX) ++contents.count;
+    if (!value.number.empty()) set_range(contents, {"0", value.number});
   } else {
     contents.fill = value.form == Form::counting ? Fill::counting : Fill::random;
     if (value.range) set_range(contents, *value.range);

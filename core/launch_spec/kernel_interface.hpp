@@ -1,10 +1,12 @@
 // What a kernel takes.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "launch_spec/cubin.hpp"
+#include "launch_spec/ptx.hpp"
 #include "launch_spec/symbols.hpp"
 
 namespace cudaprobe {
@@ -13,6 +15,8 @@ struct Parameter {
   std::string name;  // empty when it is not known
   ValueType type;    // its text is empty when it is not known
   int64_t bytes = 0;
+  std::string handle;          // "a texture object", for what only the host's own code can make
+  bool bounds_ranges = false;  // each of its elements starts a range that the next one ends, as CSR offsets do
 };
 
 struct Variable {
@@ -27,6 +31,7 @@ struct KernelInterface {
   std::vector<Parameter> parameters;
   std::vector<Variable> variables;
   bool uses_dynamic_shared = false;
+  std::optional<KernelTraits> traits;  // unknown for a cubin
 };
 
 }  // namespace cudaprobe

@@ -13,9 +13,15 @@
 
 namespace cudaprobe {
 
-enum class Fill { listed, repeated, counting, random, file };
-constexpr std::array<std::string_view, 5> enum_names(Fill /*tag*/) {
-  return {"listed", "repeated", "counting", "random", "file"};
+enum class Fill { listed, repeated, counting, random, file, rising };
+constexpr std::array<std::string_view, 6> enum_names(Fill /*tag*/) {
+  return {"listed", "repeated", "counting", "random", "file", "rising"};
+}
+
+// How a buffer is compared: element by element, by a reduction of those that were written, or not at all.
+enum class OutputCheck { elements, sum, max, min, ignore };
+constexpr std::array<std::string_view, 5> enum_names(OutputCheck /*tag*/) {
+  return {"elements", "sum", "max", "min", "ignore"};
 }
 
 // One number or address among listed contents.
@@ -48,7 +54,8 @@ struct Contents {
 struct BufferInput {
   Contents contents;
   std::optional<std::string> expected_path;
-  CUDAPROBE_FIELDS(contents, expected_path)
+  OutputCheck check = OutputCheck::elements;
+  CUDAPROBE_FIELDS(contents, expected_path, check)
 };
 
 struct VariableInput {
@@ -72,7 +79,8 @@ struct LaunchConfiguration {
   Shape grid;
   Shape block;
   int64_t dynamic_shared_bytes = 0;
-  CUDAPROBE_FIELDS(cubin_path, symbol, grid, block, dynamic_shared_bytes)
+  bool cooperative = false;
+  CUDAPROBE_FIELDS(cubin_path, symbol, grid, block, dynamic_shared_bytes, cooperative)
 };
 
 struct LaunchSpec {

@@ -74,10 +74,11 @@ Shape npy_shape(const NpyReader& reader, const std::string& field) {
 // The type, and how many of it make one of NumPy's elements.
 std::pair<ElementType, int64_t> npy_type(const NpyReader& reader, const std::string& field) {
   using enum ElementType;
-  // NumPy has no bf16 or fp8, and saves them as raw bytes: V2 and V1.
+  // NumPy has no bf16 or fp8, and saves them as raw bytes: V2 and V1. ml_dtypes calls its e5m2 f1.
   static const std::map<std::string, ElementType> types{
-      {"b1", boolean}, {"i1", i8},  {"u1", u8},  {"i2", i16}, {"u2", u16}, {"i4", i32}, {"u4", u32}, {"i8", i64},
-      {"u8", u64},     {"f2", f16}, {"f4", f32}, {"f8", f64}, {"V1", u8},  {"V2", u16}, {"c8", f32}, {"c16", f64}};
+      {"b1", boolean}, {"i1", i8},  {"u1", u8},  {"i2", i16},  {"u2", u16}, {"i4", i32},
+      {"u4", u32},     {"i8", i64}, {"u8", u64}, {"f2", f16},  {"f4", f32}, {"f8", f64},
+      {"V1", u8},      {"V2", u16}, {"c8", f32}, {"c16", f64}, {"f1", e5m2}};
   if (!field.starts_with('\''))
     throw reader.fault("holds records, not numbers", "Save a view of them as one number type.");
   const std::string descr = field.substr(1, field.find('\'', 1) - 1);

@@ -136,6 +136,8 @@ T from_json(const Json& json) {
   } else if constexpr (is_a<T, std::map>) {
     expect(json.is_object(), "an object", json);
     for (const auto& item : json.items()) {
+      // An entry that is unknown, as a number that was not finite is saved.
+      if (item.value().is_null()) continue;
       value.emplace(item.key(), read_child<typename T::mapped_type>(item.value(), item.key()));
     }
   } else if constexpr (std::is_enum_v<T>) {

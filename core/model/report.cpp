@@ -65,4 +65,9 @@ bool is_only_a_peer(const Report& report, const DeviceInfo& device) {
   return is_named_as(&Result::peer) && !is_named_as(&Result::device);
 }
 
+bool lost_a_worker(const Report& report) {
+  return std::any_of(report.findings.begin(), report.findings.end(),
+                     [](const Finding& finding) { return finding.code == worker_lost_code; });
+}
+
 }  // namespace cudaprobe

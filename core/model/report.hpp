@@ -103,4 +103,9 @@ int64_t count_findings(const Report& report, Severity severity);
 // The swept file whose results have this name, or null.
 const SweptFile* find_swept_file(const Report& report, const std::string& name);
 
+// The finding for a crash or a hang that no result shows.
+inline constexpr const char* worker_lost_code = "worker_lost";
+
+bool lost_a_worker(const Report& report);
+
 }  // namespace cudaprobe

@@ -14,6 +14,7 @@
 #include "model/memory_facts.hpp"
 #include "model/shape.hpp"
 #include "model/telemetry.hpp"
+#include "model/trial_facts.hpp"
 
 namespace cudaprobe {
 
@@ -48,6 +49,12 @@ inline constexpr const char* stable = "stable";
 inline constexpr const char* budget = "budget";
 }  // namespace stop_reason
 
+// How L2 was emptied. A flushed result without this is from a version that left L2 full of dirty lines.
+struct CacheFlush {
+  std::string flush = "clean";
+  CUDAPROBE_FIELDS(flush)
+};
+
 struct Method {
   std::optional<std::string> clock;
   std::optional<std::string> cache;
@@ -55,7 +62,8 @@ struct Method {
   std::optional<std::string> stop;
   std::optional<std::string> variant;       // which code ran, where a name stands for several
   std::optional<std::string> host_buffers;  // where they were placed, or why they were not
-  CUDAPROBE_FIELDS(clock, cache, batch, stop, variant, host_buffers)
+  Inline<CacheFlush> flushed;
+  CUDAPROBE_FIELDS(clock, cache, batch, stop, variant, host_buffers, flushed)
 };
 
 // What one operation does.
@@ -116,6 +124,7 @@ struct Result {
   std::optional<double> latency_seconds;  // one operation alone, from the call to its completion
   std::map<std::string, double> metrics;  // further figures, each with its unit in its name
   Inline<SweepFacts> sweep;
+  Inline<TrialFacts> trial;
   Inline<MemoryFacts> memory;
   Inline<Expectation> expectation;
   Work work;
@@ -123,7 +132,7 @@ struct Result {
   std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
   CUDAPROBE_FIELDS(id, probe, name, params, device, peer, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, metrics, sweep, memory, expectation, work, method, telemetry,
+                   share_of_peak, latency_seconds, metrics, sweep, trial, memory, expectation, work, method, telemetry,
                    seconds)
 };
 

@@ -213,7 +213,8 @@ void expose_report(const Report& report, Exposition& out) {
                    {"rank", index_label(environment.rank)},
                    {"command", environment.command.value_or("")}};
   if (out.claim(run)) {
-    out.add(gauge::run_ok, with_labels(run, {{"error", report.error ? report.error->code : ""}}), !report.error);
+    const std::string error = report.error ? report.error->code : lost_a_worker(report) ? worker_lost_code : "";
+    out.add(gauge::run_ok, with_labels(run, {{"error", error}}), !report.error && error.empty());
     out.add(gauge::run_time, run, unix_seconds(environment.time.value_or("")));
   }
   std::string uuids;

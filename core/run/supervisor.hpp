@@ -94,7 +94,4 @@ class Supervisor {
 // Runs the plan that `plan` makes for each GPU.
 Measurement planned_measurement(std::function<Plan(const DeviceInfo&)> plan);
 
-// The finding for a crash or a hang that no result shows.
-inline constexpr const char* worker_lost_code = "worker_lost";
-
 }  // namespace cudaprobe

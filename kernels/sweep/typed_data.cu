@@ -19,7 +19,7 @@ __device__ void store_bits(void* data, int bytes, int64_t i, uint64_t bits) {
 }
 
 struct Pattern {
-  enum Kind { repeated, counting, uniform, uneven } kind;
+  enum Kind { repeated, counting, uniform, uneven, rising } kind;
   uint64_t bits_or_seed;
   double low;
   double high;
@@ -29,6 +29,10 @@ struct Pattern {
     if (kind == counting) return format.is_floating() ? encode_float(format, static_cast<double>(i)) : i;
     const uint64_t word = random_word(bits_or_seed, i);
     const double share = ((word >> 11) + 1) * 0x1p-53;
+    if (kind == rising) {
+      if (i == 0 || i + 1 == count) return i == 0 ? 0 : static_cast<uint64_t>(high);
+      return static_cast<uint64_t>((static_cast<double>(i) + share - 0.5) / static_cast<double>(count - 1) * high);
+    }
     if (kind == uneven) {
       const double peak = fminf(1, -log2f(static_cast<float>(1 - share)) / 40);
       return encode_float(format, (0.75 * share + 0.25 * peak) * (0.5 + 0.5 * static_cast<double>(i + 1) / count));
@@ -74,6 +78,81 @@ __global__ void find_changes_kernel(TypedArray array, const void* before, Change
   add_over_warp(reinterpret_cast<unsigned long long*>(&changes->exponent_sum), mine.exponent_sum);
 }
 
+__device__ double value_of(ElementFormat format, uint64_t bits) {
+  if (format.is_floating()) return decode_float(format, bits);
+  const int unused = 64 - 8 * format.bytes;
+  return format.is_signed ? static_cast<double>(static_cast<int64_t>(bits << unused) >> unused)
+                          : static_cast<double>(bits);
+}
+
+// Stores the value if `sign` times it is the greater.
+__device__ void keep_extreme(double* extreme, double value, double sign) {
+  auto* const word = reinterpret_cast<unsigned long long*>(extreme);
+  for (auto seen = *static_cast<volatile unsigned long long*>(word); sign * value > sign * same_bits<double>(seen);) {
+    seen = atomicCAS(word, seen, same_bits<unsigned long long>(value));
+  }
+}
+
+// The stride is a multiple of 32, so each thread stays within its lane's class of indices.
+__global__ void summarize_kernel(TypedArray array, const void* before, Summary* summary) {
+  unsigned long long last = 0;
+  unsigned long long hash = 0;
+  double sum = 0;
+  double magnitude = 0;
+  double least = INFINITY;
+  double most = -INFINITY;
+  double signed_sum = 0;
+  double squares = 0;
+  for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
+    const uint64_t bits = load_bits(array.data, array.format.bytes, i);
+    const uint64_t old_bits = load_bits(before, array.format.bytes, i);
+    if (bits == old_bits) continue;
+    last = i;
+    hash += random_word(bits, i);
+    const double value = value_of(array.format, bits);
+    if (!isfinite(value)) continue;
+    sum += value;
+    magnitude += fabs(value);
+    least = fmin(least, value);
+    most = fmax(most, value);
+    if (array.format.is_floating()) {
+      // An element that rounding leaves unchanged in one run and not in another then hardly counts.
+      const double old_value = value_of(array.format, old_bits);
+      const double change = isfinite(old_value) ? value - old_value : value;
+      signed_sum += random_word(0, i) % 2 == 0 ? change : -change;
+      squares += value * value;
+    } else {
+      // Few enough bits that a double adds them exactly.
+      signed_sum += static_cast<double>(random_word(bits, i) >> 44);
+    }
+  }
+  add_over_warp(&summary->hash, hash);
+  const int lane = threadIdx.x % summary_classes;
+  if (signed_sum != 0) atomicAdd(&summary->signed_sums[lane], signed_sum);
+  if (squares != 0) atomicAdd(&summary->squares[lane], squares);
+  for (int offset = 16; offset > 0; offset /= 2) {
+    last = max(last, __shfl_down_sync(~0U, last, offset));
+    sum += __shfl_down_sync(~0U, sum, offset);
+    magnitude += __shfl_down_sync(~0U, magnitude, offset);
+    least = fmin(least, __shfl_down_sync(~0U, least, offset));
+    most = fmax(most, __shfl_down_sync(~0U, most, offset));
+  }
+  if (lane != 0) return;
+  atomicMax(&summary->last, last);
+  atomicAdd(&summary->sum, sum);
+  atomicAdd(&summary->magnitude, magnitude);
+  keep_extreme(&summary->least, least, -1);
+  keep_extreme(&summary->most, most, 1);
+}
+
+__global__ void add_checksum_kernel(const void* data, int64_t bytes, unsigned long long* checksum) {
+  const int64_t words = bytes / 8;
+  unsigned long long mine = 0;
+  for (int64_t i = global_thread(); i < words; i += grid_threads()) mine += random_word(load_bits(data, 8, i), i);
+  if (const int64_t i = 8 * words + global_thread(); i < bytes) mine += random_word(load_bits(data, 1, i), i);
+  add_over_warp(checksum, mine);
+}
+
 struct ElementAgrees {
   TypedArray array;
   const void* reference;
@@ -110,6 +189,20 @@ Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t s
 
 Launch fill_uneven(const TypedArray& array, uint64_t seed) {
   return fill_elements(array, {Pattern::uneven, seed, 0, 1});
+}
+
+Launch fill_rising(const TypedArray& array, int64_t last, uint64_t seed) {
+  return fill_elements(array, {Pattern::rising, seed, 0, static_cast<double>(last)});
+}
+
+Launch summarize(const TypedArray& array, const void* before, Summary* summary) {
+  // Every thread ends with atomics, so there are only enough to fill a large GPU.
+  constexpr int64_t most_threads = 1 << 18;
+  return bind_striding(summarize_kernel, std::min(array.count, most_threads), array, before, summary);
+}
+
+Launch add_checksum(const void* data, int64_t bytes, unsigned long long* checksum) {
+  return bind_striding(add_checksum_kernel, bytes / 8, data, bytes, checksum);
 }
 
 Launch find_changes(const TypedArray& array, const void* before, Changes* changes) {

@@ -24,6 +24,9 @@ Launch fill_uniform(const TypedArray& array, double low, double high, uint64_t s
 // the mean and the maximum of the whole, and a reduction over the wrong elements would pass.
 Launch fill_uneven(const TypedArray& array, uint64_t seed);
 
+// Integers from 0 to `last` that never fall, in uneven steps.
+Launch fill_rising(const TypedArray& array, int64_t last, uint64_t seed);
+
 // The elements whose bits differ from an earlier copy. It lives in device memory.
 struct Changes {
   Mismatches found;
@@ -34,6 +37,27 @@ struct Changes {
 };
 
 Launch find_changes(const TypedArray& array, const void* before, Changes* changes);
+
+inline constexpr int summary_classes = 32;
+
+// Of the finite elements that differ from an earlier copy. It lives in device memory.
+struct Summary {
+  unsigned long long last = 0;
+  unsigned long long hash = 0;  // of their bits and places, finite or not
+  double sum = 0;
+  double magnitude = 0;
+  double least = INFINITY;
+  double most = -INFINITY;
+  // By the index modulo summary_classes. For floats, the changes summed with random signs, and the values' squares.
+  // For integers, a hash.
+  double signed_sums[summary_classes] = {};
+  double squares[summary_classes] = {};
+};
+
+Launch summarize(const TypedArray& array, const void* before, Summary* summary);
+
+// Adds to `checksum`. The data is aligned to 8 bytes.
+Launch add_checksum(const void* data, int64_t bytes, unsigned long long* checksum);
 
 // Integers must be equal. Floats may differ by relative * (the larger magnitude + typical), and NaN equals NaN.
 Launch check_agreement(const TypedArray& array, const void* reference, double relative, double typical,

@@ -1,4 +1,5 @@
 #include "support/edits.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {

@@ -8,22 +8,6 @@ namespace {
 constexpr const char* fill_kernel =
     "__global__ void fill(float* out, int n) { if (threadIdx.x < n) out[threadIdx.x] = VALUE; }\n";
 
-Report dry_run(const std::string& path, const std::string& flags, const Words& more = {},
-               const Variables& variables = {}) {
-  const Finished run = sweep_file(path, "--dry-run --arch sm_90 " + flags, more, variables);
-  EXPECT_EQ(run.status, 0) << run.err;
-  return run.report();
-}
-
-// Without --dry-run: a mistake is exit 2 whether or not there is a GPU.
-std::string refusal_of(const std::string& path, const std::string& flags, const Words& more = {}) {
-  const Finished run = sweep_file(path, flags, more);
-  EXPECT_EQ(run.status, 2) << run.err;
-  return run.err;
-}
-
-const SweptFile& swept(const Report& report) { return report.swept_files.at(0); }
-
 TEST(DryRun, SaxpyHasItsArgumentsInferred) {
   const Report report = dry_run(example_kernel("saxpy.cu"), "--size 1000003 --block 32,256");
   Words values;
@@ -112,6 +96,7 @@ TEST(DryRun, PathsAndMacrosMeetNoShell) {
   scratch.write(folder + "/include/far.h", "#define VALUE (NEAR + sizeof(TEXT))\nstatic_assert(VALUE == 14, \"\");\n");
   const std::string path = scratch.write(folder + "/src/k $HOME.cu",
                                          std::string("#include \"../near.h\"\n#include <far.h>\n") + fill_kernel);
+#include "support/expectations.hpp"
   for (const char* compiler : {"nvrtc", "nvcc"}) {
     const Words flags{"--compiler", compiler, "-I", scratch.path(folder + "/include"), "-D", "TEXT=\"$(false), `'\""};
     EXPECT_EQ(statuses_of(dry_run(path, "--block 32", flags, {{"TMPDIR", scratch.path(folder)}})), "ok");
@@ -221,7 +206,7 @@ TEST(DryRun, WarnsOfASizeThatIsNotTheProblems) {
   const std::string matrix = "--arg x=@" + scratch.write("m.npy", npy_bytes("<f4", "(2, 3)", std::string(24, 'a')));
   EXPECT_EQ(swept(dry_run(saxpy, matrix)).inputs.at(0).value, "6");
   EXPECT_THAT(finding_text(dry_run(saxpy, matrix + " --size 100"), "size_contradicted"), HasSubstr("x has 6 elements"));
-  EXPECT_THAT(finding_text(dry_run(saxpy, "--arg n=1e8"), "size_contradicted"), HasSubstr("n is 100000000"));
+  EXPECT_THAT(finding_text(dry_run(saxpy, "--size 100 --arg n=1e8"), "size_contradicted"), HasSubstr("n is 100000000"));
   EXPECT_THAT(finding_text(dry_run(saxpy, "--size 64x64"), "grid_axis_unused"), HasSubstr("blockIdx.y"));
 }
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "support/edits.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {

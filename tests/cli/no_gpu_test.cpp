@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "model/text.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {

@@ -5,6 +5,7 @@
 
 #include "io/descriptor.hpp"
 #include "model/text.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {

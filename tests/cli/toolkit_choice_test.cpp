@@ -1,4 +1,5 @@
 // The CUDA Toolkit that scripts/setup.sh chooses, given what nvidia-smi says.
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {

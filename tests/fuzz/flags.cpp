@@ -6,7 +6,7 @@
 #include "launch_spec/arguments.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
-#include "probes/sweep/file/options.hpp"
+#include "probes/sweep/file/search.hpp"
 
 namespace cudaprobe::fuzz {
 namespace {
@@ -31,10 +31,13 @@ void read_sweep_flag(char flag, const std::string& value, FileSweepOptions& opti
   if (flag == 'D') options.macros.push_back(parse_macro_axis(value));
   if (flag == 'm') options.block_macros = parse_block_macros(value);
   if (flag == 'i') options.items_per_thread = parse_items_per_thread(value);
-  if (flag == 'b') options.sweep.blocks = parse_block_list(value);
-  if (flag == 's') options.sweep.size = parse_shape(value);
-  if (flag == 'g') options.grid = parse_shape(value);
-  if (flag == 'h') options.shared_bytes = parse_size(value);
+  if (flag == 'p') options.params.push_back(parse_param_axis(value));
+  if (flag == 'w') options.conditions.emplace_back(value);
+  if (flag == 'k') options.values.checks.push_back(parse_output_check(value));
+  if (flag == 'b') options.launch.blocks = parse_block_formulas(value);
+  if (flag == 's') options.sizes = {parse_shape(value)};
+  if (flag == 'g') options.launch.grid = parse_extents_formula(value);
+  if (flag == 'h') options.shared_bytes = parse_count_formula(value);
   if (flag == 't') options.shared_bytes_per_thread = parse_size(value);
   if (flag == 'c') require(architecture_version(parse_architecture(value)) > 0, "an architecture has a version");
 }
@@ -58,6 +61,21 @@ void sizes(const std::string& input) {
   unless_refused([&] { require(!parse_choices(input, {"pinned", "h2d"}).empty(), "something is chosen"); });
 }
 
+void formulas(const std::string& input) {
+  static const NamedIntegers names{
+      {"n", 1000}, {"zero", 0}, {"most", INT64_MAX}, {"least", INT64_MIN}, {"blockDim.x", 32}};
+  unless_refused([&] {
+    const Formula formula(input);
+    require(input.size() <= longest_formula, "a formula is bounded");
+    const int64_t value = formula.value(names);
+    require(Formula("(" + input + ")").value(names) == value, "brackets change nothing");
+  });
+  unless_refused(
+      [&] { require(std::ranges::min(parse_extents_formula(input).extents(names)) > 0, "extents are above zero"); });
+  unless_refused([&] { require(parse_count_formula(input).value_from(0, names) >= 0, "a count is not negative"); });
+  unless_refused([&] { require(!parse_block_formulas(input).empty(), "a list has a block"); });
+}
+
 void arguments(const std::string& input) {
   // @FILE would open files all over this machine. The npy harness covers what they hold.
   if (input.find('@') != std::string::npos) return;
@@ -67,9 +85,13 @@ void arguments(const std::string& input) {
     if (!line.empty()) unless_refused([&] { read_sweep_flag(line[0], line.substr(1), options); });
   }
   unless_refused([&] {
-    const SearchSpace space = plan_search(options);
-    require(std::ssize(space.configurations) <= most_configurations, "the search is bounded");
-    const KernelInputs inputs = plan_arguments(kernel, space.size, options.values).inputs;
+    check_consistency(options);
+    const Problem problem =
+        describe_problem(options, kernel, options.sizes.empty() ? std::nullopt : std::optional(options.sizes[0]));
+    const auto configurations = plan_search(options, options.launch, problem, usual_blocks(options, problem));
+    require(std::ssize(configurations) <= most_configurations, "the search is bounded");
+    const KernelInputs inputs =
+        plan_arguments(kernel, problem.size, options.values, {configurations.front().names}).inputs;
     require(inputs.parameters.size() == kernel.parameters.size(), "every parameter has a value");
     for (const BufferInput& buffer : inputs.buffers) require(buffer.contents.count > 0, "a buffer has elements");
   });

@@ -11,6 +11,7 @@
 namespace cudaprobe::fuzz {
 
 void sizes(const std::string& input);
+void formulas(const std::string& input);
 void arguments(const std::string& input);
 void npy(const std::string& input);
 void cubin(const std::string& input);

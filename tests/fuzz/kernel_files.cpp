@@ -1,4 +1,5 @@
 // The files that `sweep FILE` reads.
+#include <algorithm>
 #include <fstream>
 
 #include "harnesses.hpp"
@@ -6,8 +7,12 @@
 #include "io/files.hpp"
 #include "launch_spec/cubin.hpp"
 #include "launch_spec/npy.hpp"
+#include "launch_spec/ptx.hpp"
 #include "launch_spec/symbols.hpp"
 #include "probes/sweep/compile/declarations.hpp"
+#include "probes/sweep/compile/device_part.hpp"
+#include "probes/sweep/compile/tokens.hpp"
+#include "probes/sweep/compile/wrapper.hpp"
 
 namespace cudaprobe::fuzz {
 
@@ -35,10 +40,17 @@ void cubin(const std::string& input) {
 
 void declarations(const std::string& input) {
   for (const KernelDeclaration& kernel : find_kernel_declarations(decode_text(input))) {
-    for (const std::string& name : kernel.parameter_names) {
-      require(name.empty() || is_identifier(name), "a parameter's name is an identifier");
+    for (const DeclaredParameter& one : kernel.parameters) {
+      require(one.name.empty() || is_identifier(one.name), "a parameter's name is an identifier");
     }
   }
+  // The tree is made by hand, so that no #include opens a file.
+  const auto lines = [](const std::string& text) { return std::ranges::count(text, '\n'); };
+  const std::string part = extract_device_part({.files = {{"input", input, {}, true}}}, "").text;
+  require(lines(part.substr(part.find("#line"))) == lines(input) + 1, "the device part keeps every line");
+  require(lines(expand_unroll_pragmas(input)) == lines(input), "a pragma keeps its lines");
+  read_kernel_traits(input, "increment");
+  ptx_target(input);
   unless_refused([&] {
     const FunctionName function = parse_function_name(input);
     function.base();

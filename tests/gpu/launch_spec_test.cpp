@@ -14,11 +14,13 @@ namespace {
 TEST_F(OnGpu, AKernelWorksOnTheMiddleOfABuffer) {
   const Scratch scratch;
   FileSweepOptions options{.path = source_path("tests/data/increment.ptx")};
-  options.sweep = {.size = Shape{256}, .blocks = {{64, 1, 1}}};
+  options.sizes = {{256}};
+  options.launch.blocks = parse_block_formulas("64");
   for (const char* text : {"0=u32:zeros:1024", "1=u32:256"}) options.values.arguments.push_back(parse_assignment(text));
-  const KernelFile file = read_kernel_file(options.path);
-  FilePlan plan = plan_file_sweep(file, options, plan_search(options), device(), always("increment"));
-  KernelInputs& inputs = plan.sweep.spec.inputs;
+  const SweptSources sources{read_kernel_file(options.path)};
+  FilePlan plan = plan_file_sweep(sources, options, device(), always("increment"));
+  SpecSweep& sweep = plan.sweeps.at(0);
+  KernelInputs& inputs = sweep.spec.inputs;
   inputs.parameters.at(0).slots.at(0).buffer_offset = 512 * sizeof(uint32_t);
   std::vector<uint32_t> expected(1024);
   std::fill_n(expected.begin() + 512, 256, 1);
@@ -26,9 +28,9 @@ TEST_F(OnGpu, AKernelWorksOnTheMiddleOfABuffer) {
       "expected.npy", npy_bytes("<u4", "(1024,)", {reinterpret_cast<const char*>(expected.data()), 4096}));
 
   const TrialOutcome outcome =
-      UserKernel(gpu(), {"increment", plan.sweep.spec}).run_trial(plan.sweep.cases.at(0).result.id);
+      UserKernel(gpu(), {"increment", sweep.spec}).run_trial({.id = sweep.cases.at(0).result.id});
   EXPECT_EQ(outcome.mismatch, std::nullopt);
-  EXPECT_EQ(outcome.changed_shares.begin()->second, 0.25);
+  EXPECT_EQ(outcome.facts.outputs.at(0).written, 256);
 }
 
 TEST_F(WithGpu, OneWorkerSweepsSeveralKernelsAndThenABuiltInOne) {
@@ -41,7 +43,8 @@ TEST_F(WithGpu, OneWorkerSweepsSeveralKernelsAndThenABuiltInOne) {
   std::vector<Measurement> measurements;
   for (const char* buffer : {"0=u32:zeros", "0=u32:random:2e6"}) {
     FileSweepOptions options{.path = source_path("tests/data/increment.ptx")};
-    options.sweep = {.size = Shape{1 << 20}, .blocks = parse_block_list("64,256")};
+    options.sizes = {{1 << 20}};
+    options.launch.blocks = parse_block_formulas("64,256");
     for (const char* text : {buffer, "1=u32:2^20"}) options.values.arguments.push_back(parse_assignment(text));
     measurements.emplace_back([file = std::make_shared<FileSweep>(options)](
                                   Supervisor& supervisor, const DeviceInfo& gpu) { file->run(supervisor, gpu); });

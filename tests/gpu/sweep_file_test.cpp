@@ -34,6 +34,7 @@ TEST_F(SweepFile, SaxpyIsVerifiedThoughItWorksInPlace) {
   const Report report = sweep(example_kernel("saxpy.cu"), "--size 1000003 --bytes 12000036");
   expect_all_verified(report.results, 10);
   EXPECT_EQ(report.results[0].method.cache, "flushed");
+  EXPECT_EQ(report.results[0].method.flushed.value().flush, "clean");
   EXPECT_THAT(report.results[0].share_of_peak.value_or(0.5), AllOf(::testing::Gt(0), ::testing::Lt(1)));
   EXPECT_THAT(finding_text(report, "best_block"), HasSubstr("saxpy<<<"));
   EXPECT_THAT(finding_text(report, "verified_by_agreement"), HasSubstr("not proof"));
@@ -77,14 +78,13 @@ TEST_F(SweepFile, TheMajorityIsTheReferenceEvenAfterARestart) {
 
 TEST_F(SweepFile, WithoutAMajorityNothingIsVerified) {
   const std::string source = "__global__ void k(int* out) { if (ITEM == 0) *out = -min(int(blockDim.x), 128); }";
-  const Report tie = sweep_source(source, "--size 100 --block 32,64");
-  expect_ranked(tie, "ok ok", std::nullopt);
-  EXPECT_THAT(finding_text(tie, "no_agreement"), HasSubstr("--no-verify"));
+  const auto refusal = [&](const std::string& text, const char* code) {
+    return expect_no_winner(sweep_file(scratch.write("tie.cu", text), "--size 100 --block 32,64"), code);
+  };
+  EXPECT_THAT(refusal("#define ITEM (blockIdx.x + threadIdx.x)\n" + source, "no_agreement"), HasSubstr("--no-verify"));
   expect_ranked(sweep_source(source, "--size 100 --block 32"), "ok", std::nullopt);
   expect_ranked(sweep_source(source, "--size 100 --block 32,128,256 --no-verify"), "ok ok ok", std::nullopt);
-  const Report idle = sweep_source("__global__ void k(int*) {}", "--size 100 --block 32,64");
-  expect_ranked(idle, "ok ok", std::nullopt);
-  EXPECT_NE(finding_text(idle, "no_output"), "");
+  EXPECT_THAT(refusal("__global__ void k(int*) {}", "no_output"), HasSubstr("--arg"));
 }
 
 TEST_F(SweepFile, AnExpectedFileOutranksAgreement) {

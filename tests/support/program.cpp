@@ -5,13 +5,13 @@
 
 #include <chrono>
 #include <csignal>
+#include <functional>
 #include <thread>
 
 #include "io/descriptor.hpp"
 #include "io/host.hpp"
 #include "model/report_json.hpp"
 #include "model/text.hpp"
-#include "run/sampler.hpp"
 
 namespace cudaprobe::test {
 
@@ -23,9 +23,12 @@ Running::Running(const Words& command, const Variables& variables, int stdout_de
   };
   const Descriptor out = create("out");
   const Descriptor err = create("err");
+  // No test may touch the user's own build cache.
+  Variables all = variables;
+  all.emplace("XDG_CACHE_HOME", scratch_.path("cache"));
   process_ = std::make_unique<Process>(ProcessSetup{
       command,
-      variables,
+      all,
       {{STDOUT_FILENO, stdout_descriptor < 0 ? out.get() : stdout_descriptor}, {STDERR_FILENO, err.get()}}});
 }
 

@@ -9,6 +9,7 @@
 #include "probes/doctor/software_rules.hpp"
 #include "probes/doctor/verdict_view.hpp"
 #include "render/formats.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

@@ -5,6 +5,7 @@
 #include "judge/conclusions.hpp"
 #include "probes/memcpy/transfer_curve.hpp"
 #include "probes/registry.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {
@@ -35,6 +36,33 @@ TEST(Ranking, SharesFirstPlaceWithinNoiseAndNeverRanksAFailure) {
   EXPECT_EQ(report.findings.at(0).message,
             "Use block 128 (100 us). Tied with it: 64 and 512. It is 20.0% faster than 256 threads. "
             "The occupancy API would pick 1024 threads, which takes 2.0% longer.");
+}
+
+TEST(Ranking, KeepsTheCustomaryBlockAmongTies) {
+  Report report;
+  report.results = {block_taking(96, {100e-6}), block_taking(256, {100.5e-6})};
+  draw_conclusions(report, probe_criteria());
+  EXPECT_THAT(report.findings.at(0).message, AllOf(HasSubstr("Use block 256"), HasSubstr("keep 256")));
+}
+
+TEST(Ranking, GivesEachSizeItsWinnerAndASpeedUpItsDoubt) {
+  Report report;
+  const auto add = [&](int64_t size, int64_t threads, double seconds, const char* against = nullptr) {
+    Result& result = report.results.emplace_back(block_taking(threads, std::vector(6, seconds)));
+    result.params["size"] = Shape{size};
+    if (against != nullptr) result.params["against"] = against;
+  };
+  add(10, 64, 1e-6);
+  add(10, 128, 2e-6);
+  add(99, 64, 9e-6);
+  add(99, 128, 4e-6);
+  add(99, 32, 3e-6, "old.cu");
+  draw_conclusions(report, probe_criteria());
+  ASSERT_EQ(report.findings.size(), 3U);
+  EXPECT_THAT(report.findings[0].message, HasSubstr("At size 10: Use block 64"));
+  EXPECT_THAT(report.findings[1].message, HasSubstr("At size 99: Use block 128"));
+  EXPECT_THAT(report.findings[2].message, HasSubstr("Against old.cu, it is slower: a speed-up of 0.75 +/- 0.01"));
+  EXPECT_FALSE(report.results[4].sweep->rank);
 }
 
 TEST(Ranking, AdmitsToUncheckedOutput) {

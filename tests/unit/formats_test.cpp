@@ -6,6 +6,7 @@
 #include "render/charts/plots.hpp"
 #include "render/html/page_charts.hpp"
 #include "support/edits.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

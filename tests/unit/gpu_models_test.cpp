@@ -10,6 +10,7 @@
 #include "probes/doctor/plan.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/plan.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

@@ -16,6 +16,7 @@
 #include "probes/links/requests.hpp"
 #include "probes/registry.hpp"
 #include "scripted_workers.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 

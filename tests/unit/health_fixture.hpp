@@ -12,6 +12,7 @@
 #include "probes/registry.hpp"
 #include "render/layout.hpp"
 #include "render/text_format.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

@@ -6,6 +6,7 @@
 #include "probes/doctor/stress.hpp"
 #include "probes/registry.hpp"
 #include "render/formats.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

@@ -8,6 +8,7 @@
 #include "io/numa.hpp"
 #include "probes/doctor/memory_test.hpp"
 #include "probes/doctor/software_rules.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

@@ -7,6 +7,7 @@
 #include "probes/memory/view.hpp"
 #include "probes/registry.hpp"
 #include "render/views.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

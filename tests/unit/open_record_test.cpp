@@ -7,6 +7,7 @@
 #include "probes/registry.hpp"
 #include "render/comparison_sections.hpp"
 #include "render/formats.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -60,6 +61,19 @@ TEST(OpenRecord, APairWithAGpuThatHasGoneIsMissing) {
   Report current = report_of_pairs({0, 2});
   EXPECT_EQ(comparison_summary(compare_live_run(gate, current, nullptr, probe_criteria())),
             "Failed: 4 missing, 2 same");
+}
+
+TEST(OpenRecord, FleetMissesOnePairOfAGpuThatHasOthers) {
+  Report node = report_of_pairs({0, 1, 2});
+  set_failure(node.results.at(0), Status::skipped, "no peer access");
+  const Fleet fleet = survey_fleet({1, digest_report(node, "", probe_criteria())}, {}, 3);
+  EXPECT_THAT(fleet.failed.at(0).message, HasSubstr("future/copy with GPU 1 was not measured"));
+}
+
+TEST(OpenRecord, AMetricThatIsNotANumberIsLeftOut) {
+  Report report = report_of_pairs({0, 1});
+  report.results.at(0).metrics["ratio"] = NAN;
+  EXPECT_EQ(read_report_json(write_report_json({report})).at(0).results.at(0).metrics.size(), 1U);
 }
 
 TEST(OpenRecord, FleetNamesTheSlowPairAlsoFromAFileForEachGpu) {

@@ -6,6 +6,7 @@
 #include "probes/registry.hpp"
 #include "render/fleet_sections.hpp"
 #include "support/edits.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

@@ -7,6 +7,7 @@
 #include "probes/registry.hpp"
 #include "render/charts/plots.hpp"
 #include "render/html/page_charts.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

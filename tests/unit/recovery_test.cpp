@@ -4,7 +4,9 @@
 #include "judge/outcome.hpp"
 #include "model/text.hpp"
 #include "probes/registry.hpp"
+#include "render/prometheus.hpp"
 #include "scripted_workers.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
@@ -21,6 +23,7 @@ class Recovery : public ::testing::Test {
     run_live({{planned_measurement(always(plan))}, DeviceSelection("all"), {}, gate, workers.opener()},
              probe_criteria(), report);
     std::vector<std::string> statuses;
+    statuses.reserve(report.results.size());
     for (const Result& result : report.results) statuses.emplace_back(name_of(result.status));
     return join(statuses, " ");
   }
@@ -76,6 +79,8 @@ TEST_F(Recovery, ACrashInAGroupShowsThoughNoCaseRepeatsIt) {
   EXPECT_THAT(report.findings.at(0).message, HasSubstr("scripted/a, scripted/b and scripted/c"));
   EXPECT_FALSE(succeeded());
   EXPECT_EQ(digest_report(report, "", probe_criteria()).at(0).failures.at(0).code, "worker_lost");
+  EXPECT_FALSE(compare_saved_run({report}, report, probe_criteria()).passed);
+  EXPECT_THAT(render_prometheus({report}), HasSubstr("error=\"worker_lost\"} 0"));
 }
 
 TEST_F(Recovery, OneBadGpuLeavesTheOthersTheirTurn) {

@@ -5,6 +5,7 @@
 #include "probes/registry.hpp"
 #include "render/comparison_sections.hpp"
 #include "support/edits.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

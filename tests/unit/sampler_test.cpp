@@ -1,6 +1,7 @@
 #include "run/sampler.hpp"
 #include "cuda/stopwatches.hpp"
 #include "model/statistics.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

@@ -13,6 +13,7 @@
 #include "probes/advice_parts.hpp"
 #include "run/requests.hpp"
 #include "run/worker.hpp"
+#include "support/expectations.hpp"
 #include "support/paths.hpp"
 
 namespace cudaprobe::test {

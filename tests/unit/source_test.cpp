@@ -1,4 +1,6 @@
 // Reading the user's numbers, arrays, names and declarations.
+#include <algorithm>
+
 #include "launch_spec/npy.hpp"
 #include "launch_spec/numbers.hpp"
 #include "launch_spec/symbols.hpp"
@@ -113,9 +115,15 @@ TEST(Declarations, AreFoundWithTheirNamespacesAndParameterNames) {
   ASSERT_EQ(found.size(), 2U);
   EXPECT_EQ(found[0].name, "a::b::first");
   EXPECT_TRUE(found[0].is_template && found[0].uses_dynamic_shared);
-  EXPECT_THAT(found[0].parameter_names, ElementsAre("pairs", "grid", "rows", "", "n"));
+  const auto names_of = [](const std::vector<DeclaredParameter>& parameters) {
+    std::vector<std::string> names;
+    std::ranges::transform(parameters, std::back_inserter(names), &DeclaredParameter::name);
+    return names;
+  };
+  EXPECT_THAT(names_of(found[0].parameters), ElementsAre("pairs", "grid", "rows", "", "n"));
+  EXPECT_THAT(names_of(found[0].template_parameters), ElementsAre("T", "N"));
   EXPECT_EQ(found[1].name, "second");
-  EXPECT_THAT(found[1].parameter_names, IsEmpty());
+  EXPECT_THAT(found[1].parameters, IsEmpty());
 }
 
 }  // namespace

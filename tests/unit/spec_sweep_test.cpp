@@ -3,7 +3,6 @@
 #include "judge/conclusions.hpp"
 #include "judge/live_run.hpp"
 #include "judge/outcome.hpp"
-#include "model/parse.hpp"
 #include "model/report_json.hpp"
 #include "probes/registry.hpp"
 #include "probes/sweep/file/file_sweep.hpp"
@@ -11,6 +10,7 @@
 #include "probes/sweep/spec/requests.hpp"
 #include "render/formats.hpp"
 #include "scripted_workers.hpp"
+#include "support/expectations.hpp"
 #include "support/sweeps.hpp"
 
 namespace cudaprobe::test {
@@ -48,7 +48,8 @@ class ScriptedSweep : public ::testing::Test {
   std::string sweep(const std::string& scripted_outputs, int launches = 1) {
     outputs = scripted_outputs;
     FileSweepOptions options{.path = build_path("tests/increment.cubin")};
-    options.sweep = {.size = Shape{4096}, .blocks = parse_block_list("32.." + std::to_string(32 * outputs.size()))};
+    options.sizes = {{4096}};
+    options.launch.blocks = parse_block_formulas("32.." + std::to_string(32 * outputs.size()));
     for (const char* text : {"0=u32:random", "1=u32:4096"}) options.values.arguments.push_back(parse_assignment(text));
     std::vector<Measurement> measurements;
     measurements.reserve(launches);
@@ -81,6 +82,62 @@ TEST_F(ScriptedSweep, ATieVerifiesNothing) {
   sweep("aabb");
   for (const Result& result : report.results) EXPECT_NE(result.verified, true);
   EXPECT_THAT(finding_text(report, "no_agreement"), Not(IsEmpty()));
+}
+
+TEST_F(ScriptedSweep, WithoutAMajorityNothingIsTimedOrRecommended) {
+  for (const char* scattered : {"aabcd", "aaabcd", "a!!"}) {
+    report = {};
+    sweep(scattered);
+    EXPECT_TRUE(lacks_winner(report)) << scattered;
+    for (const Result& result : report.results)
+      EXPECT_FALSE(result.value || result.sweep->rank || result.sweep->launch);
+    EXPECT_THAT(finding_text(report, "best_block"), IsEmpty());
+    EXPECT_THAT(report.findings.back().advice.value(), ::testing::EndsWith("--no-verify ranks them all as unchecked."));
+  }
+}
+
+TEST_F(ScriptedSweep, OneConfigurationIsTimedAsUnchecked) {
+  sweep("a");
+  EXPECT_FALSE(lacks_winner(report));
+  EXPECT_THAT(finding_text(report, "best_block"), HasSubstr("unchecked"));
+}
+
+// Each warp does one row of 4096.
+TEST_F(ScriptedSweep, OutputsThatAgreeOnPartOfTheWorkHaveNoWinner) {
+  workers.server.on<TrialRequest>([this](const TrialRequest& request) {
+    const LaunchConfiguration& launch = prepared.value().spec.configurations.at(request.id);
+    const int64_t rows = std::min<int64_t>(4096, request.grid.value_or(launch.grid)[0] * launch.block[0] / 32);
+    return TrialOutcome{.changed_something = true,
+                        .facts = {.outputs = {{.name = "argument 0",
+                                               .elements = 4096,
+                                               .written = rows,
+                                               .sums = {static_cast<double>(rows)},
+                                               .scales = {0}}}},
+                        .totals = {{"argument 0", {.last = rows - 1}}}};
+  });
+  sweep("aa");
+  EXPECT_TRUE(lacks_winner(report));
+  EXPECT_THAT(finding_text(report, "grid_too_small"),
+              AllOf(HasSubstr("3.1%"), HasSubstr("'cdiv(32*4096, blockDim.x)'")));
+}
+
+// Blocks of 96 and 192 threads lose the same elements, and would outvote the one that does not.
+TEST_F(ScriptedSweep, AMajorityThatDropsElementsLoses) {
+  workers.server.on<TrialRequest>([](const TrialRequest& /*request*/) {
+    return TrialOutcome{.changed_something = true,
+                        .facts = {.outputs = {{.name = "argument 0", .elements = 4096, .written = 1}}},
+                        .totals = {{"argument 0", {}}}};
+  });
+  workers.server.on<SpikeRequest>([this](const SpikeRequest& request) {
+    SpikeOutcome outcome{"x", 4096};
+    for (int64_t spike = 0; spike < request.spikes; ++spike) {
+      const bool is_dropped = output_of(request.id) == 'd' && spike_position(spike, 4096) == 2048 + 77;
+      outcome.responses += is_dropped ? spike_response::stayed : spike_response::moved;
+    }
+    return outcome;
+  });
+  EXPECT_EQ(sweep("aaddd"), "oowww");
+  EXPECT_THAT(report.results[2].reason.value(), HasSubstr("drops elements of x"));
 }
 
 TEST_F(ScriptedSweep, TwoLaunchesOfOneKernelShareAWorkerButNoId) {

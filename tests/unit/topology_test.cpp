@@ -212,6 +212,7 @@ TEST(Topology, ReadsNvlinksThroughFieldsAndThroughTheOlderCalls) {
     GpuTopology gpu;
     add_nvml_links({.uuid = uuid}, gpu);
     std::vector<std::string> links;
+    links.reserve(gpu.nvlinks.size());
     for (const Nvlink& link : gpu.nvlinks) {
       links.push_back(link.up != true ? "down"
                                       : fmt::format("{} {} {} {} {}", *link.gb_per_second, *link.remote,

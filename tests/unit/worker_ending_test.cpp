@@ -2,6 +2,7 @@
 #include "run/mps.hpp"
 #include "run/supervisor.hpp"
 #include "scripted_workers.hpp"
+#include "support/expectations.hpp"
 
 namespace cudaprobe::test {
 namespace {

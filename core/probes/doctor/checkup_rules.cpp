@@ -12,6 +12,7 @@
 #include "probes/doctor/software_rules.hpp"
 #include "probes/doctor/stress.hpp"
 #include "probes/doctor/xid_rules.hpp"
+#include "probes/links/topology_rules.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/memcpy/params.hpp"
 #include "probes/registry.hpp"
@@ -198,6 +199,7 @@ void judge_checkup(Report& report) {
   }
   add_new(of_gpus);
   add_new(judge_xids(report));
+  if (report.topology) add_new(judge_topology(*report.topology, report.devices));
   std::stable_sort(report.findings.begin(), report.findings.end(),
                    [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
 }

@@ -17,6 +17,7 @@
 #include "probes/doctor/nvcc_version.hpp"
 #include "probes/doctor/plan.hpp"
 #include "probes/doctor/requests.hpp"
+#include "probes/links/requests.hpp"
 #include "probes/registry.hpp"
 
 namespace cudaprobe {
@@ -64,6 +65,7 @@ class Doctor {
       supervisor_->on_each_at_once(report_->devices,
                                    [this](Supervisor& own, const DeviceInfo& device) { examine_gpu(own, device); });
     } else {
+      read_topology();
       for (const DeviceInfo& device : report_->devices) examine_gpu(*supervisor_, device);
       if (options_->stress_seconds) stress_all(*options_->stress_seconds);
     }
@@ -114,6 +116,17 @@ class Doctor {
     for (const DeviceInfo& device : report_->devices)
       checkup_->checkups.push_back({device.index, {}, find_health(cards, device)});
     for (const Health& card : cards) add_if_unreachable(card);
+  }
+
+  void read_topology() {
+    try {
+      report_->topology =
+          supervisor_->start_worker()->ask(TopologyRequest{report_->devices}, supervisor_->startup_timeout_seconds());
+    } catch (const CaseFailure& failure) {
+      report_->findings.push_back({"topology_unchecked", Severity::info,
+                                   fmt::format("The links between GPUs were not checked: {}.", failure.what()),
+                                   "'cudaprobe links' reads and measures them."});
+    }
   }
 
   HealthSurvey ask_nvml() {

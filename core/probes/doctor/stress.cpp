@@ -8,6 +8,7 @@
 #include "model/format.hpp"
 #include "model/sensors.hpp"
 #include "model/statistics.hpp"
+#include "probes/registry.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -86,7 +87,7 @@ std::optional<double> find_decline(const std::vector<StressSlice>& slices) {
 
 ProbeCriteria stress_criteria() {
   ProbeCriteria criteria = criteria_of_unknown_probe();
-  criteria.tolerance = matmul_probe().criteria.tolerance;
+  criteria.tolerance = find_probe("matmul")->criteria.tolerance;
   return criteria;
 }
 

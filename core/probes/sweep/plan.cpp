@@ -46,7 +46,10 @@ Case plan_block(const SweepSubject& subject, const Dim3& block, const Params& ma
   result.work = subject.work;
   result.sweep.emplace();
   result.method.cache = cache_state_for(device, subject.working_set_bytes);
-  if (is_cached(result) && !subject.warm_cache) result.method.cache = cache_state::flushed;
+  if (is_cached(result) && !subject.warm_cache) {
+    result.method.cache = cache_state::flushed;
+    result.method.flushed.emplace();
+  }
   if (by_flops) {
     result.peak = device.peaks.fp32_tflops;
   } else if (subject.work.bytes && !is_cached(result)) {
@@ -56,16 +59,30 @@ Case plan_block(const SweepSubject& subject, const Dim3& block, const Params& ma
   return {result, {.min_seconds = 0.005, .max_seconds = 0.025}};
 }
 
-CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Result>& results, const DeviceInfo& device) {
+std::vector<const Result*> results_for(const std::vector<Case>& cases, const std::vector<Result>& results,
+                                       const DeviceInfo& device) {
+  std::set<std::string> ids;
+  for (const Case& one : cases) ids.insert(one.result.id);
+  std::vector<const Result*> ours;
+  for (const Result& result : results) {
+    if (result.device == device.index && ids.contains(result.id)) ours.push_back(&result);
+  }
+  return ours;
+}
+
+void time_each(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Case>& cases) {
+  Plan plan;
+  for (const Case& one : cases) plan.push_back({one});
+  supervisor.run(device, plan);
+}
+
+CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Result>& results, const DeviceInfo& device,
+                         size_t fewest) {
   constexpr size_t most_leaders = 8;
   constexpr double widest_gap = 1.05;
   std::map<std::string, const Case*> planned;
   for (const Case& one : cases) planned[one.result.id] = &one;
-  std::vector<const Result*> ours;
-  for (const Result& result : results) {
-    if (result.device == device.index && planned.contains(result.id)) ours.push_back(&result);
-  }
-  const auto ranked = fastest_first(ours);
+  const auto ranked = fastest_first(results_for(cases, results, device));
   CaseGroup leaders;
   for (const Result* result : ranked) {
     const bool close = *median_seconds(*result) <= *median_seconds(*ranked.front()) * widest_gap;
@@ -73,13 +90,11 @@ CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Resul
     leaders.push_back(*planned.at(result->id));
     leaders.back().budget = {.min_seconds = 0.025, .max_seconds = 0.05};
   }
-  return leaders.size() > 1 ? leaders : CaseGroup{};
+  return leaders.size() < fewest ? CaseGroup{} : leaders;
 }
 
 void run_sweep(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Case>& cases) {
-  Plan plan;
-  for (const Case& one : cases) plan.push_back({one});
-  supervisor.run(device, plan);
+  time_each(supervisor, device, cases);
   const CaseGroup leaders = choose_leaders(cases, supervisor.report().results, device);
   if (!leaders.empty()) supervisor.run(device, {leaders});
 }

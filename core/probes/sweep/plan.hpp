@@ -32,8 +32,14 @@ struct SweepSubject {
 // else the time itself. A block that the GPU cannot launch is skipped.
 Case plan_block(const SweepSubject& subject, const Dim3& block, const Params& macros, const DeviceInfo& device);
 
-// The cases that came close to the fastest, with a longer budget. Empty when there is no contest.
-CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Result>& results, const DeviceInfo& device);
+std::vector<const Result*> results_for(const std::vector<Case>& cases, const std::vector<Result>& results,
+                                       const DeviceInfo& device);
+
+void time_each(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Case>& cases);
+
+// The fastest case and those that came close to it, with a longer budget. Empty if there are fewer than `fewest`.
+CaseGroup choose_leaders(const std::vector<Case>& cases, const std::vector<Result>& results, const DeviceInfo& device,
+                         size_t fewest = 2);
 
 // Runs every case, and then the leaders again in turn, so that drift between cases cannot decide the ranking.
 void run_sweep(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Case>& cases);

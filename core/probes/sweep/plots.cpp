@@ -12,7 +12,7 @@ namespace {
 
 void plot_block(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (result.status != Status::ok) return;
-  std::string subject = result.name;
+  std::string subject = sweep_params(result).against.value_or(result.name);
   if (const auto size = sweep_params(result).size) subject += ", size " + format_shape(*size);
   const Axis threads_axis{"Threads per block", Scale::log2};
   const auto threads = static_cast<double>(volume(sweep_params(result).block.value_or(Shape{})));
@@ -39,7 +39,8 @@ void place_kernel(Roofs& roofs, const PlottedRun& run, const ResultGroup& sweep)
   if (best.work.bytes <= 0 || best.work.flops <= 0 || seconds <= 0) return;
   const double intensity = *best.work.flops / *best.work.bytes;
   const double rate = *best.work.flops / seconds / 1e12;
-  const std::string label = run.label.empty() ? best.name : fmt::format("{} ({})", best.name, run.label);
+  const std::string name = sweep_params(best).against.value_or(best.name);
+  const std::string label = run.label.empty() ? name : fmt::format("{} ({})", name, run.label);
   const std::string tooltip = fmt::format("{}, block {}: {} TFLOP/s at {} FLOP per byte", label,
                                           configuration_label(best), format_number(rate), format_number(intensity));
   roofs.kernels.push_back({label, {}, {{intensity, rate, tooltip}}, Trace::dots});
@@ -61,7 +62,7 @@ void sweep_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Ch
 }
 
 void sweep_roofs(const PlottedRun& run, const ResultGroup& group, Roofs& roofs) {
-  for (const ResultGroup& sweep : split_group(group, sweep_subject)) place_kernel(roofs, run, sweep);
+  for (const ResultGroup& sweep : split_group(group, sweep_contest)) place_kernel(roofs, run, sweep);
   for (const Result* result : group.results) {
     const bool is_builtin_fma = result->name == "fma" && find_swept_file(*run.report, result->name) == nullptr;
     if (is_builtin_fma && result->unit == units::teraflops) raise_roof(roofs.teraflops, "fp32", result, 1);

@@ -4,6 +4,7 @@
 #include "probes/sweep/compile/nvrtc.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/ranking.hpp"
+#include "probes/sweep/spec/fingerprint.hpp"
 #include "probes/sweep/spec/user_kernel.hpp"
 #include "probes/sweep/view.hpp"
 
@@ -45,8 +46,8 @@ Probe sweep_probe() {
           .serve = serve_sweep,
           .criteria = {.tolerance = always(kernel_kind),
                        .sensing = always(Sensing::during_kernels),
-                       .search = sweep_subject,
-                       .lost = nothing,
+                       .search = sweep_contest,
+                       .lost = lost_since,
                        .advice = conclude_sweeps},
           .view = sweep_view()};
 }

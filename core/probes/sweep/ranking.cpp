@@ -7,6 +7,7 @@
 #include <set>
 
 #include "model/format.hpp"
+#include "model/statistics.hpp"
 #include "model/text.hpp"
 #include "probes/advice_parts.hpp"
 #include "probes/sweep/builtin/study_advice.hpp"
@@ -33,19 +34,20 @@ const Result* fastest_with_threads(const std::vector<const Result*>& ranked, int
   return nullptr;
 }
 
-std::string name_ties(const std::vector<const Result*>& ranked) {
+std::string name_ties(const std::vector<const Result*>& ranked, const Result& chosen) {
   std::vector<std::string> ties;
   for (const Result* result : ranked) {
-    if (result != ranked.front() && is_tied(*ranked.front(), *result)) ties.push_back(configuration_label(*result));
+    if (result != &chosen && is_tied(*ranked.front(), *result)) ties.push_back(configuration_label(*result));
   }
   return ties.empty() ? "" : fmt::format(" Tied with it: {}.", join_words(ties));
 }
 
-std::string compare_with_customary(const std::vector<const Result*>& ranked) {
+std::string compare_with_customary(const std::vector<const Result*>& ranked, const Result& chosen) {
   const Result* const customary = fastest_with_threads(ranked, customary_threads);
-  if (customary == nullptr || customary == ranked.front()) return "";
-  if (is_tied(*ranked.front(), *customary)) return " It gains nothing measurable over 256 threads.";
-  return fmt::format(" It is {} faster than 256 threads.", format_percent(slowdown(*ranked.front(), *customary)));
+  const auto has_other_block = [&](const Result* other) { return volume(block_of(*other)) != customary_threads; };
+  if (customary == nullptr || std::ranges::none_of(ranked, has_other_block)) return "";
+  if (customary == &chosen) return " Nothing is measurably faster, so keep 256 threads.";
+  return fmt::format(" It is {} faster than 256 threads.", format_percent(slowdown(chosen, *customary)));
 }
 
 std::string compare_with_occupancy_api(const std::vector<const Result*>& ranked) {
@@ -86,17 +88,58 @@ std::optional<Finding> flag_mixed_clocks(const ResultGroup& sweep) {
 std::optional<Finding> recommend_block(const ResultGroup& sweep) {
   const auto ranked = fastest_first(sweep.results);
   if (ranked.empty()) return std::nullopt;
-  const Result& best = *ranked.front();
+  const Result& best = recommended(ranked);
   const std::string share = best.share_of_peak ? ", " + format_percent(*best.share_of_peak) + " of peak" : "";
   const char* const lead = ranked.size() == 1 ? "The only block measured is" : "Use block";
   const char* const doubt = best.verified == true ? "" : ", output unchecked";
   return Finding{"best_block", Severity::info,
                  fmt::format("{} {} ({}{}{}).", lead, configuration_label(best), format_value(best), share, doubt) +
-                     name_ties(ranked) + compare_with_customary(ranked) + compare_with_occupancy_api(ranked),
+                     name_ties(ranked, best) + compare_with_customary(ranked, best) +
+                     compare_with_occupancy_api(ranked),
                  best.sweep ? best.sweep->launch : std::nullopt};
 }
 
+// Half the width of a 95% interval. A few samples give none, and then their spread stands in.
+double uncertainty_of(const Result& result) {
+  return median_uncertainty(result.seconds).value_or(2 * result.noise.value_or(0));
+}
+
+// The two are timed in turn, each at its fastest launch.
+std::optional<Finding> compare_with_rival(const ResultGroup& sweep, const std::vector<ResultGroup>& contests,
+                                          std::vector<Result>& results) {
+  const auto rival = std::ranges::find(contests, sweep.subject + "/against", &ResultGroup::subject);
+  if (rival == contests.end()) return std::nullopt;
+  const auto ours = fastest_first(sweep.results);
+  const auto theirs = fastest_first(rival->results);
+  if (ours.empty() || theirs.empty() || ours[0]->method.clock != theirs[0]->method.clock) return std::nullopt;
+  const Result& best = *ours.front();
+  const Result& other = *theirs.front();
+  const double speedup = seconds_of(other) / seconds_of(best);
+  const double doubt =
+      speedup * std::max(smallest_real_difference, std::hypot(uncertainty_of(best), uncertainty_of(other)));
+  auto& metrics = results[static_cast<size_t>(&best - results.data())].metrics;
+  metrics["speedup_ratio"] = round_to_digits(speedup, 4);
+  metrics["speedup_uncertainty_ratio"] = round_to_digits(doubt, 2);
+  const char* const verdict = std::abs(speedup - 1) <= doubt ? "not measurably faster or slower"
+                              : speedup > 1                  ? "faster"
+                                                             : "slower";
+  return Finding{
+      "speedup", Severity::info,
+      fmt::format("Against {}, it is {}: a speed-up of {:.2f} +/- {:.2f} ({} at block {}, against {} at block {}). {}",
+                  sweep_params(other).against.value(), verdict, speedup, doubt, format_seconds(seconds_of(best)),
+                  configuration_label(best), format_seconds(seconds_of(other)), configuration_label(other),
+                  best.verified == true ? "The outputs agree." : "The outputs were not compared.")};
+}
+
 }  // namespace
+
+const Result& recommended(const std::vector<const Result*>& ranked) {
+  for (const int64_t threads : {customary_threads, customary_threads / 2, customary_threads * 2}) {
+    const Result* const customary = fastest_with_threads(ranked, threads);
+    if (customary != nullptr && is_tied(*ranked.front(), *customary)) return *customary;
+  }
+  return *ranked.front();
+}
 
 bool is_tied(const Result& fastest, const Result& other) {
   const double noise = std::hypot(fastest.noise.value_or(0), other.noise.value_or(0));
@@ -110,20 +153,34 @@ std::string configuration_label(const Result& result) {
   while (block.size() > kept && block.back() == 1) block.pop_back();
   std::string label = format_shape(block);
   for (const auto& [key, value] : result.params) {
-    if (key != "block" && key != "size") label += fmt::format(" {}={}", key, format_param(value));
+    if (key != "block" && key != "size" && key != "against") label += fmt::format(" {}={}", key, format_param(value));
   }
   return label;
 }
 
 std::vector<Finding> conclude_sweeps(Report& report, const ResultGroup& group) {
   std::vector<Finding> findings;
-  for (const ResultGroup& sweep : split_group(group, sweep_subject)) {
-    std::optional<Finding> conclusion = flag_mixed_clocks(sweep);
-    if (!conclusion) {
-      rank_sweep(sweep, report.results);
-      conclusion = is_study(report, sweep) ? conclude_study(sweep) : recommend_block(sweep);
+  const std::vector<ResultGroup> contests = split_group(group, sweep_contest);
+  for (const ResultGroup& sweep : contests) {
+    const SweepParams params = sweep_params(*sweep.results.front());
+    if (params.against) continue;
+    const ResultGroup topic{.device = sweep.device, .subject = sweep_subject(*sweep.results.front())};
+    const bool has_other_sizes = std::ranges::any_of(contests, [&](const ResultGroup& other) {
+      return sweep_subject(*other.results.front()) == topic.subject &&
+             sweep_params(*other.results.front()).size != params.size;
+    });
+    const auto add = [&](std::optional<Finding> finding) {
+      if (finding && has_other_sizes)
+        finding->message.insert(0, fmt::format("At size {}: ", format_shape(params.size.value_or(Shape{}))));
+      add_about(topic, std::move(finding), findings);
+    };
+    if (auto warning = flag_mixed_clocks({.subject = topic.subject, .results = sweep.results})) {
+      add(std::move(warning));
+      continue;
     }
-    add_about(sweep, conclusion, findings);
+    rank_sweep(sweep, report.results);
+    add(is_study(report, sweep) ? conclude_study(sweep) : recommend_block(sweep));
+    add(compare_with_rival(sweep, contests, report.results));
   }
   return findings;
 }

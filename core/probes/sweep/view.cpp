@@ -6,6 +6,7 @@
 #include <set>
 
 #include "model/format.hpp"
+#include "model/text.hpp"
 #include "probes/sweep/builtin/study_advice.hpp"
 #include "probes/sweep/builtin/tile_study.hpp"
 #include "probes/sweep/params.hpp"
@@ -20,6 +21,35 @@ SweepFacts facts_of(const Result& result) { return result.sweep.value_or(SweepFa
 
 Cell bytes_cell(std::optional<int64_t> bytes) {
   return bytes ? Cell{format_bytes(static_cast<double>(*bytes))} : unknown_cell();
+}
+
+// "100%", or a count where that would round to nothing.
+std::string written_part(const OutputFingerprint& output) {
+  const double share = static_cast<double>(output.written) / static_cast<double>(std::max<int64_t>(1, output.elements));
+  return share < 0.001 ? format_count(output.written, "element") : format_percent(share, share < 0.1 ? 1 : 0);
+}
+
+// "Written: out 100%, sums 0.1% to 3.1%."
+std::optional<Note> written_note(const std::vector<const Result*>& results) {
+  std::map<std::string, std::vector<const OutputFingerprint*>> outputs;
+  for (const Result* result : results) {
+    if (!result->trial || result->status != Status::ok) continue;
+    for (const OutputFingerprint& output : result->trial->outputs) outputs[output.name].push_back(&output);
+  }
+  std::vector<std::string> parts;
+  for (const auto& [name, all] : outputs) {
+    const auto [least, most] = std::ranges::minmax(all, {}, &OutputFingerprint::written);
+    const bool varies = written_part(*least) != written_part(*most);
+    parts.push_back(fmt::format("{} {}{}", name, varies ? written_part(*least) + " to " : "", written_part(*most)));
+  }
+  if (parts.empty()) return std::nullopt;
+  return Note{fmt::format("Written: {}.", join(parts, ", ")), Tone::quiet};
+}
+
+// Of its largest output.
+Cell written_cell(const Result& result) {
+  if (!result.trial || result.trial->outputs.empty()) return unknown_cell();
+  return {written_part(*std::ranges::max_element(result.trial->outputs, {}, &OutputFingerprint::written))};
 }
 
 struct SweepColumn {
@@ -41,7 +71,10 @@ std::vector<SweepColumn> sweep_columns(const std::vector<const Result*>& results
     return Cell{configuration_label(row), facts_of(row).rank == 1 ? Tone::good : Tone::plain};
   });
   add(timed || any([](const Result& row) { return row.status != Status::ok; }), {timed ? fastest->unit : "Status"},
-      [](const Result& row) { return row.status == Status::ok && !row.value ? Cell{"ok"} : value_cell(row); });
+      [](const Result& row) {
+        return row.status == Status::ok && !row.value ? Cell{row.trial ? "ran" : "ok"} : value_cell(row);
+      });
+  add(!timed && any([](const Result& row) { return row.trial.has_value(); }), {"Written"}, written_cell);
   add(any([](const Result& row) { return row.share_of_peak.has_value(); }), {"Peak"},
       [](const Result& row) { return percent_cell(row.share_of_peak, 0); });
   add(timed, {"Noise"}, [](const Result& row) { return percent_cell(row.noise); });
@@ -53,7 +86,8 @@ std::vector<SweepColumn> sweep_columns(const std::vector<const Result*>& results
   add(true, {"Occup."}, [](const Result& row) { return percent_cell(facts_of(row).occupancy, 0); });
   add(true, {"Limit", Align::left},
       [](const Result& row) { return Cell{facts_of(row).occupancy_limiter.value_or("-")}; });
-  add(timed && !study, {"Rank"}, [](const Result& row) { return count_cell(facts_of(row).rank); });
+  add(timed && !study && !sweep_params(*fastest).against, {"Rank"},
+      [](const Result& row) { return count_cell(facts_of(row).rank); });
   add(timed, {"", Align::left}, [fastest](const Result& row) { return bar_cell(row, fastest); });
   return columns;
 }
@@ -95,6 +129,7 @@ std::string sweep_title(const ResultGroup& group) {
   const auto size = sweep_params(result).size;
   const bool one_size = size == sweep_params(*group.results.front()).size;
   std::string title = "Sweep of " + result.name;
+  if (const auto against = sweep_params(result).against) title = "Reference " + *against;
   if (size) title += (one_size ? ", size " : ", sizes up to ") + format_shape(*size);
   if (result.peak) title += fmt::format(" (peak {} {})", format_number(*result.peak), result.unit);
   return title;
@@ -117,6 +152,7 @@ Section sweep_section(const ResultGroup& group, bool study, bool all) {
   if (!ranked.empty() && ranked.front()->method.cache == cache_state::flushed) {
     section.lead.push_back({"L2 is flushed before each run.", Tone::quiet});
   }
+  if (auto written = written_note(group.results)) section.lead.push_back(std::move(*written));
   return section;
 }
 
@@ -137,14 +173,42 @@ Section swept_file_section(const SweptFile& file) {
   return section;
 }
 
+// Nothing unless there are several sizes.
+std::optional<Section> winners_section(const std::vector<ResultGroup>& contests) {
+  Table table{{{"Size", Align::left}, {"Block", Align::left}, {"Value"}, {"", Align::left}, {"Ties"}}, {}};
+  for (const ResultGroup& contest : contests) {
+    const SweepParams params = sweep_params(*contest.results.front());
+    if (params.against) continue;
+    Row& row = table.rows.emplace_back(Row{{format_shape(params.size.value_or(Shape{}))}});
+    const auto ties =
+        std::ranges::count_if(contest.results, [](const Result* one) { return facts_of(*one).rank == 1; });
+    const auto ranked = fastest_first(contest.results);
+    if (ties == 0 || ranked.empty()) {
+      row.push_back({"no winner", Tone::quiet});
+      continue;
+    }
+    const Result& winner = recommended(ranked);
+    row.insert(row.end(),
+               {{configuration_label(winner), Tone::good}, value_cell(winner), {winner.unit}, count_cell(ties - 1)});
+  }
+  if (table.rows.size() < 2) return std::nullopt;
+  return Section{"Winner at each size", {}, {table}};
+}
+
 std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, bool all) {
   std::vector<Topic> topics;
   for (const ResultGroup& sweep : split_group(group, sweep_subject)) {
     std::vector<Section> sections;
-    if (const SweptFile* file = find_swept_file(report, sweep.results.front()->name))
-      sections.push_back(swept_file_section(*file));
-    sections.push_back(
-        sweep_section(sweep, is_study(report, sweep) && !is_tile_study_name(sweep.results.front()->name), all));
+    const std::vector<ResultGroup> contests = split_group(sweep, sweep_contest);
+    const auto winners = winners_section(contests);
+    const SweptFile* const file = find_swept_file(report, sweep.results.front()->name);
+    if (file != nullptr) sections.push_back(swept_file_section(*file));
+    if (file != nullptr && winners)
+      sections.back().lead.push_back({"The values are those of the first size.", Tone::quiet});
+    for (const ResultGroup& contest : contests)
+      sections.push_back(
+          sweep_section(contest, is_study(report, contest) && !is_tile_study_name(contest.results.front()->name), all));
+    if (winners && (file == nullptr || !file->dry_run)) sections.push_back(*winners);
     topics.push_back(topic_with_detail(sweep, std::move(sections), all));
   }
   return topics;
@@ -152,9 +216,11 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
 
 std::vector<Headline> sweep_headlines(const Report& /*report*/, const ResultGroup& group) {
   std::vector<Headline> lines;
-  for (const ResultGroup& sweep : split_group(group, sweep_subject)) {
+  for (const ResultGroup& sweep : split_group(group, sweep_contest)) {
     const auto ranked = fastest_first(sweep.results);
-    if (ranked.empty()) continue;
+    if (ranked.empty() || sweep_params(*ranked.front()).against) continue;
+    // Rows that were left unranked have no winner.
+    if (ranked.front()->sweep && !ranked.front()->sweep->rank) continue;
     lines.push_back(
         {"Kernel " + ranked.front()->name, ranked.front(), "block " + configuration_label(*ranked.front())});
   }

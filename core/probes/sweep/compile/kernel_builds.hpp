@@ -1,4 +1,4 @@
-// Picks the kernel that the user means, and builds it once for each set of macros.
+// Picks the kernel that the user means, and builds it once for each set of macros and template arguments.
 #pragma once
 
 #include <functional>
@@ -10,13 +10,18 @@
 
 #include "launch_spec/kernel_interface.hpp"
 #include "probes/sweep/compile/compiler.hpp"
+#include "probes/sweep/compile/declarations.hpp"
 
 namespace cudaprobe {
 
+// The values of the -D and --param names.
+using Settings = std::map<std::string, std::string>;
+
 struct BuildOrder {
   std::optional<std::string> kernel;  // as the user typed it
-  std::vector<Macros> variants;       // at least one
-  std::set<std::string> swept_macros;
+  std::vector<Settings> variants;     // at least one
+  std::set<std::string> swept;        // the names that have several values
+  std::vector<std::string> params;    // the names that define no macro
 };
 
 class KernelBuilds {
@@ -27,27 +32,41 @@ class KernelBuilds {
                BuildOrder order);
 
   // A variant that does not compile is no error. One that changes the kernel's parameters is.
-  void build_the_rest(const std::function<void(size_t done)>& progress);
+  void build(const std::vector<Settings>& variants);
 
+  const KernelFile& file() const { return *file_; }
   const KernelInterface& interface() const { return interface_; }
+  // The definition of the kernel, if it was found in the text.
+  const std::optional<KernelDeclaration>& declaration() const { return declaration_; }
   const Compiled& first() const { return builds_.at(first_); }
   // A build that is ok has `answers.kernel`.
-  const std::map<Macros, Compiled>& builds() const { return builds_; }
+  const Compiled& build_of(const Settings& settings) const { return builds_.at(variant_of(settings)); }
+  // By the settings that reach the compiler.
+  const std::map<Settings, Compiled>& builds() const { return builds_; }
+
+  Macros macros_of(const Settings& settings) const;
+  // As source code would name this instance.
+  std::string name_of_instance(const Settings& settings) const;
 
  private:
-  Compiled build_from_source(const Macros& macros);
+  Settings variant_of(Settings settings) const;
+  // The text with the values of the names that define no macro in their place.
+  std::string substitute(const std::string& text, const Settings& settings) const;
+  Compiled build_from_source(const Settings& settings);
   Compiled build_ready_made();
-  void learn_variable_types(Compiled& compiled);
+  void learn_variable_types(Compiled& compiled, Questions questions);
   void refuse_overrides(const Compiled& compiled) const;
   void describe_interface();
 
   const KernelFile* file_;
+  std::vector<KernelDeclaration> declared_;
   BuildOrder order_;
   Compiler compiler_;
-  Questions questions_;
-  Macros first_;
-  std::map<Macros, Compiled> builds_;
+  std::optional<FunctionName> kernel_;  // with names, not values, among its template arguments
+  Settings first_;
+  std::map<Settings, Compiled> builds_;
   KernelInterface interface_;
+  std::optional<KernelDeclaration> declaration_;
 };
 
 }  // namespace cudaprobe

@@ -51,6 +51,17 @@ std::string list_kernels(const std::vector<CubinKernel>& kernels, const std::set
   return ":\n  " + join(lines, "\n  ");
 }
 
+std::string template_advice(const std::vector<KernelDeclaration>& declared, const std::optional<std::string>& given) {
+  std::string advice = "Choose one with --kernel. A template needs its arguments: --kernel 'name<float,4>'.";
+  for (const KernelDeclaration& one : declared) {
+    if (one.template_parameters.empty() || (given && !one.name.ends_with(*given))) continue;
+    std::vector<std::string> names;
+    for (const DeclaredParameter& parameter : one.template_parameters) names.push_back(parameter.name);
+    return advice + fmt::format(" Or give {} its {} with --param NAME=A,B.", one.name, join_words(names));
+  }
+  return advice;
+}
+
 }  // namespace
 
 std::optional<FunctionName> guess_kernel(const std::optional<std::string>& given,
@@ -69,6 +80,32 @@ std::optional<FunctionName> guess_kernel(const std::optional<std::string>& given
   }
   if (scopes.size() == 1) name.name.insert(0, *scopes.begin());
   return name;
+}
+
+std::optional<std::string> complete_template(const std::optional<std::string>& given,
+                                             const std::vector<KernelDeclaration>& declared,
+                                             const std::set<std::string>& by_name,
+                                             const std::vector<std::string>& in_order) {
+  const auto is_meant = [&](const KernelDeclaration& one) {
+    return !given || ("::" + one.name).ends_with("::" + *given);
+  };
+  const auto meant = std::ranges::find_if(declared, is_meant);
+  if (meant == declared.end() || meant->template_parameters.empty()) return given;
+  const auto is_another = [&](const KernelDeclaration& one) { return is_meant(one) && one.name != meant->name; };
+  if (std::ranges::any_of(declared, is_another)) return given;
+
+  const std::vector<DeclaredParameter>& parameters = meant->template_parameters;
+  const auto is_named = [&](const DeclaredParameter& one) { return by_name.contains(one.name); };
+  std::vector<std::string> arguments;
+  auto next = parameters.begin();
+  for (; next != parameters.end() && is_named(*next); ++next) arguments.push_back(next->name);
+  if (std::any_of(next, parameters.end(), is_named)) return given;
+  if (arguments.empty() && in_order.size() == parameters.size()) {
+    arguments = in_order;
+  } else if (arguments.empty() || (next != parameters.end() && !next->has_default)) {
+    return given;
+  }
+  return fmt::format("{}<{}>", meant->name, join(arguments, ","));
 }
 
 CubinKernel choose_kernel(const std::string& path, const std::optional<std::string>& given, const Cubin& cubin,
@@ -96,9 +133,7 @@ CubinKernel choose_kernel(const std::string& path, const std::optional<std::stri
                       "Give --kernel one of them in full.");
   }
   throw usage_error(problem + list_kernels(kernels, templates),
-                    templates.empty()
-                        ? "Choose one with --kernel NAME."
-                        : "Choose one with --kernel. A template needs its arguments: --kernel 'name<float,4>'.");
+                    templates.empty() ? "Choose one with --kernel NAME." : template_advice(declared, given));
 }
 
 }  // namespace cudaprobe

@@ -49,6 +49,10 @@ KernelFile read_kernel_file(const std::string& path) {
   std::string text = source_text(std::move(bytes), path);
   // DOS editors end a file with Ctrl-Z.
   if (text.ends_with('\x1A')) text.pop_back();
+  // NVRTC counts a closing NUL as part of its PTX, and print() adds a line break to that.
+  if (const size_t last = text.find_last_not_of(std::string("\0\n", 2)); last != std::string::npos) {
+    text.erase(std::min(text.size(), text.find('\0', last)));
+  }
   if (trim(text).empty()) throw input_error(path + " is empty");
   if (is_binary(text))
     throw input_error(path + " is a binary file",

@@ -6,7 +6,29 @@
 #include "cuda/shared_library.hpp"
 #include "cuda/toolkit_program.hpp"
 #include "io/files.hpp"
+#include "io/host.hpp"
+#include "model/text.hpp"
+#include "probes/sweep/compile/build_cache.hpp"
 #include "run/case.hpp"
+
+namespace cudaprobe {
+namespace {
+
+std::string nvrtc_file_name() { return fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000); }
+
+}  // namespace
+
+std::string nvrtc_stamp() {
+  std::vector<std::filesystem::path> folders = toolkit_library_folders();
+  for (const std::string& folder : split(environment_variable("LD_LIBRARY_PATH").value_or(""), ":")) {
+    folders.emplace_back(folder);
+  }
+  std::string stamp = file_stamp("/etc/ld.so.cache");
+  for (const auto& folder : folders) stamp += file_stamp(folder / nvrtc_file_name());
+  return stamp;
+}
+
+}  // namespace cudaprobe
 
 #if __has_include(<nvrtc.h>)
 #include <nvrtc.h>
@@ -15,7 +37,7 @@ namespace cudaprobe {
 namespace {
 
 const SharedLibrary& nvrtc_library() {
-  static const SharedLibrary library(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000), toolkit_library_folders());
+  static const SharedLibrary library(nvrtc_file_name(), toolkit_library_folders());
   return library;
 }
 
@@ -70,6 +92,10 @@ CompilerOutput compile_with_nvrtc(const NvrtcRequest& request) {
     std::string cubin(bytes, '\0');
     NVRTC_CALL(nvrtcGetCUBIN, program, cubin.data());
     write_file_atomically(request.cubin_path, cubin);
+    NVRTC_CALL(nvrtcGetPTXSize, program, &bytes);
+    std::string ptx(bytes, '\0');
+    NVRTC_CALL(nvrtcGetPTX, program, ptx.data());
+    write_file_atomically(request.ptx_path, ptx);
   }
   NVRTC_CALL(nvrtcDestroyProgram, &program);
   return output;

@@ -15,9 +15,13 @@ struct NvrtcRequest {
   using Reply = CompilerOutput;
   std::string source_path;
   std::string cubin_path;
+  std::string ptx_path;
   std::vector<std::string> options;
-  CUDAPROBE_FIELDS(source_path, cubin_path, options)
+  CUDAPROBE_FIELDS(source_path, cubin_path, ptx_path, options)
 };
+
+// Changes when another NVRTC would be loaded. It loads none.
+std::string nvrtc_stamp();
 
 // Throws a Refusal when NVRTC is not installed.
 CompilerOutput compile_with_nvrtc(const NvrtcRequest& request);

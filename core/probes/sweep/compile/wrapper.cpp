@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/text.hpp"
 #include "probes/sweep/compile/declarations.hpp"
+#include "probes/sweep/compile/tokens.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -16,9 +19,16 @@ template <bool...> __global__ void cudaprobe_macros() {}
 __host__ __device__ constexpr bool cudaprobe_same(const char* cudaprobe_a, const char* cudaprobe_b) {
   return *cudaprobe_a == *cudaprobe_b && (*cudaprobe_a == 0 || cudaprobe_same(cudaprobe_a + 1, cudaprobe_b + 1));
 }
+)";
+
+constexpr const char* wrapper_macros = R"(
 #define CUDAPROBE_QUOTE(...) #__VA_ARGS__
 #define CUDAPROBE_EXPANSION(...) CUDAPROBE_QUOTE(__VA_ARGS__)
+#define CUDAPROBE_PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define CUDAPROBE_UNROLL(...) CUDAPROBE_PRAGMA(unroll __VA_ARGS__)
 )";
+
+bool takes_arguments(const std::string& macro) { return macro.ends_with(')'); }
 
 std::string instantiate(const char* marker, const std::vector<std::string>& arguments) {
   return arguments.empty() ? "" : fmt::format("template __global__ void {}< {} >();\n", marker, join(arguments, ", "));
@@ -30,6 +40,7 @@ std::string ask_about_macros(const Macros& macros) {
   std::string text;
   std::vector<std::string> tests;
   for (const auto& [name, value] : macros) {
+    if (takes_arguments(name)) continue;
     text += fmt::format("#undef CUDAPROBE_VALUE_{}\n", name);
     for (const char* prefix : {"CUDAPROBE_VALUE_", ""}) {
       tests.push_back(fmt::format(R"(cudaprobe_same(CUDAPROBE_EXPANSION({0}), "{1}{0}"))", name, prefix));
@@ -65,13 +76,37 @@ std::optional<CubinKernel> kernel_at(const Cubin& cubin, std::string address, co
 
 }  // namespace
 
-std::string wrap_source(const KernelFile& file, const Questions& questions) {
-  std::string text = "#line 1 \"(command line)\"\n";
-  for (const auto& [name, value] : questions.macros) {
-    text += fmt::format("#define CUDAPROBE_VALUE_{0} {1}\n#define {0} CUDAPROBE_VALUE_{0}\n", name, value);
+std::string line_directive(const std::string& path) {
+  return fmt::format("#line 1 \"{}\"\n", replace_all(replace_all(printable(path), "\\", "\\\\"), "\"", "\\\""));
+}
+
+std::string expand_unroll_pragmas(const std::string& text) {
+  if (text.find("unroll") == std::string::npos) return text;
+  std::string expanded;
+  size_t copied = 0;
+  for (const std::string_view directive : tokenize(text).directives) {
+    const auto words = directive_words(directive);
+    if (words.size() < 3 || words[0] != "pragma" || words[1] != "unroll") continue;
+    if (std::none_of(words.begin() + 2, words.end(), is_identifier)) continue;
+    const auto offset_of = [&](const char* character) { return static_cast<size_t>(character - text.data()); };
+    expanded += text.substr(copied, offset_of(directive.data()) - copied);
+    copied = offset_of(words.back().data() + words.back().size());
+    const size_t count = offset_of(words[2].data());
+    expanded += fmt::format("CUDAPROBE_UNROLL({})", text.substr(count, copied - count));
   }
-  const std::string path = replace_all(replace_all(printable(file.path), "\\", "\\\\"), "\"", "\\\"");
-  text += fmt::format("#line 1 \"{}\"\n{}\n\n#line 1 \"(command line)\"{}", path, file.contents, wrapper_templates);
+  return expanded + text.substr(copied);
+}
+
+std::string wrap_source(const std::string& path, const std::string& source, const Questions& questions) {
+  std::string text = line_directive("(command line)") + wrapper_macros;
+  for (const auto& [name, value] : questions.macros) {
+    text += takes_arguments(name)
+                ? fmt::format("#define {} {}\n", name, value)
+                : fmt::format("#define CUDAPROBE_VALUE_{0} {1}\n#define {0} CUDAPROBE_VALUE_{0}\n", name, value);
+  }
+  text += line_directive(path) + expand_unroll_pragmas(source) + "\n\n";
+  if (questions.is_for_linking) return text;
+  text += line_directive("(command line)") + wrapper_templates;
   if (const auto& kernel = questions.kernel) {
     const std::string address = "&" + kernel->name;
     const std::string type =
@@ -89,6 +124,7 @@ Answers read_answers(const Cubin& cubin, const KernelFile& file, const Questions
   const auto tests = marker_arguments(cubin, "cudaprobe_macros");
   size_t position = 0;
   for (const auto& [name, value] : questions.macros) {
+    if (takes_arguments(name)) continue;
     const bool intact = tests.at(position++) == "true";
     const bool undefined = tests.at(position++) == "true";
     if (!intact && (!undefined || defines_without_guard(file.contents, name)))

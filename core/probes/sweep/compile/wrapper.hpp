@@ -13,12 +13,14 @@
 
 namespace cudaprobe {
 
+// The name of a macro that takes arguments includes them: "F(a,b)".
 using Macros = std::map<std::string, std::string>;
 
 struct Questions {
   Macros macros;
   std::optional<FunctionName> kernel;
   std::vector<std::string> variables;
+  bool is_for_linking = false;  // so nothing is asked, since the answers would mix with the kernel's own
 };
 
 struct Answers {
@@ -28,7 +30,13 @@ struct Answers {
   std::map<std::string, std::string> variable_types;
 };
 
-std::string wrap_source(const KernelFile& file, const Questions& questions);
+std::string wrap_source(const std::string& path, const std::string& source, const Questions& questions);
+
+// Makes the next line the first of this file.
+std::string line_directive(const std::string& path);
+
+// nvcc leaves the macros in `#pragma unroll N` unexpanded, where NVRTC expands them. This makes both do so.
+std::string expand_unroll_pragmas(const std::string& text);
 
 Answers read_answers(const Cubin& cubin, const KernelFile& file, const Questions& questions);
 

@@ -2,11 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/architecture.hpp"
 #include "model/text.hpp"
-#include "probes/sweep/compile/kernel_builds.hpp"
+#include "probes/sweep/file/case_planner.hpp"
+#include "probes/sweep/file/launch_doubts.hpp"
 #include "probes/sweep/file/suspicions.hpp"
-#include "probes/sweep/occupancy.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -16,6 +18,11 @@ std::string architecture_for(const KernelFile& file, const FileSweepOptions& opt
   const bool ready_made = file.kind == KernelFile::Kind::cubin;
   std::string architecture = ready_made ? fmt::format("sm_{}", read_cubin(file.contents, file.path).sm_version)
                                         : options.architecture.value_or(fmt::format("sm_{}", version));
+  // Code that names the features of one GPU alone would otherwise lose them, or not assemble.
+  const bool is_specific = file.kind == KernelFile::Kind::ptx
+                               ? ptx_target(file.contents) == architecture + "a"
+                               : file.contents.find("__CUDA_ARCH_FEAT_SM") != std::string::npos;
+  if (is_specific && !ready_made && version >= 90 && architecture == fmt::format("sm_{}", version)) architecture += "a";
   // Machine code also runs on later minor versions.
   const int built_for = architecture_version(architecture);
   if (built_for / 10 != version / 10 || built_for > version) {
@@ -27,128 +34,143 @@ std::string architecture_for(const KernelFile& file, const FileSweepOptions& opt
   return architecture;
 }
 
-BuildOrder builds_needed(const FileSweepOptions& options, const SearchSpace& space, const DeviceInfo& device) {
-  BuildOrder order{options.kernel, {}, space.swept_macros};
-  std::set<Macros> seen;
-  for (const Configuration& one : space.configurations) {
-    if (!block_obstacle(device, one.shape.block) && seen.insert(one.macros).second)
-      order.variants.push_back(one.macros);
-  }
-  // Even then, the rows need the kernel's name.
-  if (order.variants.empty()) order.variants.push_back(space.configurations.front().macros);
-  return order;
-}
-
 std::string describe_grid(const FileSweepOptions& options) {
-  if (options.grid) return "fixed at " + format_shape(*options.grid);
+  if (const auto& grid = options.launch.grid) {
+    if (!grid->names().empty()) return grid->text();
+    const Dim3 extents = grid->extents({});
+    return "fixed at " + format_shape(std::span(extents).first(extents[2] > 1 ? 3 : extents[1] > 1 ? 2 : 1));
+  }
   if (options.items_per_thread.empty()) return "one thread for each item";
   return fmt::format("one thread for each {} items", join(options.items_per_thread, " by "));
 }
 
-std::string dim3_literal(Shape extents) {
-  while (extents.size() > 1 && extents.back() == 1) extents.pop_back();
-  const std::string list = replace_all(format_shape(extents), "x", ", ");
-  return extents.size() == 1 ? list : "dim3(" + list + ")";
+// Rows are ranked by their rate, which follows their time only if they do the same work.
+std::optional<double> count_work(const char* flag, const std::optional<Formula>& formula,
+                                 const std::vector<NamedIntegers>& scopes) {
+  if (!formula) return std::nullopt;
+  std::set<int64_t> counts;
+  for (const NamedIntegers& names : scopes)
+    counts.insert(for_flag(flag, [&] { return formula->value_from(1, names); }));
+  if (counts.size() == 1) return static_cast<double>(*counts.begin());
+  throw usage_error(fmt::format("{}: '{}' differs between configurations", flag, formula->text()),
+                    "Count the work that the problem needs, which is the same for all of them.");
 }
 
-std::string launch_line(const KernelInterface& kernel, bool fast_math, const Configuration& configuration,
-                        const LaunchConfiguration& order, int64_t default_shared_bytes) {
-  std::string line = fast_math ? " --use_fast_math" : "";
-  for (const auto& [macro, value] : configuration.macros) line += fmt::format(" -D{}={}", macro, value);
-  if (!line.empty()) line = "/*" + line + " */ ";
-  if (order.dynamic_shared_bytes > default_shared_bytes) {
-    line += fmt::format("cudaFuncSetAttribute({}, cudaFuncAttributeMaxDynamicSharedMemorySize, {}); ", kernel.name,
-                        order.dynamic_shared_bytes);
-  }
-  std::vector<std::string> arguments;
-  arguments.reserve(kernel.parameters.size());
-  for (const Parameter& parameter : kernel.parameters) {
-    arguments.push_back(parameter.name.empty() ? fmt::format("arg{}", arguments.size()) : parameter.name);
-  }
-  return line + fmt::format("{}<<<{}, {}{}>>>({});", kernel.name, dim3_literal(order.grid), dim3_literal(order.block),
-                            order.dynamic_shared_bytes > 0 ? fmt::format(", {}", order.dynamic_shared_bytes) : "",
-                            join(arguments, ", "));
+std::set<std::string> kernels_declared_in(const KernelFile& file) {
+  std::set<std::string> names;
+  if (file.kind != KernelFile::Kind::source) return names;
+  for (const KernelDeclaration& one : find_kernel_declarations(file.contents))
+    names.insert(FunctionName{one.name}.base());
+  return names;
 }
 
-void mark_unbuilt(Result& result, const Compiled& build) {
-  // ptxas enforces this limit, and says so only in words.
-  if (build.first_error().find("too much shared data") != std::string::npos) {
-    set_failure(result, Status::skipped, "its static shared memory is over the limit of 48 KiB");
-  } else {
-    set_failure(result, build.status,
-                (build.status == Status::failed ? "does not compile: " : "") + build.first_error());
-  }
+LaunchRule against_rule(const FileSweepOptions& options) {
+  const LaunchRule& own = options.against_launch;
+  return {own.blocks.empty() ? options.launch.blocks : own.blocks, own.grid ? own.grid : options.launch.grid};
 }
 
-void add_case(FilePlan& plan, const SweepSubject& subject, const Configuration& configuration,
-              const FileSweepOptions& options, const DeviceInfo& device) {
-  LaunchShape shape = configuration.shape;
-  Result& result = plan.sweep.cases.emplace_back(plan_block(subject, shape.block, configuration.params, device)).result;
-  if (result.status != Status::ok) return;
-  const Compiled& build = plan.builds->builds().at(configuration.macros);
-  if (build.status != Status::ok) return mark_unbuilt(result, build);
+std::unique_ptr<KernelBuilds> build_against(const SweptSources& sources, const FileSweepOptions& options,
+                                            const DeviceInfo& device, const KernelBuilds& builds) {
+  const KernelFile& file = sources.against ? *sources.against : sources.file;
+  BuildOrder order = order_builds(options, against_rule(options), device);
+  // An older version may well fix what this one sweeps.
+  order.swept.clear();
+  const KernelInterface& kernel = builds.interface();
+  const std::string base = FunctionName{kernel.name}.base();
+  if (const auto declared = kernels_declared_in(file); !sources.against) {
+    order.kernel = options.against;
+  } else if (declared.size() == 1 && !declared.contains(base)) {
+    order.kernel.reset();
+  } else if (declared.size() > 1 && !order.kernel) {
+    order.kernel = base;
+  }
+  auto against = std::make_unique<KernelBuilds>(file, options.compile, architecture_for(file, options, device), order);
+  const auto is_alike = [](const Parameter& a, const Parameter& b) {
+    const bool typed = !a.type.text.empty() && !b.type.text.empty();
+    return a.bytes == b.bytes && (!typed || (a.type.element == b.type.element && a.type.pointers == b.type.pointers));
+  };
+  if (std::ranges::equal(kernel.parameters, against->interface().parameters, is_alike)) return against;
+  throw usage_error(
+      fmt::format("it takes ({}), and {} takes ({})", join(against->first().answers.parameter_types, ", "), kernel.name,
+                  join(builds.first().answers.parameter_types, ", ")),
+      "Both get the same inputs, so they need the same parameters.");
+}
 
-  const CubinKernel& kernel = build.answers.kernel.value();
-  if (kernel.required_block.value_or(shape.block) != shape.block) {
-    return set_failure(result, Status::skipped,
-                       "the kernel requires the block " + format_shape(*kernel.required_block));
+// Formulas name the new kernel's parameters, for both.
+SpecSweep plan_size(const FilePlan& plan, const FileSweepOptions& options, const DeviceInfo& device,
+                    const std::string& name, const std::optional<Shape>& size) {
+  KernelBuilds& builds = *plan.builds;
+  const KernelInterface& kernel = builds.interface();
+  CasePlanner planner{&builds, &options, options.launch, describe_problem(options, kernel, size), device};
+  const Problem& problem = planner.problem;
+  const std::vector<Configuration> configurations = planner.configurations();
+  std::optional<CasePlanner> rival;
+  if (plan.against) {
+    rival = {plan.against.get(), &options, against_rule(options), problem, device, {}, options.against};
+    rival->problem.traits = plan.against->interface().traits;
   }
-  // A grid is made of whole clusters.
-  for (size_t axis = 0; axis < shape.grid.size() && !options.grid; ++axis) {
-    shape.grid[axis] = divide_up(shape.grid[axis], kernel.cluster[axis]) * kernel.cluster[axis];
+  const auto rivals =
+      rival ? for_flag("--against", [&] { return rival->configurations(); }) : std::vector<Configuration>{};
+  std::vector<NamedIntegers> scopes;
+  for (const auto* list : {&configurations, &rivals}) {
+    for (const Configuration& one : *list) scopes.push_back(one.names);
   }
-  result.sweep = describe_launch(device, kernel.resources, shape, [&](int64_t threads) {
-    return options.shared_bytes + options.shared_bytes_per_thread * threads;
-  });
-  result.sweep->spill_bytes = build.spill_bytes(kernel.symbol);
-  // The API's answer holds for one build, and here each block has its own.
-  if (!options.block_macros.empty()) result.sweep->occupancy_api_threads.reset();
-  if (auto obstacle = launch_obstacle(device, kernel.resources, shape)) {
-    return set_failure(result, Status::skipped, std::move(*obstacle));
+  // A mistake in the arguments should not have to wait for every build.
+  PlannedArguments arguments = plan_arguments(kernel, problem.size, options.values, scopes);
+  const Work work{count_work("--bytes", options.bytes, scopes), count_work("--flops", options.flops, scopes)};
+  // A kernel may touch only a little of its buffers, so their size never excuses a flush.
+  double working_set_bytes = 0;
+  for (const BufferInput& buffer : arguments.inputs.buffers) {
+    if (options.warm_cache) working_set_bytes += buffer.contents.bytes();
   }
-  const LaunchConfiguration order{build.cubin_path, kernel.symbol, Shape(shape.grid.begin(), shape.grid.end()),
-                                  Shape(shape.block.begin(), shape.block.end()), shape.dynamic_shared_bytes};
-  plan.sweep.spec.configurations[result.id] = order;
-  result.sweep->launch = launch_line(plan.builds->interface(), options.compile.fast_math, configuration, order,
-                                     device.shared_per_block_bytes.value() - kernel.resources.static_shared_bytes);
+  planner.subject = {name, problem.size, work, std::min(working_set_bytes, work.bytes.value_or(working_set_bytes)),
+                     options.warm_cache};
+  PlannedCases planned = planner.plan(configurations);
+
+  const Compiled& first = builds.first();
+  SpecSweep sweep{.description = {builds.file().path, kernel.name, name,
+                                  first.compiler.empty() ? std::nullopt : std::optional(first.compiler),
+                                  first.architecture, describe_grid(options), arguments.descriptions},
+                  .spec = {arguments.inputs, std::move(planned.launches)},
+                  .cases = std::move(planned.cases),
+                  .findings = find_suspicions(builds, arguments, options, problem),
+                  .verify = options.verify,
+                  .relative_tolerance = options.relative_tolerance,
+                  .doubts = find_launch_doubts(builds, options, planner.rule, problem, planned.launched),
+                  .look_further = [planner](const auto& results) { return planner.look_further(results); }};
+  if (options.sizes.size() > 1) sweep.finding_prefix = fmt::format("At size {}: ", format_shape(problem.size));
+  if (!rival) return sweep;
+  rival->subject = planner.subject;
+  planned = rival->plan(rivals);
+  sweep.against = std::move(planned.cases);
+  sweep.spec.configurations.merge(planned.launches);
+  sweep.against_doubts = find_launch_doubts(*plan.against, options, rival->rule, rival->problem, planned.launched);
+  return sweep;
 }
 
 }  // namespace
 
-FilePlan plan_file_sweep(const KernelFile& file, const FileSweepOptions& options, const SearchSpace& space,
-                         const DeviceInfo& device, const NameSweep& name_sweep) {
-  const std::string architecture = architecture_for(file, options, device);
-  const BuildOrder order = builds_needed(options, space, device);
-  ProgressBar progress;
-  progress.show(0, order.variants.size(), "compiling");
-  FilePlan plan{std::make_unique<KernelBuilds>(file, options.compile, architecture, order)};
-  const KernelInterface& kernel = plan.builds->interface();
-  // A mistake in the arguments should not have to wait for every build.
-  PlannedArguments arguments = plan_arguments(kernel, space.size, options.values);
-  plan.builds->build_the_rest([&](size_t done) { progress.show(done, order.variants.size(), "compiling"); });
-
-  const std::string& compiler = plan.builds->first().compiler;
-  plan.sweep.description = {file.path,
-                            kernel.name,
-                            name_sweep(kernel.name),
-                            compiler.empty() ? std::nullopt : std::optional(compiler),
-                            architecture,
-                            describe_grid(options),
-                            std::move(arguments.descriptions)};
-  plan.sweep.spec.inputs = std::move(arguments.inputs);
-  plan.sweep.verify = options.verify;
-  plan.sweep.relative_tolerance = options.relative_tolerance;
-  plan.sweep.findings = find_suspicions(file, *plan.builds, plan.sweep.spec.inputs, options, space);
-
-  // A kernel may touch only a little of its buffers, so their size never excuses a flush.
-  double working_set_bytes = 0;
-  for (const BufferInput& buffer : plan.sweep.spec.inputs.buffers) {
-    if (options.sweep.warm_cache) working_set_bytes += buffer.contents.bytes();
+FilePlan plan_file_sweep(const SweptSources& sources, const FileSweepOptions& options, const DeviceInfo& device,
+                         const NameSweep& name_sweep) {
+  const KernelFile& file = sources.file;
+  BuildOrder order = order_builds(options, options.launch, device);
+  // Of two kernels, the one that is not the reference is meant.
+  if (auto declared = kernels_declared_in(file); options.against && !sources.against && !order.kernel) {
+    declared.erase(parse_function_name(*options.against).base());
+    if (declared.size() == 1) order.kernel = *declared.begin();
   }
-  const SweepSubject subject{plan.sweep.description.name, space.size, options.work,
-                             std::min(working_set_bytes, options.work.bytes.value_or(working_set_bytes)),
-                             options.sweep.warm_cache};
-  for (const Configuration& one : space.configurations) add_case(plan, subject, one, options, device);
+  FilePlan plan{std::make_unique<KernelBuilds>(file, options.compile, architecture_for(file, options, device), order)};
+  if (options.against) {
+    plan.against = for_flag("--against", [&] { return build_against(sources, options, device, *plan.builds); });
+  }
+  const std::string name = name_sweep(plan.builds->interface().name);
+  if (options.sizes.empty()) plan.sweeps.push_back(plan_size(plan, options, device, name, std::nullopt));
+  for (const Shape& size : options.sizes) plan.sweeps.push_back(plan_size(plan, options, device, name, size));
+  // What is true of the file is said once.
+  std::set<std::string> said;
+  for (SpecSweep& sweep : plan.sweeps) {
+    std::erase_if(sweep.findings, [&](const Finding& finding) { return !said.insert(finding.message).second; });
+  }
   return plan;
 }
 

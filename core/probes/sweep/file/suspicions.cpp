@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "launch_spec/numbers.hpp"
+#include "launch_spec/problem_size.hpp"
 #include "model/text.hpp"
 #include "probes/sweep/compile/kernel_builds.hpp"
 
@@ -35,10 +38,8 @@ std::optional<std::string> contradict_size(const KernelInterface& kernel, const 
     const auto number = to_integer(format_element(value.type, value.slots[0].bits));
     passes_size = passes_size || number == items;
     // A seed or a mask may be any number, so only a name that reads like a count is held to the size.
-    const std::string name = to_lower(value.label);
-    const bool counts = name == "n" || name.starts_with("num") || name.starts_with("len") || name.ends_with("count") ||
-                        name.ends_with("size");
-    if (counts && number > items) return fmt::format("{} is {}, but the size is only {}.", value.label, *number, items);
+    if (is_count_name(value.label) && number > items)
+      return fmt::format("{} is {}, but the size is only {}.", value.label, *number, items);
   }
   for (const BufferInput& buffer : inputs.buffers) {
     const Contents& contents = buffer.contents;
@@ -50,29 +51,48 @@ std::optional<std::string> contradict_size(const KernelInterface& kernel, const 
 
 }  // namespace
 
-std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds& builds, const KernelInputs& inputs,
-                                     const FileSweepOptions& options, const SearchSpace& space) {
+std::vector<Finding> find_suspicions(const KernelBuilds& builds, const PlannedArguments& arguments,
+                                     const FileSweepOptions& options, const Problem& problem) {
+  const KernelInputs& inputs = arguments.inputs;
   std::vector<Finding> findings;
   const auto warn = [&](const char* code, std::string message, std::string advice) {
     findings.push_back({code, Severity::warning, std::move(message), std::move(advice)});
   };
-  if (space.size_is_assumed) {
+  if (problem.size_is_assumed) {
     findings.push_back(
-        {"size_assumed", Severity::info, fmt::format("No --size was given, so it is {}.", format_shape(space.size))});
+        {"size_assumed", Severity::info, fmt::format("No --size was given, so it is {}.", format_shape(problem.size))});
   }
   const KernelInterface& kernel = builds.interface();
-  if (const auto contradiction = contradict_size(kernel, inputs, space.size)) {
+  if (const auto contradiction = contradict_size(kernel, inputs, problem.size)) {
     warn("size_contradicted", *contradiction,
          "Reading past a buffer's end goes unnoticed. Check that --size is the problem's.");
   }
-  const auto mentions = [&](const std::string& text) { return file.contents.find(text) != std::string::npos; };
-  for (size_t axis = 1; axis < space.size.size() && !options.grid && mentions("blockIdx.x"); ++axis) {
-    if (space.size[axis] == 1 || mentions(fmt::format("blockIdx.{}", "xyz"[axis]))) continue;
+  if (const Compiled& first = builds.first(); first.route.without_host_code) {
+    const auto& headers = first.headers_left_out;
+    findings.push_back(
+        {"host_code_left_out", Severity::info,
+         fmt::format("The host code was left out{}.",
+                     headers.empty()
+                         ? ""
+                         : ", and so " + std::string(headers.size() == 1 ? "was " : "were ") + join_words(headers))});
+  }
+  const auto integers = extent_parameters(kernel, problem.size.size(), {}).size();
+  for (size_t axis = std::max<size_t>(1, integers);
+       axis < problem.spanned.size() && !options.launch.grid && kernel.traits; ++axis) {
+    if (problem.spanned[axis] == 1 || kernel.traits->reads_block_index.at(axis)) continue;
     warn("grid_axis_unused",
-         fmt::format(
-             "The grid spans {0}, but the file never reads blockIdx.{0}, so blocks may repeat each other's work.",
-             "xyz"[axis]),
+         fmt::format("The size spans {0}, but the kernel never reads blockIdx.{0} and has no integer for it.",
+                     "xyz"[axis]),
          "Give --size only the grid's dimensions, and the other integers with --arg.");
+  }
+  for (size_t i = 0; i < kernel.parameters.size(); ++i) {
+    if (!kernel.parameters[i].bounds_ranges || !arguments.descriptions[i].assumed) continue;
+    const std::string& name = kernel.parameters[i].name;
+    warn("offsets_assumed",
+         fmt::format("{} is taken for CSR offsets, and the best launch depends on their steps.", name),
+         fmt::format("Give the real ones with --arg {}=@FILE.npy, or lengthen the buffers that they lead into, as in "
+                     "--arg values=random:32e6.",
+                     name));
   }
   std::vector<std::string> unset;
   for (size_t i = 0; i < kernel.variables.size(); ++i) {
@@ -84,7 +104,7 @@ std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds&
         "symbol_is_zero", fmt::format("{} {} left at zero.", join_words(unset), unset.size() == 1 ? "is" : "are"),
         fmt::format("Give --symbol {0}=VALUE if the host would set it, or --symbol {0}=0 if zero is right.", unset[0]));
   }
-  if (kernel.uses_dynamic_shared && options.shared_bytes == 0 && options.shared_bytes_per_thread == 0) {
+  if (kernel.uses_dynamic_shared && !options.shared_bytes && options.shared_bytes_per_thread == 0) {
     warn("no_dynamic_shared", kernel.name + " declares extern __shared__ memory, and is given none.",
          "Give --shared BYTES or --shared-per-thread BYTES.");
   }
@@ -92,7 +112,20 @@ std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds&
     warn("macro_overridden", fmt::format("The file's own #define {0} replaces -D {0}.", macro),
          fmt::format("Put that #define between #ifndef {} and #endif.", macro));
   }
-  for (const std::string& macro : space.swept_macros) {
+  std::vector<std::string> swept = options.block_macros;
+  for (const SweptAxis& axis : options.macros) swept.push_back(axis.name);
+  for (const SweptAxis& axis : options.params) {
+    const auto uses = [&](const Formula& formula) { return formula.names().contains(axis.name); };
+    const auto may_use = [&](const std::optional<Formula>& formula) { return formula && uses(*formula); };
+    const bool is_used = builds.builds().begin()->first.contains(axis.name) || may_use(options.launch.grid) ||
+                         may_use(options.shared_bytes) || std::ranges::any_of(options.launch.blocks, uses) ||
+                         std::ranges::count(options.items_per_thread, axis.name) > 0;
+    if (is_used || axis.values.size() < 2) continue;
+    warn("param_has_no_effect",
+         fmt::format("--param {} reaches neither the kernel's template arguments nor its launch.", axis.name),
+         "It defines no macro; -D does.");
+  }
+  for (const std::string& macro : swept) {
     if (changes_the_code(builds, macro).value_or(true)) continue;
     warn("macro_has_no_effect", fmt::format("Every value of {} gives the same machine code.", macro),
          "Check its spelling, and that the kernel uses it.");

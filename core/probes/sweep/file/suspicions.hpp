@@ -3,12 +3,13 @@
 
 #include <vector>
 
+#include "model/report.hpp"
 #include "probes/sweep/compile/kernel_builds.hpp"
-#include "probes/sweep/file/options.hpp"
+#include "probes/sweep/file/search.hpp"
 
 namespace cudaprobe {
 
-std::vector<Finding> find_suspicions(const KernelFile& file, const KernelBuilds& builds, const KernelInputs& inputs,
-                                     const FileSweepOptions& options, const SearchSpace& space);
+std::vector<Finding> find_suspicions(const KernelBuilds& builds, const PlannedArguments& arguments,
+                                     const FileSweepOptions& options, const Problem& problem);
 
 }  // namespace cudaprobe

@@ -18,6 +18,9 @@ namespace {
 // The driver's error numbers are the runtime's. Only a kernel's fault spoils the worker.
 void check_driver_call(CUresult result, std::string_view call) {
   if (result == CUDA_SUCCESS) return;
+  if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
+    throw Refusal(Status::skipped, "the blocks of a cooperative launch must all fit on the GPU at once");
+  }
   const CudaError error(static_cast<cudaError_t>(result), call);
   if (error.status() == Status::crashed) throw CudaError(error);
   throw Refusal(Status::failed, error.what());
@@ -73,6 +76,11 @@ void LoadedCubin::launch(const LaunchConfiguration& order, std::vector<void*>& a
     allowed_shared_bytes_ = shared_bytes;
   }
   const auto at = [](const Shape& shape, size_t axis) { return static_cast<unsigned>(shape.at(axis)); };
+  if (order.cooperative) {
+    return CHECKED_DRIVER_CALL(cuLaunchCooperativeKernel, function_, at(order.grid, 0), at(order.grid, 1),
+                               at(order.grid, 2), at(order.block, 0), at(order.block, 1), at(order.block, 2),
+                               shared_bytes, gpu_->stream(), arguments.data());
+  }
   CHECKED_DRIVER_CALL(cuLaunchKernel, function_, at(order.grid, 0), at(order.grid, 1), at(order.grid, 2),
                       at(order.block, 0), at(order.block, 1), at(order.block, 2), shared_bytes, gpu_->stream(),
                       arguments.data(), nullptr);

@@ -5,39 +5,55 @@
 #include <optional>
 #include <string>
 
+#include "probes/sweep/spec/requests.hpp"
 #include "probes/sweep/spec/tracked_array.hpp"
 
 namespace cudaprobe {
 
-// Wide enough for sums of this many terms taken in another order.
-double default_tolerance(ElementType type, double terms);
+// How far floats may differ.
+struct Tolerance {
+  std::optional<double> given;
+  int64_t longest_buffer = 1;  // hints at how many terms went into a short output
+
+  double of(ElementType type, uint64_t written) const;
+};
+
+struct WrittenOutput {
+  OutputFingerprint fingerprint;
+  OutputTotals totals;
+};
+
+// Describes `data`, the array's own or a stand-in of the same size, which has these changes.
+WrittenOutput describe_output(const TrackedArray& array, void* data, const kernels::Changes& changes,
+                              const Tolerance& tolerance);
 
 class ReferenceOutput {
  public:
-  // `longest_buffer` hints at how many terms went into a short output.
-  ReferenceOutput(const Gpu& gpu, std::optional<double> tolerance, int64_t longest_buffer)
-      : gpu_(&gpu), tolerance_(tolerance), longest_buffer_(longest_buffer) {}
+  ReferenceOutput(const Gpu& gpu, const Tolerance& tolerance) : gpu_(&gpu), tolerance_(tolerance) {}
 
   // Keeps what the array holds now, if that is not its untouched state.
   void keep(const TrackedArray& array);
   void load(const TrackedArray& array, const std::string& npy_path);
 
   bool covers(const TrackedArray& array) const { return kept_.contains(array.label()); }
-  // An array that it does not cover is held to its untouched state. `changed` counts the elements that left that state.
-  std::optional<std::string> find_mismatch(const TrackedArray& array, double changed) const;
+  // An array that it does not cover is held to its untouched state, from which it has these changes.
+  std::optional<std::string> find_mismatch(const TrackedArray& array, const kernels::Changes& changes) const;
+  // Whether no stray write has reached what it keeps.
+  bool is_intact() const;
 
  private:
   struct Kept {
     Buffer data;
     double tolerance = 0;
     double typical = 0;
-    double changed = 0;  // elements
+    int64_t changed = 0;  // elements
+    uint64_t checksum = 0;
+    std::optional<OutputFingerprint> reduction;
   };
   void add(const TrackedArray& array, Buffer data);
 
   const Gpu* gpu_;
-  std::optional<double> tolerance_;
-  int64_t longest_buffer_;
+  Tolerance tolerance_;
   std::map<std::string, Kept> kept_;
   Buffer found_ = Buffer::device(sizeof(kernels::Mismatches));
 };

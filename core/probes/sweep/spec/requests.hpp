@@ -7,10 +7,11 @@
 #include <vector>
 
 #include "launch_spec/launch_spec.hpp"
+#include "model/trial_facts.hpp"
 
 namespace cudaprobe {
 
-// Every new worker gets this first. Sent again under the same name, it only changes the reference.
+// Every new worker gets this first. Sent again for the same inputs, it only changes the launches and the reference.
 struct PrepareKernelRequest {
   static constexpr std::string_view op = "prepare-kernel";
   using Reply = bool;
@@ -20,16 +21,29 @@ struct PrepareKernelRequest {
   std::optional<double> relative_tolerance;
   // The launch whose output the others are held to. The worker runs it to get that output.
   std::optional<std::string> reference;
-  CUDAPROBE_FIELDS(name, spec, relative_tolerance, reference)
+  std::string on_mismatch = "outvoted";  // starts the reason of a launch that differs from it
+  CUDAPROBE_FIELDS(name, spec, relative_tolerance, reference, on_mismatch)
+};
+
+// Of the finite elements that a run wrote to one buffer.
+struct OutputTotals {
+  int64_t first = 0;
+  int64_t last = 0;
+  double sum = 0;
+  double magnitude = 0;
+  double least = 0;
+  double most = 0;
+  int64_t hash = 0;  // of all that it wrote, bit for bit
+  CUDAPROBE_FIELDS(first, last, sum, magnitude, least, most, hash)
 };
 
 struct TrialOutcome {
   std::optional<std::string> overrun;
   std::optional<std::string> mismatch;
   bool changed_something = false;
-  std::map<std::string, double> changed_shares;
-  std::vector<std::string> not_finite;  // where it wrote NaN or infinity
-  CUDAPROBE_FIELDS(overrun, mismatch, changed_something, changed_shares, not_finite)
+  TrialFacts facts;
+  std::map<std::string, OutputTotals> totals;
+  CUDAPROBE_FIELDS(overrun, mismatch, changed_something, facts, totals)
 };
 
 // One untimed run on fresh inputs.
@@ -38,7 +52,44 @@ struct TrialRequest {
   using Reply = TrialOutcome;
   std::string name;
   std::string id;
-  CUDAPROBE_FIELDS(name, id)
+  std::optional<Shape> grid;  // in place of its own
+  // Buffers whose guard zones get other values, so that a kernel that reads there gives another output.
+  std::vector<std::string> altered_guards;
+  CUDAPROBE_FIELDS(name, id, grid, altered_guards)
 };
+
+// How a run answers one spike: its output moves, stays, or moves too little to tell.
+namespace spike_response {
+inline constexpr char moved = '+';
+inline constexpr char stayed = '0';
+inline constexpr char unclear = '?';
+}  // namespace spike_response
+
+struct SpikeOutcome {
+  std::string input;  // empty if the kernel has none that suits
+  int64_t elements = 0;
+  std::vector<OutputFingerprint> flat_outputs;  // without a spike
+  std::string responses;                        // in the order of spike_position
+  CUDAPROBE_FIELDS(input, elements, flat_outputs, responses)
+};
+
+// Runs on flat inputs with one spike, again and again, to see which elements reach a reduction's output.
+struct SpikeRequest {
+  static constexpr std::string_view op = "spikes";
+  using Reply = SpikeOutcome;
+  std::string name;
+  std::string id;
+  std::optional<Shape> grid;
+  int64_t spikes = 0;     // a slow kernel gets fewer
+  bool downward = false;  // as a minimum needs
+  CUDAPROBE_FIELDS(name, id, grid, spikes, downward)
+};
+
+// The last element, the first and a scattering come first. Then a run of neighbours meets each thread of a block.
+inline constexpr int64_t scattered_spikes = 128;
+int64_t spike_position(int64_t spike, int64_t elements);
+
+// Whether an output is so much shorter than the inputs that it says little about each of their elements.
+bool is_reduction(const OutputFingerprint& output, const KernelInputs& inputs);
 
 }  // namespace cudaprobe

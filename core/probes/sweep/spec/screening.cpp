@@ -2,141 +2,165 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
-#include "model/format.hpp"
 #include "model/text.hpp"
+#include "probes/sweep/ranking.hpp"
+#include "probes/sweep/spec/coverage.hpp"
+#include "probes/sweep/spec/disagreement.hpp"
 #include "probes/sweep/spec/election.hpp"
+#include "probes/sweep/spec/fingerprint.hpp"
+#include "probes/sweep/spec/spikes.hpp"
 
 namespace cudaprobe {
 namespace {
 
-// It ends the sweep only if it comes while results are being timed.
-struct ReferenceFailed : Error {
-  ReferenceFailed(const std::string& id, const CaseFailure& failure)
-      : Error(error_code::measurement_failed, fmt::format("running {} again as the reference: {}", id, failure.what()),
-              "A kernel that fails only sometimes may have a race: try compute-sanitizer."),
-        cause(failure) {}
-  CaseFailure cause;
-};
-
 class Screening {
  public:
-  Screening(Supervisor& supervisor, const DeviceInfo& device, PrepareKernelRequest setup, std::vector<Case>& cases)
-      : supervisor_(&supervisor), device_(&device), setup_(std::move(setup)), cases_(&cases) {}
-
-  // Runs each once, and sorts those that survive into voters and idlers.
-  void try_all(bool has_expectations) {
-    prepare(std::nullopt);
-    for (size_t i = 0; i < cases_->size(); ++i) {
-      const auto outcome = attempt(i);
-      if (!outcome) continue;
-      (outcome->changed_something ? voters_ : idlers_).push_back(i);
-      not_finite_.insert(outcome->not_finite.begin(), outcome->not_finite.end());
-      for (const auto& [label, share] : outcome->changed_shares)
-        changed_shares_[label] = std::max(changed_shares_[label], share);
+  Screening(Trials& trials, std::vector<Case>& cases, const LaunchDoubts& doubts, Scrutiny scrutiny)
+      : trials_(&trials),
+        cases_(&cases),
+        doubts_(&doubts),
+        scrutiny_(scrutiny),
+        trusted_(trials.reference()),
+        coverage_(trials, doubts, voters_) {
+    for (const BufferInput& buffer : trials.spec().inputs.buffers) {
+      if (buffer.expected_path) expected_.push_back(buffer.contents.label + " with " + *buffer.expected_path);
     }
-    // A file can tell whether doing nothing was right.
-    if (voters_.empty() || has_expectations) return;
-    for (const size_t i : idlers_) set_failure(result(i), Status::wrong_result, "changed no buffer, though others did");
   }
 
-  std::vector<Finding> warnings() const {
-    std::vector<Finding> findings;
-    if (voters_.empty() && !idlers_.empty()) {
-      findings.push_back({"no_output", Severity::warning, "No configuration changed any buffer or variable.",
-                          "The kernel may return early with these arguments. Check them, and set them with --arg."});
+  Screened screen() {
+    try_all();
+    if (voters_.empty()) {
+      explain_silence();
+    } else if (is_launch_sound() && is_output_telling() && !is_unchecked()) {
+      compare_outputs();
     }
-    for (const auto& [label, share] : changed_shares_) {
-      // Less than this is a reduction's output; more is a stencil that leaves its edges.
-      if (share < 0.1 || share > 0.9) continue;
-      findings.push_back(
-          {"partial_output", Severity::warning,
-           fmt::format("No configuration changed more than {} of {}.", format_percent(share, 0), label),
-           "If it should write all of it, check the order of the integers and that the grid covers the problem."});
-    }
-    if (!not_finite_.empty()) {
-      findings.push_back({"output_not_finite", Severity::warning,
-                          fmt::format("The kernel wrote NaN or infinity to {}, where a wrong answer cannot show.",
-                                      join_words({not_finite_.begin(), not_finite_.end()})),
-                          "Give it inputs in its range with --arg."});
-    }
-    return findings;
-  }
-
-  std::optional<Finding> vote() {
-    if (voters_.empty()) return std::nullopt;
-    const auto winners =
-        largest_agreement(voters_, [this](size_t one, const auto& others) { return poll(one, others); });
-    prepare(std::nullopt);
-    for (const size_t winner : winners.value_or(std::vector<size_t>{})) {
-      if (with_reference(winner, [this] { supervisor_->worker_on(*device_); })) break;
-    }
-    if (voters_.size() == 1) {
-      return Finding{"single_voter", Severity::info, "Only one configuration gave an output, so it is unchecked.",
-                     "Sweep more blocks, or give the right output with --expect."};
-    }
-    if (!winners) {
-      return Finding{
-          "no_agreement", Severity::warning,
-          "The configurations give different outputs, and no group is the largest. Any of them may be wrong.",
-          "Give the right output with --expect. If it rightly depends on the block size, use --no-verify."};
-    }
-    Finding finding{"verified_by_agreement", Severity::info,
-                    fmt::format("{} of {} outputs agree. Agreement is not proof: a fault that they share goes unseen "
-                                "without --expect.",
-                                winners->size(), voters_.size())};
-    if (winners->size() < voters_.size()) {
-      finding.advice =
-          "If the output rightly depends on the block size, --no-verify ranks them all as unchecked. "
-          "If only the rounding differs, raise --rtol.";
-    }
-    return finding;
+    if (screened_.allows_winner() && !voters_.empty()) finish();
+    return std::move(screened_);
   }
 
  private:
-  Result& result(size_t i) const { return (*cases_)[i].result; }
+  bool knows_the_answer() const { return trusted_ || !expected_.empty(); }
 
-  void prepare(std::optional<size_t> reference) {
-    setup_.reference = reference ? std::optional(result(*reference).id) : std::nullopt;
-    const double seconds = supervisor_->startup_timeout_seconds() + supervisor_->case_timeout_seconds();
-    supervisor_->prepare_workers([setup = setup_, seconds](Worker& worker) {
-      try {
-        worker.ask(setup, seconds);
-      } catch (const CaseFailure& failure) {
-        if (setup.reference && failure.status() != Status::failed) throw ReferenceFailed(*setup.reference, failure);
-        // No configuration is to blame, and none would fare better.
-        throw Error(error_code::measurement_failed, fmt::format("the kernel's data: {}", failure.what()),
-                    "Each buffer is held twice, and each output once more. Use a smaller --size.");
-      }
-    });
+  bool ignores_every_output() const {
+    const auto compares = [](const Voter& voter) {
+      const auto is_ignored = [](const OutputFingerprint& output) { return output.check == "ignore"; };
+      return voter.outputs().empty() || !std::ranges::all_of(voter.outputs(), is_ignored);
+    };
+    return !voters_.empty() && std::ranges::none_of(voters_, compares);
   }
 
-  // Nothing if the case is, or now becomes, a failure.
-  std::optional<TrialOutcome> attempt(size_t i) {
-    if (result(i).status != Status::ok) return std::nullopt;
-    supervisor_->progress().show(i, cases_->size(), "checking " + result(i).id);
-    try {
-      auto outcome = supervisor_->worker_on(*device_).ask(TrialRequest{setup_.name, result(i).id},
-                                                          supervisor_->case_timeout_seconds());
-      if (!outcome.overrun) return outcome;
-      set_failure(result(i), Status::wrong_result, *outcome.overrun);
-    } catch (const CaseFailure& failure) {
-      set_failure(result(i), failure.status(), failure.what());
+  bool is_unchecked() const {
+    return scrutiny_ == Scrutiny::unchecked || ignores_every_output() || (launched_ == 1 && !knows_the_answer());
+  }
+
+  // Rules out a winner. Whoever asked for no comparison gets a warning instead. Returns whether the sweep goes on.
+  bool object(Finding finding) {
+    const bool goes_on = is_unchecked() && scrutiny_ != Scrutiny::as_reference;
+    finding.severity = goes_on ? Severity::warning : Severity::error;
+    if (!goes_on) finding.message.insert(0, "No winner. ");
+    screened_.findings.push_back(std::move(finding));
+    return goes_on;
+  }
+
+  // Runs each once, and sorts those that survive into voters and idlers.
+  void try_all() {
+    for (size_t i = 0; i < cases_->size(); ++i) {
+      Result& result = (*cases_)[i].result;
+      if (result.status != Status::ok) continue;
+      trials_->show_progress(i, cases_->size(), result.id);
+      auto outcome = trials_->attempt(result);
+      if (result.status != Status::skipped) ++launched_;
+      if (!outcome) continue;
+      result.trial = outcome->facts;
+      if (outcome->changed_something) voters_.push_back({&result, std::move(*outcome)});
+      if (voters_.empty() || voters_.back().result != &result) idlers_.push_back(&result);
     }
-    return std::nullopt;
+    // A right output can tell whether doing nothing was right.
+    if (voters_.empty() || knows_the_answer()) return;
+    for (Result* idler : idlers_) set_failure(*idler, Status::wrong_result, "changed no buffer, though others did");
+  }
+
+  void explain_silence() {
+    if (!idlers_.empty()) {
+      Finding finding{"no_output", Severity::warning, "No configuration changed any buffer or variable.",
+                      "The kernel may return early with these arguments, or find its outputs already right. Check "
+                      "them, and set them with --arg."};
+      if (knows_the_answer()) return screened_.findings.push_back(std::move(finding));
+      object(std::move(finding));
+    } else if (launched_ > 0) {
+      Finding finding = doubts_->likely_cause.value_or(
+          Finding{"no_survivor", Severity::warning, "Every launch failed, so the arguments or the grid are wrong.",
+                  "Check them against the host code. A buffer may need to be longer, as in --arg 'x=random:3*n', "
+                  "and a thread that handles several items needs --grid."});
+      finding.advice = trim(finding.advice.value_or("") + " " + doubts_->further_advice);
+      screened_.findings.push_back(std::move(finding));
+    }
+  }
+
+  // Whether the grid and the block are ones that the kernel could be meant for.
+  bool is_launch_sound() {
+    if (doubts_->likely_cause && !knows_the_answer()) {
+      if (doubts_->grid_is_guessed) return object(*doubts_->likely_cause);
+      if (is_unchecked()) screened_.findings.push_back(*doubts_->likely_cause);
+    }
+    shortfall_ = expected_.empty() ? coverage_.find_shortfall(coverage_.typical()) : std::nullopt;
+    if (shortfall_ && shortfall_->severity == Severity::error) return object(*std::exchange(shortfall_, {}));
+    const auto surplus = shortfall_ ? std::nullopt : coverage_.find_surplus();
+    return !surplus || object(*surplus);
+  }
+
+  bool is_output_telling() {
+    if (knows_the_answer() || is_unchecked() || !is_mostly_not_finite(coverage_.typical())) return true;
+    return object(
+        {"output_not_finite", Severity::warning,
+         "Nearly all of the output is NaN or infinite, where a wrong answer cannot show.",
+         "Give the kernel inputs in its range with --arg, such as x=0.5..1, and set its variables with --symbol."});
+  }
+
+  void compare_outputs() {
+    const size_t alike = largest_likeness(voters_).size();
+    if (!knows_the_answer() && 2 * alike <= voters_.size()) {
+      if (auto per_block = suspect_per_block_output(*trials_, voters_)) return disagree(std::move(*per_block));
+    }
+    if (const auto gap = look_for_dropped_elements(alike == voters_.size())) {
+      object(*gap);
+    } else if (!expected_.empty()) {
+      add_info("verified_by_file", fmt::format("Each run compared {}.", join_words(expected_)));
+    } else if (!trusted_) {
+      vote();
+    }
+  }
+
+  std::optional<Finding> look_for_dropped_elements(bool is_unanimous) {
+    // Among this many outputs, a lane that is dropped holds the largest term of some.
+    constexpr int64_t telling_outputs = 1 << 14;
+    for (const OutputFingerprint& output : coverage_.typical().outputs()) {
+      if (!is_reduction(output, trials_->spec().inputs)) continue;
+      screened_.has_reduction |= output.check || output.written < telling_outputs || !is_unanimous;
+    }
+    if (!screened_.has_reduction || (voters_.size() < 2 && !trusted_)) return std::nullopt;
+    auto gap = reject_dropped_elements(*trials_, voters_, trusted_);
+    drop_failures();
+    return expected_.empty() ? gap : std::nullopt;
+  }
+
+  void drop_failures() {
+    std::erase_if(voters_, [](const Voter& voter) { return voter.result->status != Status::ok; });
   }
 
   // False if the candidate is, or now becomes, a failure.
   bool with_reference(size_t candidate, const std::function<void()>& work) {
-    if (result(candidate).status != Status::ok) return false;
-    prepare(candidate);
+    Result& result = *voters_[candidate].result;
+    if (result.status != Status::ok) return false;
+    trials_->hold_to(result.id);
     try {
       work();
       return true;
     } catch (const ReferenceFailed& failure) {
-      set_failure(result(candidate), failure.cause.status(), failure.cause.what());
-      prepare(std::nullopt);
+      set_failure(result, failure.cause.status(), failure.cause.what());
+      trials_->hold_to(std::nullopt);
       return false;
     }
   }
@@ -145,41 +169,158 @@ class Screening {
     std::vector<size_t> agreeing;
     with_reference(candidate, [&] {
       for (const size_t other : others) {
-        if (const auto outcome = attempt(other); outcome && !outcome->mismatch) agreeing.push_back(other);
+        if (voters_[other].is_identical_to(voters_[candidate])) {
+          agreeing.push_back(other);
+          continue;
+        }
+        trials_->show_progress(other, voters_.size(), voters_[other].id());
+        const auto outcome = trials_->attempt(*voters_[other].result);
+        if (outcome && !outcome->mismatch) agreeing.push_back(other);
       }
     });
     return agreeing;
   }
 
-  Supervisor* supervisor_;
-  const DeviceInfo* device_;
-  PrepareKernelRequest setup_;
+  // Fingerprints find the candidates cheaply. Only whole outputs decide.
+  std::vector<size_t> elect() {
+    const std::vector<size_t> alike = largest_likeness(voters_);
+    auto group = largest_agreement(alike, [this](size_t one, const auto& others) { return poll(one, others); })
+                     .value_or(std::vector{
+                         alike.size() > 1 ? alike[0] : static_cast<size_t>(&coverage_.typical() - voters_.data())});
+    std::vector<size_t> rest;
+    for (size_t i = 0; i < voters_.size(); ++i) {
+      const bool was_polled = alike.size() > 1 && std::ranges::binary_search(alike, i);
+      if (!was_polled && i != group[0]) rest.push_back(i);
+    }
+    if (!rest.empty()) std::ranges::copy(poll(group[0], rest), std::back_inserter(group));
+    return group;
+  }
+
+  void vote() {
+    if (voters_.empty()) return;
+    if (voters_.size() == 1) {
+      const std::string label = configuration_label(*voters_[0].result);
+      return disagree({"single_voter", Severity::warning,
+                       fmt::format("Only block {} gave an output, so there is nothing to compare it with.", label),
+                       "If it is the right launch, time it alone by giving only it to --block."});
+    }
+    const std::vector<size_t> group = elect();
+    const int64_t written = voters_[group[0]].written();
+    const auto does_more = [&](const Voter& voter) {
+      return voter.written() > written && !is_same_count(written, voter.written());
+    };
+    const auto busier = std::ranges::find_if(voters_, does_more);
+    bool has_reference = false;
+    for (size_t i = 0; 2 * group.size() > voters_.size() && busier == voters_.end() && i < group.size(); ++i) {
+      has_reference = with_reference(group[i], [this] { trials_->make_reference(); });
+      if (has_reference) break;
+    }
+    if (!has_reference) {
+      trials_->hold_to(std::nullopt);
+      Finding finding = describe_disagreement(voters_, group);
+      if (busier != voters_.end() && group.size() > 1) {
+        finding.message += fmt::format(" Block {} writes more than they do.", configuration_label(*busier->result));
+      }
+      return disagree(explain_disagreement(std::move(finding)));
+    }
+    add_info("verified_by_agreement",
+             fmt::format("{} of {} outputs agree. Agreement is not proof: a fault that they share goes unseen without "
+                         "--expect or --against.",
+                         group.size(), voters_.size()));
+    if (group.size() == voters_.size()) return;
+    screened_.findings.back().advice =
+        "If only the rounding differs, raise --rtol. If the output rightly depends on the block size, give --check, or "
+        "--no-verify to rank them all as unchecked.";
+  }
+
+  // The likeliest cause, or else the bare facts.
+  Finding explain_disagreement(Finding facts) {
+    drop_failures();
+    if (doubts_->likely_cause || voters_.empty()) return facts;
+    const Voter& idlest = *std::ranges::min_element(voters_, {}, &Voter::written);
+    if (!shortfall_ && &idlest != &coverage_.typical()) shortfall_ = coverage_.find_shortfall(idlest);
+    if (shortfall_) return *shortfall_;
+    const Voter& typical = coverage_.typical();
+    if (coverage_.repeats(typical)) return facts;
+    return {"no_agreement", Severity::warning,
+            fmt::format("The output of block {} differs from run to run.", configuration_label(*typical.result)),
+            "Blocks may overlap: check the grid against the host code. If atomics rightly decide the order, give "
+            "--check POS=sum or POS=ignore. Otherwise look for a race."};
+  }
+
+  void disagree(Finding finding) {
+    if (const auto& cause = doubts_->likely_cause) {
+      finding = {cause->code, Severity::warning, cause->message + " " + finding.message, cause->advice};
+    }
+    finding.advice = trim(finding.advice.value_or("") + " " + doubts_->further_advice) +
+                     " --expect or --against can supply the right output. As a last resort, --no-verify ranks them all "
+                     "as unchecked.";
+    object(std::move(finding));
+  }
+
+  void add_info(const char* code, std::string message) {
+    screened_.findings.push_back({code, Severity::info, std::move(message)});
+  }
+
+  // The warnings and the fingerprints that go with times.
+  void finish() {
+    drop_failures();
+    if (voters_.empty()) return;
+    std::vector<Finding>& findings = screened_.findings;
+    if (shortfall_) findings.push_back(*shortfall_);
+    const auto is_about_grid = [](const Finding& finding) { return finding.code.starts_with("grid_"); };
+    for (Finding& finding : suspect_outputs(voters_, trials_->spec().inputs)) {
+      if (finding.code != "partial_output" || std::ranges::none_of(findings, is_about_grid))
+        findings.push_back(finding);
+    }
+    if (is_unchecked()) return finish_unchecked();
+    const auto reference = std::ranges::find(voters_, trials_->reference().value_or(""), &Voter::id);
+    warn_of_stray_reads(reference == voters_.end() ? coverage_.typical() : *reference);
+  }
+
+  void finish_unchecked() {
+    for (const Voter& voter : voters_) {
+      if (coverage_.repeats(voter)) continue;
+      for (OutputFingerprint& output : voter.result->trial->outputs) output.sums = output.scales = {};
+    }
+    if (scrutiny_ == Scrutiny::as_reference && !ignores_every_output()) trials_->hold_to(voters_.front().id());
+    if (scrutiny_ != Scrutiny::usual || launched_ > 1) return;
+    screened_.findings.push_back({"single_voter", Severity::info,
+                                  "Only one configuration gave an output, so it is unchecked.",
+                                  "Sweep more blocks, or give the right output with --expect or --against."});
+  }
+
+  void warn_of_stray_reads(const Voter& voter) {
+    const auto buffers = coverage_.buffers_read_beyond(voter);
+    if (buffers.empty() || !coverage_.repeats(voter)) return;
+    screened_.findings.push_back(
+        {"reads_out_of_bounds", Severity::warning,
+         fmt::format("The output depends on memory outside {}.", join_words(buffers)),
+         fmt::format("If the kernel expects a longer buffer, give its length, as in --arg '{}=random:3*n'.",
+                     buffers[0])});
+  }
+
+  Trials* trials_;
   std::vector<Case>* cases_;
-  std::vector<size_t> voters_;
-  std::vector<size_t> idlers_;
-  std::set<std::string> not_finite_;
-  std::map<std::string, double> changed_shares_;
+  const LaunchDoubts* doubts_;
+  Scrutiny scrutiny_;
+  std::optional<std::string> trusted_;
+  std::vector<std::string> expected_;
+  size_t launched_ = 0;
+  std::vector<Voter> voters_;
+  std::vector<Result*> idlers_;
+  Coverage coverage_;
+  std::optional<Finding> shortfall_;  // of a grid that the user gave
+  Screened screened_;
 };
 
 }  // namespace
 
-std::vector<Finding> screen_configurations(Supervisor& supervisor, const DeviceInfo& device, PrepareKernelRequest setup,
-                                           bool verify, std::vector<Case>& cases) {
-  std::vector<std::string> expected;
-  for (const BufferInput& buffer : setup.spec.inputs.buffers) {
-    if (buffer.expected_path)
-      expected.push_back(fmt::format("{} with {}", buffer.contents.label, *buffer.expected_path));
-  }
-  Screening screening(supervisor, device, std::move(setup), cases);
-  screening.try_all(!expected.empty());
-  std::vector<Finding> findings = screening.warnings();
-  if (!expected.empty()) {
-    findings.push_back(
-        {"verified_by_file", Severity::info, fmt::format("Each run compared {}.", join_words(expected))});
-  } else if (const auto outcome = verify ? screening.vote() : std::nullopt) {
-    findings.push_back(*outcome);
-  }
-  return findings;
+bool Screened::allows_winner() const { return std::ranges::count(findings, Severity::error, &Finding::severity) == 0; }
+
+Screened screen_configurations(Trials& trials, std::vector<Case>& cases, const LaunchDoubts& doubts,
+                               Scrutiny scrutiny) {
+  return Screening(trials, cases, doubts, scrutiny).screen();
 }
 
 }  // namespace cudaprobe

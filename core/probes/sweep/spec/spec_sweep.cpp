@@ -1,6 +1,9 @@
 #include "probes/sweep/spec/spec_sweep.hpp"
 
+#include <algorithm>
+
 #include "model/format.hpp"
+#include "model/text.hpp"
 #include "probes/advice_parts.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/plan.hpp"
@@ -10,30 +13,22 @@
 namespace cudaprobe {
 namespace {
 
-void add_sweep_findings(Report& report, std::optional<int64_t> device, const std::string& name,
+void add_sweep_findings(Report& report, std::optional<int64_t> device, const SpecSweep& sweep,
                         std::vector<Finding> findings) {
-  const ResultGroup rows{.device = device, .subject = sweep_subject({.name = name})};
-  for (Finding& finding : findings) add_about(rows, std::move(finding), report.findings);
+  const ResultGroup rows{.device = device, .subject = sweep_subject({.name = sweep.description.name})};
+  for (Finding& finding : findings) {
+    finding.message.insert(0, sweep.finding_prefix);
+    add_about(rows, std::move(finding), report.findings);
+  }
 }
 
-// Once for all GPUs, and its findings for each.
-void describe_sweep(Report& report, std::optional<int64_t> device, const SweptFile& description,
-                    const std::vector<Finding>& findings) {
-  if (find_swept_file(report, description.name) == nullptr) report.swept_files.push_back(description);
-  add_sweep_findings(report, device, description.name, findings);
+// Once for all GPUs and sizes, and its findings for each.
+void describe_sweep(Report& report, std::optional<int64_t> device, const SpecSweep& sweep, bool dry_run) {
+  if (find_swept_file(report, sweep.description.name) == nullptr) {
+    report.swept_files.emplace_back(sweep.description).dry_run = dry_run;
+  }
+  add_sweep_findings(report, device, sweep, sweep.findings);
 }
-
-// Keeps this kernel from being prepared on the workers of whatever runs next.
-class PreparedWorkers {
- public:
-  explicit PreparedWorkers(Supervisor& supervisor) : supervisor_(&supervisor) {}
-  PreparedWorkers(const PreparedWorkers&) = delete;
-  PreparedWorkers& operator=(const PreparedWorkers&) = delete;
-  ~PreparedWorkers() { supervisor_->prepare_workers(nullptr); }
-
- private:
-  Supervisor* supervisor_;
-};
 
 std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& results) {
   // An empty kernel reads about half of this.
@@ -45,6 +40,132 @@ std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& resu
                              format_seconds(*median_seconds(*ranked.front()))),
                  "If the real problem is larger, sweep a larger --size."};
 }
+
+bool any_ok(const std::vector<Case>& cases) {
+  return std::ranges::any_of(cases, [](const Case& one) { return one.result.status == Status::ok; });
+}
+
+class SpecSweepRun {
+ public:
+  SpecSweepRun(Supervisor& supervisor, const DeviceInfo& device, const SpecSweep& sweep)
+      : supervisor_(&supervisor),
+        device_(&device),
+        sweep_(&sweep),
+        cases_(sweep.cases),
+        against_(sweep.against),
+        trials_(supervisor, device, {sweep.description.name, sweep.spec, sweep.relative_tolerance}) {}
+
+  void run() {
+    if (!against_.empty() && !screen_reference()) return record_untimed();
+    const Screened screened =
+        screen_configurations(trials_, cases_, sweep_->doubts, sweep_->verify ? Scrutiny::usual : Scrutiny::unchecked);
+    add(screened.findings);
+    if (!screened.allows_winner()) return record_untimed();
+
+    time_each(*supervisor_, *device_, against_);
+    time_each(*supervisor_, *device_, cases_);
+    // A further block would not meet the spikes that these have.
+    if (sweep_->look_further && trials_.reference() && !screened.has_reduction) look_further();
+    time_leaders();
+    const auto results = results_of(cases_);
+    if (auto warning = suspect_short_runs(results)) add({*warning});
+    if (!against_.empty() && fastest_first(results).empty()) explain_defeat(results);
+  }
+
+ private:
+  void add(std::vector<Finding> findings) const {
+    add_sweep_findings(supervisor_->report(), device_->index, *sweep_, std::move(findings));
+  }
+
+  std::string against_name() const { return sweep_params(against_.front().result).against.value(); }
+
+  std::vector<const Result*> results_of(const std::vector<Case>& cases) const {
+    return results_for(cases, supervisor_->report().results, *device_);
+  }
+
+  bool screen_reference() {
+    Screened screened = screen_configurations(trials_, against_, sweep_->against_doubts,
+                                              sweep_->verify ? Scrutiny::as_reference : Scrutiny::unchecked);
+    const auto has_file = [](const BufferInput& buffer) { return buffer.expected_path.has_value(); };
+    const bool needs_output = sweep_->verify && std::ranges::none_of(sweep_->spec.inputs.buffers, has_file);
+    if (screened.allows_winner() && (!any_ok(against_) || (needs_output && !trials_.reference()))) {
+      screened.findings.push_back({"no_output", Severity::error, "No winner. No launch gave an output to compare with.",
+                                   "If its launch differs, give --block and --grid."});
+    }
+    std::erase_if(screened.findings, [](const Finding& finding) { return finding.severity == Severity::info; });
+    for (Finding& finding : screened.findings) {
+      finding.message = fmt::format("In {}: {}", against_name(), finding.message);
+      const std::string advice = replace_all(finding.advice.value_or(""), "--grid", "--against-grid");
+      finding.advice = replace_all(advice, "--block ", "--against-block ");
+    }
+    add(screened.findings);
+    trials_.hold_to(trials_.reference(), "differs from " + against_name());
+    return screened.allows_winner();
+  }
+
+  // Times would only tempt: the launch that does the least work is the fastest.
+  void record_untimed() {
+    for (const auto* cases : {&against_, &cases_}) {
+      for (const Case& one : *cases) {
+        Result result = one.result;
+        result.device = device_->index;
+        result.method = {};
+        if (result.sweep) result.sweep->launch.reset();
+        supervisor_->record(std::move(result));
+      }
+    }
+    supervisor_->progress().clear();
+  }
+
+  void look_further() {
+    constexpr int most_rounds = 8;
+    for (int round = 0; round < most_rounds; ++round) {
+      FurtherCases further = sweep_->look_further(results_of(cases_));
+      if (further.cases.empty()) return;
+      trials_.add_launches(further.configurations);
+      for (Case& one : further.cases) {
+        const auto outcome = trials_.attempt(one.result);
+        one.result.trial = outcome ? outcome->facts : TrialFacts{};
+        one.result.trial->explored = true;
+      }
+      time_each(*supervisor_, *device_, further.cases);
+      cases_.insert(cases_.end(), further.cases.begin(), further.cases.end());
+    }
+  }
+
+  // Both versions' leaders take turns, so that drift cannot decide between them either.
+  void time_leaders() {
+    const std::vector<Result>& results = supervisor_->report().results;
+    CaseGroup leaders = choose_leaders(cases_, results, *device_, 1);
+    if (leaders.empty()) return;
+    const CaseGroup rivals = choose_leaders(against_, results, *device_, 1);
+    leaders.insert(leaders.end(), rivals.begin(), rivals.end());
+    if (!rivals.empty()) {
+      // Enough samples for an interval, however slow the kernels are.
+      constexpr double fewest_samples = 10;
+      const double seconds = std::max(seconds_of(*fastest_first(results_of(against_)).front()),
+                                      seconds_of(*fastest_first(results_of(cases_)).front()));
+      leaders.front().budget = {.min_seconds = 0.05, .max_seconds = std::max(0.1, fewest_samples * seconds)};
+    }
+    if (leaders.size() > 1) supervisor_->run(*device_, {leaders});
+  }
+
+  void explain_defeat(const std::vector<const Result*>& results) const {
+    const auto wrong = std::ranges::find(results, Status::wrong_result, &Result::status);
+    if (wrong == results.end()) return;
+    add({{"output_changed", Severity::error,
+          fmt::format("No winner. The output changed: no launch gives that of {}.", against_name()),
+          "If the two need different launches, give --against-block and --against-grid. If only the rounding differs, "
+          "raise --rtol."}});
+  }
+
+  Supervisor* supervisor_;
+  const DeviceInfo* device_;
+  const SpecSweep* sweep_;
+  std::vector<Case> cases_;
+  std::vector<Case> against_;
+  Trials trials_;
+};
 
 }  // namespace
 
@@ -60,32 +181,28 @@ std::string unused_sweep_name(const Report& report, const std::string& kernel) {
 }
 
 void run_spec_sweep(Supervisor& supervisor, const DeviceInfo& device, const SpecSweep& sweep) {
-  Report& report = supervisor.report();
-  const std::string& name = sweep.description.name;
-  describe_sweep(report, device.index, sweep.description, sweep.findings);
+  describe_sweep(supervisor.report(), device.index, sweep, false);
   warn_of_mps(device);
-  const PreparedWorkers until_it_ends(supervisor);
-  std::vector<Case> cases = sweep.cases;
-  add_sweep_findings(
-      report, device.index, name,
-      screen_configurations(supervisor, device, {name, sweep.spec, sweep.relative_tolerance}, sweep.verify, cases));
-  run_sweep(supervisor, device, cases);
+  SpecSweepRun(supervisor, device, sweep).run();
+}
 
-  std::vector<const Result*> ours;
-  for (const Result& result : report.results) {
-    if (result.device == device.index && sweep.spec.configurations.contains(result.id)) ours.push_back(&result);
-  }
-  if (auto warning = suspect_short_runs(ours)) add_sweep_findings(report, device.index, name, {*warning});
+bool lacks_winner(const Report& report) {
+  return std::ranges::any_of(report.swept_files, [&](const SweptFile& file) {
+    return std::ranges::any_of(report.findings, [&](const Finding& finding) {
+      return finding.severity == Severity::error && finding.subject == sweep_subject({.name = file.name});
+    });
+  });
 }
 
 void report_dry_run(Report& report, std::optional<int64_t> device, const SpecSweep& sweep) {
-  SweptFile description = sweep.description;
-  description.dry_run = true;
-  describe_sweep(report, device, description, sweep.findings);
-  for (const Case& one : sweep.cases) {
-    Result& result = report.results.emplace_back(one.result);
-    result.device = device;
-    result.method = {};
+  describe_sweep(report, device, sweep, true);
+  if (sweep.doubts.likely_cause) add_sweep_findings(report, device, sweep, {*sweep.doubts.likely_cause});
+  for (const auto* cases : {&sweep.against, &sweep.cases}) {
+    for (const Case& one : *cases) {
+      Result& result = report.results.emplace_back(one.result);
+      result.device = device;
+      result.method = {};
+    }
   }
 }
 

@@ -1,14 +1,22 @@
 // The one path that checks and times a LaunchSpec, whatever it was made from.
 #pragma once
 
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "launch_spec/launch_spec.hpp"
+#include "probes/sweep/spec/doubts.hpp"
 #include "run/supervisor.hpp"
 
 namespace cudaprobe {
+
+struct FurtherCases {
+  std::vector<Case> cases;
+  std::map<std::string, LaunchConfiguration> configurations;
+};
 
 struct SpecSweep {
   SweptFile description;
@@ -17,12 +25,26 @@ struct SpecSweep {
   std::vector<Finding> findings;  // from planning
   bool verify = true;
   std::optional<double> relative_tolerance;
+  LaunchDoubts doubts;
+
+  // Launches in `spec` of another kernel, which gives the right output and the time to beat. Each has an `against`
+  // parameter that names it.
+  std::vector<Case> against;
+  LaunchDoubts against_doubts;
+
+  // What else deserves a try, given the results so far. It may be empty.
+  std::function<FurtherCases(const std::vector<const Result*>&)> look_further;
+  std::string finding_prefix;  // where one kernel is swept at several sizes
 };
 
 // The kernel's own name, or with "#2" and so on if the report already has a sweep of that name.
 std::string unused_sweep_name(const Report& report, const std::string& kernel);
 
+// Where the outputs give no ground for a winner, nothing is timed, and a finding says why.
 void run_spec_sweep(Supervisor& supervisor, const DeviceInfo& device, const SpecSweep& sweep);
+
+// Whether a sweep's outputs gave no ground for a winner.
+bool lacks_winner(const Report& report);
 
 // Adds the planned cases as results without a time.
 void report_dry_run(Report& report, std::optional<int64_t> device, const SpecSweep& sweep);

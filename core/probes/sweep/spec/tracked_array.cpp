@@ -24,6 +24,8 @@ void write_contents(const Gpu& gpu, void* to, const Contents& contents, uint64_t
     gpu.enqueue(kernels::fill_repeated(array, contents.slots.at(0).bits));
   } else if (contents.fill == Fill::counting) {
     gpu.enqueue(kernels::fill_counting(array));
+  } else if (contents.fill == Fill::rising) {
+    gpu.enqueue(kernels::fill_rising(array, static_cast<int64_t>(contents.high.value()), seed));
   } else if (contents.fill == Fill::listed) {
     const std::string bytes = listed_bytes(contents, addresses);
     gpu.copy(to, bytes.data(), bytes.size());
@@ -38,10 +40,19 @@ void write_contents(const Gpu& gpu, void* to, const Contents& contents, uint64_t
   }
 }
 
-TrackedArray::TrackedArray(const Gpu& gpu, const Contents& contents)
+uint64_t checksum_of(const Gpu& gpu, const Buffer& data, const Buffer& tally) {
+  uint64_t checksum = 0;
+  CUDA_CHECK(cudaMemsetAsync(tally.data(), 0, sizeof(checksum), gpu.stream()));
+  gpu.enqueue(kernels::add_checksum(data.data(), data.bytes(), tally.data<unsigned long long>()));
+  gpu.copy(&checksum, tally.data(), sizeof(checksum));
+  return checksum;
+}
+
+TrackedArray::TrackedArray(const Gpu& gpu, const Contents& contents, OutputCheck check)
     : gpu_(&gpu),
       label_(contents.label),
       type_(contents.type),
+      check_(check),
       front_bytes_(front_guard_bytes),
       back_bytes_(back_guard_bytes),
       storage_(Buffer::device(front_bytes_ + static_cast<int64_t>(contents.bytes()) + back_bytes_)),
@@ -63,17 +74,36 @@ kernels::TypedArray TrackedArray::guard(int64_t offset, int64_t bytes) const {
   return {start() + offset, bytes / elements_.format.bytes, elements_.format};
 }
 
-void TrackedArray::remember(uint64_t seed) {
-  if (back_bytes_ > 0) {
-    // Ordinary values of the buffer's own type: added to a NaN or to a huge number, a stray update would leave no
-    // trace. Each buffer has its own, so that copying one guard over another shows too.
-    const bool floating = elements_.format.is_floating();
-    const double low = floating ? 0.25 : 2;
-    const double high = floating ? 1 : elements_.format.bytes == 1 ? 120 : 30000;
-    gpu_->enqueue(kernels::fill_uniform(guard(0, front_bytes_), low, high, ~seed));
-    gpu_->enqueue(kernels::fill_uniform(guard(front_bytes_ + bytes(), back_bytes_), low, high, ~seed));
+void TrackedArray::fill_guards(std::byte* start, bool altered) const {
+  if (back_bytes_ == 0) return;
+  // Ordinary values of the buffer's own type: added to a NaN or to a huge number, a stray update would leave no trace.
+  // Each buffer has its own, so that copying one guard over another shows too.
+  const ElementFormat format = elements_.format;
+  const double scale = format.is_floating() && altered ? 256 : 1;
+  const double low = format.is_floating() ? 0.25 : 2;
+  const double high = format.is_floating() ? 1 : format.bytes == 1 ? 120 : 30000;
+  for (const auto& [offset, length] : {std::pair{int64_t{0}, front_bytes_}, {front_bytes_ + bytes(), back_bytes_}}) {
+    gpu_->enqueue(kernels::fill_uniform({start + offset, length / format.bytes, format}, scale * low, scale * high,
+                                        altered ? seed_ + INT32_MAX : ~seed_));
   }
+}
+
+void TrackedArray::remember(uint64_t seed) {
+  seed_ = seed;
+  fill_guards(start(), false);
   gpu_->copy(copy_.data(), start(), copy_.bytes());
+  checksum_ = checksum_of(*gpu_, copy_, tally_);
+}
+
+void TrackedArray::alter_guards(bool altered) {
+  fill_guards(copy_.data(), altered);
+  checksum_ = checksum_of(*gpu_, copy_, tally_);
+}
+
+void TrackedArray::restore(int64_t first, int64_t count) const {
+  const int64_t offset = front_bytes_ + first * elements_.format.bytes;
+  CUDA_CHECK(cudaMemcpyAsync(start() + offset, copy_.data() + offset, count * elements_.format.bytes, cudaMemcpyDefault,
+                             gpu_->stream()));
 }
 
 void TrackedArray::restore() const {
@@ -81,20 +111,31 @@ void TrackedArray::restore() const {
 }
 
 void TrackedArray::touch() const {
-  gpu_->enqueue(kernels::find_changes(elements_, elements_.data, changes_.data<kernels::Changes>()));
+  gpu_->enqueue(kernels::find_changes(elements_, elements_.data, tally_.data<kernels::Changes>()));
 }
 
 kernels::Changes TrackedArray::find_changes(const kernels::TypedArray& array, const void* before) const {
   kernels::Changes changes;
-  gpu_->copy(changes_.data(), &changes, sizeof(changes));
-  gpu_->enqueue(kernels::find_changes(array, before, changes_.data<kernels::Changes>()));
-  gpu_->copy(&changes, changes_.data(), sizeof(changes));
+  gpu_->copy(tally_.data(), &changes, sizeof(changes));
+  gpu_->enqueue(kernels::find_changes(array, before, tally_.data<kernels::Changes>()));
+  gpu_->copy(&changes, tally_.data(), sizeof(changes));
   return changes;
 }
 
 kernels::Changes TrackedArray::changes_in(void* data) const {
   return find_changes({data, elements_.count, elements_.format}, untouched());
 }
+
+kernels::Summary TrackedArray::summary_of(void* data) const {
+  kernels::Summary summary;
+  gpu_->copy(tally_.data(), &summary, sizeof(summary));
+  gpu_->enqueue(
+      kernels::summarize({data, elements_.count, elements_.format}, untouched(), tally_.data<kernels::Summary>()));
+  gpu_->copy(&summary, tally_.data(), sizeof(summary));
+  return summary;
+}
+
+bool TrackedArray::is_intact() const { return checksum_of(*gpu_, copy_, tally_) == checksum_; }
 
 std::optional<std::string> TrackedArray::find_overrun() const {
   if (back_bytes_ == 0) return std::nullopt;

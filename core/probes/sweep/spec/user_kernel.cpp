@@ -1,7 +1,15 @@
 #include "probes/sweep/spec/user_kernel.hpp"
 
+#include <algorithm>
+
+#include "kernels/sweep/cache.hpp"
+#include "launch_spec/digest.hpp"
+#include "launch_spec/npy.hpp"
+#include "probes/sweep/spec/fingerprint.hpp"
 #include "probes/sweep/spec/requests.hpp"
+#include "probes/sweep/spec/spike_run.hpp"
 #include "probes/sweep/workload.hpp"
+#include "run/clock.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -13,12 +21,14 @@ std::string user_kernel_key(const std::string& name) { return "user's kernel " +
 // One configuration, as the sampler and the trials drive it.
 class UserKernel::Run : public SweepWorkload {
  public:
-  Run(UserKernel& kernel, const Result& planned)
+  Run(UserKernel& kernel, const Result& planned, const std::optional<Shape>& grid = std::nullopt)
       : SweepWorkload(*kernel.gpu_, planned),
         kernel_(&kernel),
         order_(kernel.setup_.spec.configurations.at(planned.id)),
         cubin_(kernel.load(order_)),
-        warms_(is_cached(planned)) {
+        warms_(is_cached(planned)),
+        flushes_(planned.method.cache == cache_state::flushed) {
+    if (grid) order_.grid = *grid;
     for (const TrackedArray& buffer : kernel.buffers_) arrays_.push_back(&buffer);
     for (const TrackedArray& variable : cubin_->variables()) arrays_.push_back(&variable);
   }
@@ -32,6 +42,7 @@ class UserKernel::Run : public SweepWorkload {
     for (const TrackedArray* array : written_) array->restore();
     for (const TrackedArray* array : arrays_) {
       if (warms_) array->touch();
+      if (flushes_) gpu().enqueue(kernels::demote_lines(array->elements().data, array->bytes()));
     }
     SweepWorkload::reset();
   }
@@ -40,10 +51,12 @@ class UserKernel::Run : public SweepWorkload {
   void run() override { cubin_->launch(order_, kernel_->arguments_); }
 
   Check verify() override {
-    const TrialOutcome outcome = inspect();
+    const TrialOutcome outcome = inspect(false);
     if (outcome.overrun) return Check::failed(*outcome.overrun);
-    const bool by_vote = kernel_->setup_.reference.has_value();
-    if (outcome.mismatch) return Check::failed((by_vote ? "outvoted: " : "not as expected: ") + *outcome.mismatch);
+    const PrepareKernelRequest& setup = kernel_->setup_;
+    if (outcome.mismatch) {
+      return Check::failed((setup.reference ? setup.on_mismatch : "not as expected") + ": " + *outcome.mismatch);
+    }
     return kernel_->reference_ ? Check::passed() : Check::unchecked();
   }
 
@@ -54,28 +67,33 @@ class UserKernel::Run : public SweepWorkload {
     gpu().synchronize();
   }
 
-  TrialOutcome inspect() {
-    TrialOutcome outcome;
+  // A trial also takes fingerprints, and looks for writes that skipped the guards.
+  TrialOutcome inspect(bool is_trial) {
+    TrialOutcome outcome{.facts = {.input_digest = kernel_->input_digest_}};
     const auto& reference = kernel_->reference_;
     written_.clear();
     for (const TrackedArray* array : arrays_) {
       if (!outcome.overrun) outcome.overrun = array->find_overrun();
       const kernels::Changes changes = array->changes_in(array->elements().data);
-      const auto changed = static_cast<double>(changes.found.count);
       const bool written = changes.found.count > 0;
       if (written) written_.push_back(array);
-      // A random bool already holds the right value half of the time.
-      if (written && array->type() != ElementType::boolean) {
-        outcome.changed_shares[array->label()] = changed / static_cast<double>(array->elements().count);
+      if (written && is_trial) {
+        WrittenOutput output = describe_output(*array, array->elements().data, changes, kernel_->tolerance_);
+        outcome.facts.outputs.push_back(std::move(output.fingerprint));
+        outcome.totals[array->label()] = output.totals;
       }
-      if (changes.not_finite > 0) outcome.not_finite.push_back(array->label());
       // --expect speaks only for the buffers that it names.
       const bool judged = reference && (reference->covers(*array) || (written && kernel_->setup_.reference));
-      if (judged && !outcome.mismatch) outcome.mismatch = reference->find_mismatch(*array, changed);
+      if (judged && !outcome.mismatch) outcome.mismatch = reference->find_mismatch(*array, changes);
     }
     outcome.changed_something = !written_.empty();
+    const auto is_intact = [&] {
+      return std::ranges::all_of(arrays_, &TrackedArray::is_intact) && (!reference || reference->is_intact());
+    };
+    if (!outcome.overrun && (is_trial || outcome.mismatch) && !is_intact())
+      outcome.overrun = "wrote far outside its buffers";
     if (outcome.overrun) {
-      // A write that reached a guard may have gone on into our own copies.
+      // So that the damage counts against no other launch.
       kernel_->fill_buffers();
       kernel_->make_reference();
     }
@@ -89,22 +107,45 @@ class UserKernel::Run : public SweepWorkload {
   LaunchConfiguration order_;
   std::shared_ptr<LoadedCubin> cubin_;
   bool warms_;
+  bool flushes_;
   std::vector<const TrackedArray*> arrays_;
   std::vector<const TrackedArray*> written_;
 };
 
-UserKernel::UserKernel(Gpu& gpu, PrepareKernelRequest setup) : gpu_(&gpu), setup_(std::move(setup)) {
+UserKernel::UserKernel(Gpu& gpu, PrepareKernelRequest setup)
+    : gpu_(&gpu), setup_(std::move(setup)), tolerance_{setup_.relative_tolerance} {
   double bytes = 0;
   for (const BufferInput& input : setup_.spec.inputs.buffers) bytes += TrackedArray::footprint_bytes(input.contents);
   require_device_memory(bytes);
   for (const BufferInput& input : setup_.spec.inputs.buffers) {
-    addresses_.push_back(buffers_.emplace_back(gpu, input.contents).elements().data);
+    addresses_.push_back(buffers_.emplace_back(gpu, input.contents, input.check).elements().data);
+    tolerance_.longest_buffer = std::max(tolerance_.longest_buffer, input.contents.count);
   }
   for (const Contents& parameter : setup_.spec.inputs.parameters)
     argument_bytes_.push_back(listed_bytes(parameter, addresses_));
   for (std::string& argument : argument_bytes_) arguments_.push_back(argument.data());
   fill_buffers();
+  input_digest_ = digest_inputs();
   make_reference();
+}
+
+// Of values alone, since names may be edited and addresses differ in every run.
+std::string UserKernel::digest_inputs() const {
+  const KernelInputs& inputs = setup_.spec.inputs;
+  const std::vector<void*> nowhere(addresses_.size());
+  std::string values;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    const Contents& contents = inputs.buffers[i].contents;
+    values += contents.fill == Fill::listed ? listed_bytes(contents, nowhere) : std::to_string(buffers_[i].checksum());
+  }
+  for (const Contents& parameter : inputs.parameters) values += listed_bytes(parameter, nowhere);
+  for (const VariableInput& variable : inputs.variables) {
+    if (!variable.contents) continue;
+    values += compact_json(to_json(*variable.contents));
+    if (variable.contents->fill != Fill::file) continue;
+    read_npy(open_npy(variable.contents->path), [&](int64_t, std::string_view piece) { values += digest_of(piece); });
+  }
+  return digest_of(values);
 }
 
 void UserKernel::fill_buffers() {
@@ -117,9 +158,7 @@ void UserKernel::fill_buffers() {
 
 void UserKernel::make_reference() {
   reference_.reset();
-  int64_t longest = 1;
-  for (const TrackedArray& buffer : buffers_) longest = std::max(longest, buffer.elements().count);
-  ReferenceOutput output(*gpu_, setup_.relative_tolerance, longest);
+  ReferenceOutput output(*gpu_, tolerance_);
   bool exists = setup_.reference.has_value();
   if (exists) {
     Run run(*this, {.id = *setup_.reference});
@@ -134,9 +173,12 @@ void UserKernel::make_reference() {
   if (exists) reference_ = std::move(output);
 }
 
-void UserKernel::choose_reference(const std::optional<std::string>& id) {
-  setup_.reference = id;
-  make_reference();
+bool UserKernel::update(const PrepareKernelRequest& setup) {
+  if (to_json(setup.spec.inputs) != to_json(setup_.spec.inputs)) return false;
+  const bool has_reference = setup.reference == setup_.reference;
+  setup_ = setup;
+  if (!has_reference) make_reference();
+  return true;
 }
 
 std::shared_ptr<LoadedCubin> UserKernel::load(const LaunchConfiguration& order) {
@@ -148,10 +190,73 @@ std::shared_ptr<LoadedCubin> UserKernel::load(const LaunchConfiguration& order) 
   return loaded_;
 }
 
-TrialOutcome UserKernel::run_trial(const std::string& id) {
-  Run run(*this, {.id = id});
+TrialOutcome UserKernel::run_trial(const TrialRequest& request) {
+  const auto alter_guards = [&](bool altered) {
+    for (TrackedArray& buffer : buffers_) {
+      if (std::ranges::count(request.altered_guards, buffer.label()) > 0) buffer.alter_guards(altered);
+    }
+  };
+  Run run(*this, {.id = request.id}, request.grid);
+  TrialOutcome outcome;
+  alter_guards(true);
+  try {
+    run.run_afresh();
+    outcome = run.inspect(true);
+  } catch (const Refusal&) {
+    alter_guards(false);
+    throw;
+  }
+  alter_guards(false);
+  return outcome;
+}
+
+SpikeOutcome UserKernel::run_spikes(const SpikeRequest& request) {
+  Run run(*this, {.id = request.id}, request.grid);
+  const double start = seconds_now();
   run.run_afresh();
-  return run.inspect();
+  const double usual_seconds = seconds_now() - start;
+  const TrialOutcome usual = run.inspect(true);
+  std::vector<WatchedOutput> outputs;
+  for (const TrackedArray* array : run.arrays()) {
+    const OutputFingerprint* const output = find_output(usual.facts.outputs, array->label());
+    if (output == nullptr || !is_reduction(*output, setup_.spec.inputs)) continue;
+    const OutputTotals& totals = usual.totals.at(array->label());
+    outputs.push_back({array, totals.first, totals.last - totals.first + 1});
+  }
+  std::vector<SpikedInput> inputs;
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (usual.totals.contains(buffers_[i].label())) continue;
+    inputs.push_back({&buffers_[i], &setup_.spec.inputs.buffers[i].contents});
+  }
+  inputs = choose_spiked_inputs(std::move(inputs));
+  if (usual.overrun || inputs.empty() || outputs.empty()) return {};
+
+  const auto is_slow_when_flat = [&] {
+    const double flat_start = seconds_now();
+    run.poison();
+    run.reset();
+    flatten_inputs(*gpu_, inputs, request.downward);
+    run.run();
+    gpu_->synchronize();
+    return seconds_now() - flat_start > 4 * usual_seconds + 0.005;
+  };
+  // A histogram's atomics all meet in one bin. It counts exactly, so it has no need of spikes. One slow run may be
+  // chance.
+  constexpr int most_attempts = 3;
+  for (int attempt = 1; is_slow_when_flat(); ++attempt) {
+    if (attempt == most_attempts) return {};
+  }
+  const TrialOutcome flat = run.inspect(true);
+  if (flat.overrun) return {};
+  SpikeOutcome outcome{inputs.front().array->label(), inputs.front().contents->count};
+  for (const WatchedOutput& watched : outputs) {
+    if (const auto* output = find_output(flat.facts.outputs, watched.array->label()))
+      outcome.flat_outputs.push_back(*output);
+  }
+  constexpr double most_seconds = 1;
+  outcome.responses = respond_to_spikes(
+      *gpu_, request, inputs, outputs, [&] { run.run(); }, most_seconds);
+  return run.inspect(true).overrun ? SpikeOutcome{} : outcome;
 }
 
 std::unique_ptr<GpuWorkload> UserKernel::make_workload(const Result& planned) {
@@ -164,15 +269,16 @@ UserKernel* find_user_kernel(const Gpu& gpu, const std::string& name) {
 
 void serve_user_kernels(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
   server.on<PrepareKernelRequest>([&gpu](const PrepareKernelRequest& request) {
-    if (UserKernel* const kernel = find_user_kernel(*gpu, request.name)) {
-      kernel->choose_reference(request.reference);
-    } else {
-      gpu->shared<UserKernel>(user_kernel_key(request.name), [&] { return UserKernel(*gpu, request); });
-    }
+    UserKernel* const kernel = find_user_kernel(*gpu, request.name);
+    if (kernel != nullptr && kernel->update(request)) return true;
+    gpu->drop_shared();
+    gpu->shared<UserKernel>(user_kernel_key(request.name), [&] { return UserKernel(*gpu, request); });
     return true;
   });
   server.on<TrialRequest>(
-      [&gpu](const TrialRequest& request) { return find_user_kernel(*gpu, request.name)->run_trial(request.id); });
+      [&gpu](const TrialRequest& request) { return find_user_kernel(*gpu, request.name)->run_trial(request); });
+  server.on<SpikeRequest>(
+      [&gpu](const SpikeRequest& request) { return find_user_kernel(*gpu, request.name)->run_spikes(request); });
 }
 
 }  // namespace cudaprobe

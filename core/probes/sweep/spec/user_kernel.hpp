@@ -20,8 +20,10 @@ class UserKernel {
   // Throws a Refusal when the buffers do not fit.
   UserKernel(Gpu& gpu, PrepareKernelRequest setup);
 
-  void choose_reference(const std::optional<std::string>& id);
-  TrialOutcome run_trial(const std::string& id);
+  // Takes the launches and the reference. False if the request is for other inputs.
+  bool update(const PrepareKernelRequest& setup);
+  TrialOutcome run_trial(const TrialRequest& request);
+  SpikeOutcome run_spikes(const SpikeRequest& request);
   std::unique_ptr<GpuWorkload> make_workload(const Result& planned);
 
  private:
@@ -29,10 +31,13 @@ class UserKernel {
 
   void fill_buffers();
   void make_reference();
+  std::string digest_inputs() const;
   std::shared_ptr<LoadedCubin> load(const LaunchConfiguration& order);
 
   Gpu* gpu_;
   PrepareKernelRequest setup_;
+  Tolerance tolerance_;
+  std::string input_digest_;
   std::vector<TrackedArray> buffers_;
   std::vector<void*> addresses_;
   std::vector<std::string> argument_bytes_;

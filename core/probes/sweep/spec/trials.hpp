@@ -1,0 +1,69 @@
+// The parent's side of untimed runs.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "probes/sweep/spec/requests.hpp"
+#include "run/supervisor.hpp"
+
+namespace cudaprobe {
+
+// It ends the sweep only if it comes while results are being timed.
+struct ReferenceFailed : Error {
+  ReferenceFailed(const std::string& id, const CaseFailure& failure);
+  CaseFailure cause;
+};
+
+// While it lives, the supervisor prepares each worker with the kernel and the reference, so that the sampler rejects
+// every output that differs from it.
+class Trials {
+ public:
+  Trials(Supervisor& supervisor, const DeviceInfo& device, PrepareKernelRequest setup);
+  Trials(const Trials&) = delete;
+  Trials& operator=(const Trials&) = delete;
+  ~Trials();
+
+  const LaunchSpec& spec() const { return setup_.spec; }
+  const LaunchConfiguration& launch(const std::string& id) const { return setup_.spec.configurations.at(id); }
+  const std::optional<std::string>& reference() const { return setup_.reference; }
+
+  void add_launches(const std::map<std::string, LaunchConfiguration>& more);
+  void hold_to(std::optional<std::string> reference, std::string on_mismatch = "outvoted");
+  // Makes the reference's output now. Throws ReferenceFailed.
+  void make_reference();
+
+  // Nothing if the result is, or now becomes, a failure.
+  std::optional<TrialOutcome> attempt(Result& result);
+
+  // These ask what the user did not, so a fault is nobody's failure. They give nothing for it, or for a stray write.
+  std::optional<TrialOutcome> probe(TrialRequest request);
+  std::optional<SpikeOutcome> probe(SpikeRequest request);
+
+  void show_progress(size_t done, size_t total, const std::string& id) const;
+
+ private:
+  void prepare();
+  template <class Request>
+  std::optional<typename Request::Reply> ask_safely(Request request);
+
+  Supervisor* supervisor_;
+  const DeviceInfo* device_;
+  PrepareKernelRequest setup_;
+};
+
+// A configuration that ran and wrote something.
+struct Voter {
+  Result* result;
+  TrialOutcome outcome;
+
+  const std::string& id() const { return result->id; }
+  const std::vector<OutputFingerprint>& outputs() const { return outcome.facts.outputs; }
+  // Elements, of the outputs that are compared element by element.
+  int64_t written() const;
+  bool is_identical_to(const Voter& other) const;
+};
+
+}  // namespace cudaprobe
