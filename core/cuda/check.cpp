@@ -7,6 +7,8 @@ namespace {
 
 bool spoils_context(cudaError_t code) {
   const int number = code;
+  constexpr int contained_error = 226;  // cudaErrorContained, which older toolkits do not name
+  if (number == cudaErrorNvlinkUncorrectable || number == contained_error) return true;
   return number == cudaErrorECCUncorrectable || number == cudaErrorIllegalAddress || number == cudaErrorLaunchTimeout ||
          number == cudaErrorAssert || (number >= cudaErrorHardwareStackError && number <= cudaErrorLaunchFailure);
 }

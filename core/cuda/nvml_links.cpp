@@ -103,8 +103,12 @@ std::optional<std::string> read_fabric([[maybe_unused]] nvmlDevice_t card) {
   if (info.state == NVML_GPU_FABRIC_STATE_IN_PROGRESS) return "in-progress";
   if (info.state == NVML_GPU_FABRIC_STATE_COMPLETED && info.status != NVML_ERROR_NOT_SUPPORTED) {
     if (info.status != NVML_SUCCESS) return "failed";
-    // The two low bits of the mask are 1 for degraded bandwidth, and bits 4 and 5 for an unhealthy route.
-    return (info.healthMask & 3) == 1 || (info.healthMask >> 4 & 3) == 1 ? "degraded" : "ready";
+    // Two bits each are 1 for degraded bandwidth, route recovery, an unhealthy route and recovery from a timeout.
+    for (const int shift : {0, 2, 4, 6}) {
+      if ((info.healthMask >> shift & 3) == 1) return "degraded";
+    }
+    // The next four name an incorrect configuration, from 2 on.
+    return (info.healthMask >> 8 & 15) >= 2 ? "degraded" : "ready";
   }
 #endif
   return std::nullopt;

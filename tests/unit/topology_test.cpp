@@ -83,6 +83,9 @@ TEST(Topology, LinksThatAreOffByDesignAreNoFault) {
   EXPECT_THAT(codes_from(judged(guest)), Contains("nvlink_down@0"));
   guest.topology.virtual_machine = true;
   EXPECT_THAT(codes_from(judged(guest)), IsEmpty());
+  // In part of a cube mesh the GPUs have unequal numbers of links.
+  guest.topology.gpus[0].nvlinks.pop_back();
+  EXPECT_THAT(codes_from(judged(guest)), Not(Contains("nvlink_down@0")));
 }
 
 TEST(Topology, FlagsSlowLanesFreshErrorsAndTheFabric) {

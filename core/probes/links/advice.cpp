@@ -234,7 +234,9 @@ void flag_crowding(const Report& report, std::vector<Finding>& findings) {
     return result != nullptr && !result->method.host_buffers.value_or("").starts_with("on ");
   };
   tell(switch_explains, {"shared_pcie_switch", Severity::info, "GPUs on one PCIe switch share its link to the CPU."});
-  tell(is_misplaced, {"host_copies_crowded", Severity::warning, "Their host buffers may be on the wrong NUMA node.",
+  // A guest is rarely told its GPUs' nodes, and can do nothing about it.
+  const Severity misplaced = machine.topology.virtual_machine == true ? Severity::info : Severity::warning;
+  tell(is_misplaced, {"host_copies_crowded", misplaced, "Their host buffers may be on the wrong NUMA node.",
                       "Run it without a memory policy, and where the GPUs' NUMA nodes are known and allowed."});
   tell([](int64_t /*gpu*/, double /*share*/) { return true; },
        {"host_copies_crowded", unexplained, "No switch that can be seen here explains that much.",

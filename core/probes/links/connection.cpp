@@ -131,6 +131,8 @@ std::optional<int64_t> expected_nvlinks(const Machine& machine, int64_t device) 
   // A guest that is given some GPUs of a board without switches has only the links between those.
   const auto wired = wired_nvlinks(card);
   if (wired && (on_switch || machine.topology.virtual_machine == false)) return std::max(*wired, most);
+  // The GPUs of such a part differ in their number of links, so the best of them is no measure for the others.
+  if (wired && machine.topology.virtual_machine == true) return std::nullopt;
   const int64_t up = nvlinks_up(machine.gpu(device));
   if (up == 0 && !on_switch) return std::nullopt;
   if (up < most || up == std::ssize(machine.gpu(device).nvlinks)) return most;

@@ -62,7 +62,7 @@ std::vector<PcieBridge> bridges_above(const fs::path& device) {
 std::optional<std::string> iommu_mode(const fs::path& device, std::optional<bool> virtual_machine) {
   if (std::error_code ignored; !fs::is_symlink(device / "iommu_group", ignored)) {
     // A guest cannot see its host's.
-    return virtual_machine == true ? std::nullopt : std::optional<std::string>("off");
+    return virtual_machine != false ? std::nullopt : std::optional<std::string>("off");
   }
   const std::string type = trim(read_system_file(device / "iommu_group/type").value_or(""));
   if (type == "identity") return "passthrough";

@@ -33,7 +33,7 @@ Cell acs_cell(const Machine& machine, const GpuTopology& gpu) {
   };
   if (any_is(true)) return {"redirects"};
   // A guest sees only made-up bridges.
-  return any_is(std::nullopt) || machine.topology.virtual_machine == true ? fact_cell({}) : Cell{"direct"};
+  return any_is(std::nullopt) || machine.topology.virtual_machine != false ? fact_cell({}) : Cell{"direct"};
 }
 
 Cell path_cell(const DeviceInfo& device, const GpuTopology& gpu) {
