@@ -68,8 +68,7 @@ TEST(LinksPlan, GoesThroughTheHostWithoutPeerAccess) {
   for (const auto& [result, budget] : plan_links(geforce_cards(2).machine(), Depth::usual)) {
     if (result.peer && result.status == Status::ok) run.insert(result.id);
   }
-  EXPECT_THAT(run, ElementsAre("links/copy-latency/connection=host-sys", "links/write-engine-both/connection=host-sys",
-                               "links/write-engine/connection=host-sys"));
+  EXPECT_THAT(run, ElementsAre("links/copy-latency/connection=host-sys", "links/write-engine/connection=host-sys"));
 }
 
 TEST(Links, AHealthyMachineTakesOneWorkerAndOneContextForEachGpu) {

@@ -32,6 +32,8 @@ bool is_included(const PairVariant& variant, Depth depth, bool through_host) {
 std::optional<std::string> why_impossible(const PairVariant& variant, const PairTopology& pair, bool through_host) {
   const bool by_kernel = variant.work != PeerWork::engine_copy && variant.work != PeerWork::small_copy;
   if (by_kernel && through_host) return "a kernel needs peer access";
+  // Nothing holds such copies back until both are queued, so one may end before the other starts.
+  if (variant.both_ways && through_host) return "two copies through the host cannot be made to overlap";
   if (variant.work != PeerWork::atomics || pair.native_atomics == true) return std::nullopt;
   return pair.native_atomics == false ? "the link has no native atomics" : "CUDA did not say whether atomics work";
 }

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <utility>
 
@@ -138,15 +137,12 @@ class LoadedCopy : public CheckedCopy, private Stopwatch {
   void run() override {
     const Endpoint& self = timed().mover();
     self.enqueue_signal();
-    const auto queueing_began = std::chrono::steady_clock::now();
     for (const auto& [transfer, copies] : load_) {
       transfer.mover().enqueue_wait_for(self);
       transfer.mover().enqueue_start();
       for (int copy = 0; copy < copies; ++copy) transfer.enqueue();
       transfer.mover().enqueue_stop();
     }
-    const std::chrono::duration<double> queueing = std::chrono::steady_clock::now() - queueing_began;
-    head_start_seconds_ = hold_ == nullptr ? queueing.count() : 0;
     // Untimed, it wakes the link and gives the others time to start.
     if (is_timing_) timed().enqueue(lead_in_parts);
     self.enqueue_start();
@@ -185,9 +181,8 @@ class LoadedCopy : public CheckedCopy, private Stopwatch {
     if (!usable) return std::nullopt;
     const double seconds = timed().mover().elapsed_seconds();
     for (auto& [transfer, copies] : load_) {
-      const double needed = head_start_seconds_ + seconds * (1 + 1.0 / lead_in_parts);
-      const double cover = transfer.mover().elapsed_seconds() / needed;
-      if (cover >= 1 || (copies == most_copies && hold_ != nullptr)) continue;
+      const double cover = transfer.mover().elapsed_seconds() / (seconds * (1 + 1.0 / lead_in_parts));
+      if (cover >= 1 || copies == most_copies) continue;
       // A faster GPU ended first, and left the link to the timed copy.
       copies = static_cast<int>(std::min<double>(most_copies, std::ceil(2 * copies / cover)));
       usable = false;
@@ -198,8 +193,7 @@ class LoadedCopy : public CheckedCopy, private Stopwatch {
   std::string name() const override { return hold_ == nullptr ? "events" : hold_->name(); }
 
   std::vector<Load> load_;
-  Stopwatch* hold_ = nullptr;      // keeps the stream waiting until all is queued
-  double head_start_seconds_ = 0;  // of the load, where nothing holds it back
+  Stopwatch* hold_ = nullptr;  // keeps the stream waiting until all is queued
   bool is_timing_ = false;
 };
 
