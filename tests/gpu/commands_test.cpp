@@ -151,7 +151,7 @@ TEST_F(WithGpu, GoogleBenchmarkRunsTheSameWorkloads) {
   ASSERT_EQ(rows.size(), 4U);
   EXPECT_NEAR(rows[0].at("bytes_per_second").get<double>() * rows[0].at("real_time").get<double>() / 1e6, 1048576, 1);
   const double flops = 2.0 * 4096 * 4096 * 4096;
-  EXPECT_NEAR(rows[2].at("flops_per_second").get<double>() * rows[2].at("real_time").get<double>() / 1e6, flops,
+  EXPECT_NEAR(rows.back().at("flops_per_second").get<double>() * rows.back().at("real_time").get<double>() / 1e6, flops,
               flops / 1e6);
 }
 

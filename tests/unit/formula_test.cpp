@@ -5,10 +5,10 @@
 namespace cudaprobe::test {
 namespace {
 
-const NamedIntegers formula_names{{"n", 1000}, {"T", 16}, {"blockDim.x", 96}, {"zero", 0}};
+NamedIntegers formula_names() { return {{"n", 1000}, {"T", 16}, {"blockDim.x", 96}, {"zero", 0}}; }
 
 std::string formula_error(const std::string& text) {
-  return error_from([&] { Formula(text).extents(formula_names); }).message;
+  return error_from([&] { Formula(text).extents(formula_names()); }).message;
 }
 
 TEST(Formula, ComputesAsCDoes) {
@@ -31,8 +31,8 @@ TEST(Formula, ComputesAsCDoes) {
                                                            {"min(n,max(T,20))", 20},
                                                            {"0x10u+1e3+2KiB", 3064},
                                                            {"sizeof(double)+sizeof(uint16_t)", 10}};
-  for (const auto& [text, value] : cases) EXPECT_EQ(Formula(text).value(formula_names), value) << text;
-  EXPECT_THAT(Formula("dim3(cdiv(n, T), 2)").extents(formula_names), ElementsAre(63, 2, 1));
+  for (const auto& [text, value] : cases) EXPECT_EQ(Formula(text).value(formula_names()), value) << text;
+  EXPECT_THAT(Formula("dim3(cdiv(n, T), 2)").extents(formula_names()), ElementsAre(63, 2, 1));
 }
 
 TEST(Formula, PointsAtItsFault) {
@@ -63,7 +63,7 @@ TEST(Formula, LeavesSizesAndShapesTheirMeaning) {
   EXPECT_THAT(parse_extents_formula("8x4").extents({}), ElementsAre(8, 4, 1));
   std::vector<int64_t> threads;
   for (const Formula& block : parse_block_formulas("32..96,dim3(T, 2),4x4,T*T")) {
-    threads.push_back(volume(block.extents(formula_names)));
+    threads.push_back(volume(block.extents(formula_names())));
   }
   EXPECT_THAT(threads, ElementsAre(32, 64, 96, 32, 16, 256));
 }

@@ -42,6 +42,15 @@ TEST(Gate, KnowsWhichWayIsWorseForRatesAndForTimes) {
   }
 }
 
+TEST(Gate, ARowThatWasOnlyExploredIsNotMissed) {
+  Report baseline = gate_baseline();
+  Result& extra = baseline.results.emplace_back(result_with_id(gate_baseline(), tuned_id));
+  extra.id += "/further=1";
+  EXPECT_FALSE(compared(gate_baseline(), "", baseline).passed);
+  extra.trial = TrialFacts{.explored = true};
+  EXPECT_TRUE(compared(gate_baseline(), "", baseline).passed);
+}
+
 TEST(Gate, AWrongResultIsNewsWhateverFailedBefore) {
   const Report wrong = with_status(gate_baseline(), tuned_id, Status::wrong_result);
   expect_verdict(compared(wrong, "", with_status(gate_baseline(), tuned_id, Status::timed_out)), tuned_id,

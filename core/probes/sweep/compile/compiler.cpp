@@ -34,7 +34,7 @@ std::filesystem::path shell_safe_parent() {
 
 // Nobody reads it before it is whole, and it need not outlast a crash.
 void write_scratch_file(const std::filesystem::path& path, std::string_view content) {
-  if (std::ofstream(path, std::ios::binary).write(content.data(), std::ssize(content)).flush()) return;
+  if ((std::ofstream(path, std::ios::binary) << content).flush()) return;
   throw Error(error_code::write_failed, fmt::format("cannot write {}: {}", path.string(), last_system_error()));
 }
 
@@ -201,7 +201,7 @@ Build Compiler::build(const std::optional<std::string>& inputs, const std::strin
   }
   Build made{run()};
   std::string& text = made.output.log;
-  for (const char* extension : {".cu", ".ptx"}) text = replace_all(text, stem + extension, file_.path);
+  for (const std::string& copy : {stem + ".cu", stem + ".ptx"}) text = replace_all(text, copy, file_.path);
   for (const auto& [link, folder] : include_links_) text = replace_all(text, link, folder);
   log::debug(fmt::format("compiled with {}: {}", made.output.compiler, made.output.succeeded ? "ok" : text));
   if (made.output.succeeded) made.cubin = read_file(stem + ".cubin", INT32_MAX);

@@ -60,7 +60,7 @@ std::array<std::string, 3> block_strides_in(Tokens body) {
     const size_t axis = std::string_view("xyz").find(body[i + 2]);
     if (body[i] != "blockIdx" || axis >= strides.size() || !strides[axis].empty()) continue;
     const std::string_view factor = body[i + 3] == "*" ? body[i + 4] : body[i - 1] == "*" ? body[i - 2] : "";
-    if (factor.size() > 1 || (factor != "" && std::string_view("xyz()").find(factor) == std::string_view::npos)) {
+    if (factor.size() > 1 || (!factor.empty() && std::string_view("xyz()").find(factor) == std::string_view::npos)) {
       strides[axis] = factor == "blockDim" ? "" : factor;
     }
   }

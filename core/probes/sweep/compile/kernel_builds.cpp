@@ -30,9 +30,10 @@ std::optional<KernelDeclaration> add_declared_facts(KernelInterface& interface, 
   std::optional<KernelDeclaration> last;
   const std::string base = FunctionName{interface.name}.base();
   std::vector<std::set<std::string>> names(interface.parameters.size());
-  for (auto file = sources.files.rbegin(); file != sources.files.rend(); ++file) {
-    if (file->text.find(base) == std::string::npos) continue;
-    for (const KernelDeclaration& one : find_kernel_declarations(file->text)) {
+  for (size_t left = sources.files.size(); left > 0; --left) {
+    const std::string& text = sources.files[left - 1].text;
+    if (text.find(base) == std::string::npos) continue;
+    for (const KernelDeclaration& one : find_kernel_declarations(text)) {
       if (FunctionName{one.name}.base() != base || one.parameters.size() != names.size()) continue;
       last = one;
       interface.uses_dynamic_shared = interface.uses_dynamic_shared || one.uses_dynamic_shared;

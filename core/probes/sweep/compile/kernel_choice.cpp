@@ -56,6 +56,7 @@ std::string template_advice(const std::vector<KernelDeclaration>& declared, cons
   for (const KernelDeclaration& one : declared) {
     if (one.template_parameters.empty() || (given && !one.name.ends_with(*given))) continue;
     std::vector<std::string> names;
+    names.reserve(one.template_parameters.size());
     for (const DeclaredParameter& parameter : one.template_parameters) names.push_back(parameter.name);
     return advice + fmt::format(" Or give {} its {} with --param NAME=A,B.", one.name, join_words(names));
   }

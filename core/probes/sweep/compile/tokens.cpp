@@ -49,7 +49,7 @@ TokenizedSource tokenize(std::string_view text) {
       in_directive = text[0] == '#' || (in_directive && text[0] != '\n');
       if (!in_directive && text[0] > ' ') source.tokens.push_back(text.substr(0, length));
     }
-    if (in_directive) source.directives.back() = {source.directives.back().data(), text.data() + length};
+    if (in_directive) source.directives.back() = {source.directives.back().begin(), text.begin() + length};
     text.remove_prefix(length);
   }
   return source;

@@ -103,12 +103,12 @@ std::optional<LaunchConfiguration> plan_launch(const CasePlanner& planner, const
   auto obstacle = launch_obstacle(planner.device, kernel.resources, shape);
   if (!obstacle && cooperative) obstacle = cooperation_obstacle(planner.device, *result.sweep, shape);
   if (obstacle) return skip(std::move(*obstacle));
-  const LaunchConfiguration order{build.cubin_path,
-                                  kernel.symbol,
-                                  Shape(shape.grid.begin(), shape.grid.end()),
-                                  Shape(shape.block.begin(), shape.block.end()),
-                                  shape.dynamic_shared_bytes,
-                                  cooperative};
+  LaunchConfiguration order{build.cubin_path,
+                            kernel.symbol,
+                            Shape(shape.grid.begin(), shape.grid.end()),
+                            Shape(shape.block.begin(), shape.block.end()),
+                            shape.dynamic_shared_bytes,
+                            cooperative};
   if (!planner.against) result.sweep->launch = launch_line(planner, configuration, order, build);
   return order;
 }
