@@ -16,6 +16,8 @@ cudaprobe_layer(launch_spec ${core}/launch_spec cudaprobe_io)
 
 cudaprobe_layer(cuda ${core}/cuda cudaprobe_kernels cudaprobe_run ${CMAKE_DL_LIBS})
 target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
+target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_CUPTI_INCLUDE_DIR="${CUDAPROBE_CUPTI_INCLUDE_DIR}")
+target_include_directories(cudaprobe_cuda SYSTEM PRIVATE ${CUDAPROBE_CUPTI_INCLUDE_DIR})
 if(CUDAPROBE_NVML_INCLUDE_DIR)
   target_include_directories(cudaprobe_cuda SYSTEM PRIVATE ${CUDAPROBE_NVML_INCLUDE_DIR})
 endif()

@@ -71,6 +71,14 @@ has_nvml_header() {
     "${CUDACXX:-nvcc}" -E -x c++ - <<<'#include <nvml.h>' >/dev/null 2>&1
 }
 
+has_cupti_header() {
+  local nvcc
+  nvcc=$(realpath "$(command -v "${CUDACXX:-nvcc}")")
+  compgen -G "$root/.deps/cupti/targets/*/include/cupti.h" >/dev/null ||
+    [[ -f ${nvcc%/*}/../extras/CUPTI/include/cupti.h ]] ||
+    "${CUDACXX:-nvcc}" -E -x c++ - <<<'#include <cupti_result.h>' >/dev/null 2>&1
+}
+
 install_from_conda() {
   ((${#conda_missing[@]} > 0)) || return 0
   conda_install "$prefix" "${conda_missing[@]}" ||
@@ -90,7 +98,7 @@ install_missing() {
   if ! has_usable_nvcc "$toolkit" "${asked_toolkit:+exactly}"; then
     [[ -z ${CUDACXX:-} ]] || fail "CUDACXX names $CUDACXX, but CUDA $toolkit is wanted. Unset it, or see --cuda."
     conda_missing+=("cuda-version=$toolkit" cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvml-dev cuda-nvrtc-dev
-      libcublas-dev 'gxx=12')
+      cuda-cupti-dev libcublas-dev 'gxx=12')
   fi
   install_from_conda
   # A compiler from conda-forge does not see the distribution's libraries, so they may be missing only now.
@@ -99,6 +107,10 @@ install_missing() {
   if ! has_nvml_header; then
     conda_install "$root/.deps/nvml" --no-deps cuda-nvml-dev ||
       say "warning: going on without nvml.h, so the PCIe link and the GPU's health will be unknown"
+  fi
+  if ! has_cupti_header; then
+    conda_install "$root/.deps/cupti" "cuda-version=$(nvcc_release)" cuda-cupti-dev ||
+      fail "could not install CUPTI's headers. Install the toolkit's cuda-cupti-dev package, or put micromamba on PATH."
   fi
 }
 

@@ -45,7 +45,12 @@ std::vector<std::filesystem::path> toolkit_roots() {
 
 std::vector<std::filesystem::path> toolkit_library_folders() {
   std::vector<std::filesystem::path> folders;
-  for (const auto& root : toolkit_roots()) folders.insert(folders.end(), {root / "lib64", root / "lib"});
+  for (const auto& root : toolkit_roots()) {
+    folders.insert(folders.end(), {root / "lib64", root / "lib", root / "extras/CUPTI/lib64"});
+  }
+  // scripts/setup.sh installs CUPTI on its own where the toolkit lacks it.
+  folders.push_back(std::filesystem::path(CUDAPROBE_CUPTI_INCLUDE_DIR).parent_path() / "lib");
+
   return folders;
 }
 

@@ -1,8 +1,9 @@
-# Finds nvcc and nvml.h.
+# Finds nvcc, nvml.h and CUPTI's headers.
 
 # scripts/setup.sh puts what the system lacks here.
 set(local_prefix ${PROJECT_SOURCE_DIR}/.deps/env)
 set(local_nvml ${PROJECT_SOURCE_DIR}/.deps/nvml)
+set(local_cupti ${PROJECT_SOURCE_DIR}/.deps/cupti)
 list(APPEND CMAKE_PREFIX_PATH ${local_prefix})
 
 if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
@@ -33,4 +34,11 @@ find_path(CUDAPROBE_NVML_INCLUDE_DIR nvml.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${
 if(NOT CUDAPROBE_NVML_INCLUDE_DIR)
   message(WARNING "nvml.h was not found, so this build cannot read the PCIe link or the GPU's health. "
                   "scripts/setup.sh installs the header.")
+endif()
+
+file(GLOB local_cupti_includes ${local_cupti}/targets/*/include)
+find_path(CUDAPROBE_CUPTI_INCLUDE_DIR cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS}
+  ${CUDAToolkit_BIN_DIR}/../extras/CUPTI/include ${local_cupti_includes} ${local_cupti}/include)
+if(NOT CUDAPROBE_CUPTI_INCLUDE_DIR)
+  message(FATAL_ERROR "cupti.h was not found. Install the toolkit's cuda-cupti-dev package, or let scripts/setup.sh do it.")
 endif()
