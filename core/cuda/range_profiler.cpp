@@ -1,0 +1,264 @@
+#include "cuda/range_profiler.hpp"
+
+#include <cuda.h>
+#include <cupti_result.h>
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "cuda/driver.hpp"
+#include "cuda/shared_library.hpp"
+#include "run/case.hpp"
+
+#if __has_include(<cupti_range_profiler.h>)
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+#endif
+
+namespace cudaprobe {
+
+CountersUnavailable diagnose_cupti(int code, const std::string& call) {
+  switch (code) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+      return {"the driver lets only administrators read them",
+              "Run it with sudo, or start the container with --cap-add SYS_ADMIN. To let every user read them, load "
+              "the nvidia module with NVreg_RestrictProfilingToAdminUsers=0."};
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_NOT_SUPPORTED:
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+      return {"this virtual GPU does not give them", "Ask the host's administrator to enable profiling for it."};
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
+    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
+      return {"another profiler holds them", "Run it without Nsight, and pause DCGM with 'dcgmi profile --pause'."};
+    default:
+      return {fmt::format("{} failed with CUPTI error {}", call, code),
+              "Try it as root, with Nsight ended and DCGM paused. CUPTI must be as new as the GPU, and a sandbox such "
+              "as gVisor may give no counters at all."};
+  }
+}
+
+#if __has_include(<cupti_range_profiler.h>)
+
+// CUPTI's structs start with their own size.
+#define CUPTI_PARAMS(Type) \
+  Type { .structSize = Type##_STRUCT_SIZE }
+#define CUPTI_TRY(function, params) find_in_cupti<decltype(function)>(#function)(&(params))
+#define CUPTI_CHECKED(function, params) check_cupti(CUPTI_TRY(function, params), #function)
+
+namespace {
+
+std::string how_to_get_cupti() {
+  return fmt::format("Install CUPTI {} (cuda-cupti, from NVIDIA or conda-forge), and set CUDA_HOME to its toolkit.",
+                     CUDA_VERSION < 13000 ? "12.6 or a later 12.x" : std::to_string(CUDA_VERSION / 1000));
+}
+
+const SharedLibrary& profiling_library() {
+  static const SharedLibrary library = [] {
+    SharedLibrary cupti(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), toolkit_library_folders());
+    // CUPTI opens this by its bare name, which the loader may not find, or find in another version.
+    if (const auto path = cupti.path()) {
+      const SharedLibrary metrics(std::filesystem::path(*path).replace_filename("libnvperf_host.so"));
+    }
+    return cupti;
+  }();
+  return library;
+}
+
+template <class Function>
+Function* find_in_cupti(const char* symbol) {
+  const SharedLibrary& library = profiling_library();
+  if (auto* const function = library.find<Function>(symbol)) return function;
+  throw CountersUnavailable(library.is_loaded() ? fmt::format("{} is too old", library.path().value_or("CUPTI"))
+                                                : fmt::format("CUPTI was not found ({})", library.load_error()),
+                            how_to_get_cupti());
+}
+
+void check_cupti(CUptiResult result, const char* call) {
+  if (result != CUPTI_SUCCESS) throw diagnose_cupti(result, call);
+}
+
+CUcontext context_to_profile() {
+  CUcontext context = nullptr;
+  if (CUDAPROBE_REQUIRE(driver_library(), cuCtxGetCurrent)(&context) != CUDA_SUCCESS || context == nullptr)
+    throw std::logic_error("counters need a context");
+  return context;
+}
+
+void close_metrics(CUpti_Profiler_Host_Object* metrics) {
+  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params);
+  params.pHostObject = metrics;
+  static_cast<void>(CUPTI_TRY(cuptiProfilerHostDeinitialize, params));
+}
+using ChipMetrics = std::shared_ptr<CUpti_Profiler_Host_Object>;
+
+struct ProfilerCloser {
+  void operator()(CUpti_RangeProfiler_Object* profiler) const {
+    auto params = CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params);
+    params.pRangeProfilerObject = profiler;
+    // It fails only after a fault, which has been reported.
+    static_cast<void>(CUPTI_TRY(cuptiRangeProfilerDisable, params));
+  }
+};
+
+// By the chip's name alone: asking the GPU which counters it has takes half a second.
+ChipMetrics open_metrics(int64_t device_index) {
+  auto start = CUPTI_PARAMS(CUpti_Profiler_Initialize_Params);
+  CUPTI_CHECKED(cuptiProfilerInitialize, start);
+  auto chip = CUPTI_PARAMS(CUpti_Device_GetChipName_Params);
+  chip.deviceIndex = static_cast<size_t>(device_index);
+  CUPTI_CHECKED(cuptiDeviceGetChipName, chip);
+  auto open = CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params);
+  open.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
+  open.pChipName = chip.pChipName;
+  CUPTI_CHECKED(cuptiProfilerHostInitialize, open);
+  return {open.pHostObject, close_metrics};
+}
+
+bool has_metric(const ChipMetrics& metrics, const std::string& name) {
+  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params);
+  params.pHostObject = metrics.get();
+  params.pMetricName = name.c_str();
+  return CUPTI_TRY(cuptiProfilerHostGetMetricProperties, params) == CUPTI_SUCCESS;
+}
+
+std::vector<uint8_t> plan_passes(const ChipMetrics& metrics, std::vector<const char*>& names) {
+  // In one call, since each call starts a new pass.
+  auto add = CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params);
+  add.pHostObject = metrics.get();
+  add.ppMetricNames = names.data();
+  add.numMetrics = names.size();
+  CUPTI_CHECKED(cuptiProfilerHostConfigAddMetrics, add);
+  auto size = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params);
+  size.pHostObject = metrics.get();
+  CUPTI_CHECKED(cuptiProfilerHostGetConfigImageSize, size);
+  std::vector<uint8_t> image(size.configImageSize);
+  auto fill = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params);
+  fill.pHostObject = metrics.get();
+  fill.configImageSize = image.size();
+  fill.pConfigImage = image.data();
+  CUPTI_CHECKED(cuptiProfilerHostGetConfigImage, fill);
+  return image;
+}
+
+// Each kernel is a range. With room for only one, CUPTI leaves a second out and reports no drop.
+constexpr uint16_t most_ranges = 2;
+
+std::vector<uint8_t> room_for_counts(CUpti_RangeProfiler_Object* profiler, std::vector<const char*>& names) {
+  auto size = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params);
+  size.pRangeProfilerObject = profiler;
+  size.pMetricNames = names.data();
+  size.numMetrics = names.size();
+  size.maxNumOfRanges = size.maxNumRangeTreeNodes = most_ranges;
+  CUPTI_CHECKED(cuptiRangeProfilerGetCounterDataSize, size);
+  std::vector<uint8_t> counts(size.counterDataSize);
+  auto clear = CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params);
+  clear.pRangeProfilerObject = profiler;
+  clear.counterDataSize = counts.size();
+  clear.pCounterData = counts.data();
+  CUPTI_CHECKED(cuptiRangeProfilerCounterDataImageInitialize, clear);
+  return counts;
+}
+
+void require_one_kernel(const std::vector<uint8_t>& counts) {
+  auto info = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params);
+  info.pCounterDataImage = counts.data();
+  info.counterDataImageSize = counts.size();
+  CUPTI_CHECKED(cuptiRangeProfilerGetCounterDataInfo, info);
+  if (info.numTotalRanges == 0) throw Refusal(Status::failed, "the profiler saw no kernel");
+  if (info.numTotalRanges > 1) throw Refusal(Status::skipped, "its time is that of several kernels");
+}
+
+}  // namespace
+
+struct RangeProfiler::Schedule {
+  ChipMetrics metrics;
+  std::vector<std::string> owned_names;
+  std::vector<const char*> names;
+  std::vector<uint8_t> passes;
+};
+
+RangeProfiler::RangeProfiler(int64_t device_index, const std::vector<std::string>& names)
+    : schedule_(std::make_unique<Schedule>()) {
+  // An older CUPTI has the first calls but not the later ones.
+  find_in_cupti<decltype(cuptiRangeProfilerEnable)>("cuptiRangeProfilerEnable");
+  Schedule& schedule = *schedule_;
+  schedule.metrics = open_metrics(device_index);
+  for (const std::string& name : names) {
+    if (has_metric(schedule.metrics, name)) schedule.owned_names.push_back(name);
+  }
+  for (const std::string& name : schedule.owned_names) schedule.names.push_back(name.c_str());
+  schedule.passes = plan_passes(schedule.metrics, schedule.names);
+}
+
+std::map<std::string, double> RangeProfiler::read(const std::function<void()>& restore,
+                                                  const std::function<void()>& launch) const {
+  std::vector<const char*>& names = schedule_->names;
+  std::vector<uint8_t> counts;  // outlives the profiler that writes to it
+  auto enable = CUPTI_PARAMS(CUpti_RangeProfiler_Enable_Params);
+  enable.ctx = context_to_profile();
+  CUPTI_CHECKED(cuptiRangeProfilerEnable, enable);
+  const std::unique_ptr<CUpti_RangeProfiler_Object, ProfilerCloser> profiler(enable.pRangeProfilerObject);
+  counts = room_for_counts(profiler.get(), names);
+
+  auto config = CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig_Params);
+  config.pRangeProfilerObject = profiler.get();
+  config.configSize = schedule_->passes.size();
+  config.pConfig = schedule_->passes.data();
+  config.counterDataImageSize = counts.size();
+  config.pCounterDataImage = counts.data();
+  // A range that we opened ourselves would also count some 60 us of waiting around the kernel.
+  config.range = CUPTI_AutoRange;
+  config.replayMode = CUPTI_UserReplay;
+  config.maxRangesPerPass = most_ranges;
+  config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
+  CUPTI_CHECKED(cuptiRangeProfilerSetConfig, config);
+
+  auto start = CUPTI_PARAMS(CUpti_RangeProfiler_Start_Params);
+  auto stop = CUPTI_PARAMS(CUpti_RangeProfiler_Stop_Params);
+  start.pRangeProfilerObject = stop.pRangeProfilerObject = profiler.get();
+  while (stop.isAllPassSubmitted == 0) {
+    restore();
+    CUPTI_CHECKED(cuptiRangeProfilerStart, start);
+    launch();
+    CUPTI_CHECKED(cuptiRangeProfilerStop, stop);
+  }
+  auto decode = CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData_Params);
+  decode.pRangeProfilerObject = profiler.get();
+  CUPTI_CHECKED(cuptiRangeProfilerDecodeData, decode);
+  require_one_kernel(counts);
+
+  std::vector<double> values(names.size());
+  auto evaluate = CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params);
+  evaluate.pHostObject = schedule_->metrics.get();
+  evaluate.pCounterDataImage = counts.data();
+  evaluate.counterDataImageSize = counts.size();
+  evaluate.ppMetricNames = names.data();
+  evaluate.numMetrics = names.size();
+  evaluate.pMetricValues = values.data();
+  CUPTI_CHECKED(cuptiProfilerHostEvaluateToGpuValues, evaluate);
+  std::map<std::string, double> counters;
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (std::isfinite(values[i])) counters[names[i]] = values[i];
+  }
+  return counters;
+}
+
+#else
+
+struct RangeProfiler::Schedule {};
+
+RangeProfiler::RangeProfiler(int64_t /*device_index*/, const std::vector<std::string>& /*names*/) {
+  throw CountersUnavailable("this build's CUPTI headers are too old", "Build cudaprobe with CUDA 12.6 or later.");
+}
+
+std::map<std::string, double> RangeProfiler::read(const std::function<void()>& /*restore*/,
+                                                  const std::function<void()>& /*launch*/) const {
+  throw std::logic_error("this build has no range profiler");
+}
+
+#endif
+
+RangeProfiler::~RangeProfiler() = default;
+
+}  // namespace cudaprobe

@@ -1,0 +1,45 @@
+// Hardware counters, through CUPTI's range profiler. It leaves the clocks and the caches as they are.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace cudaprobe {
+
+// This machine gives no counters, whatever the kernel.
+class CountersUnavailable : public std::runtime_error {
+ public:
+  CountersUnavailable(const std::string& reason, std::string advice)
+      : std::runtime_error(reason), advice_(std::move(advice)) {}
+  const std::string& advice() const { return advice_; }
+
+ private:
+  std::string advice_;
+};
+
+// What a user can do about one of CUPTI's error codes.
+CountersUnavailable diagnose_cupti(int code, const std::string& call);
+
+// For the current context. Between two readings it is switched off, so that it costs timed runs nothing.
+class RangeProfiler {
+ public:
+  // Takes Nsight Compute's names, and passes over those that this GPU lacks. Throws CountersUnavailable.
+  RangeProfiler(int64_t device_index, const std::vector<std::string>& names);
+  RangeProfiler(const RangeProfiler&) = delete;
+  RangeProfiler& operator=(const RangeProfiler&) = delete;
+  ~RangeProfiler();
+
+  // The GPU counts only a few things at once, so both are called for each of a dozen passes. Both must wait for
+  // their work. Throws a Refusal unless `launch` runs exactly one kernel.
+  std::map<std::string, double> read(const std::function<void()>& restore, const std::function<void()>& launch) const;
+
+ private:
+  struct Schedule;
+  std::unique_ptr<Schedule> schedule_;
+};
+
+}  // namespace cudaprobe
