@@ -99,13 +99,13 @@ Document lay_out(const Report& report, const Views& views, bool all) {
   const ResultGroup* last_shown = nullptr;
   const auto groups = group_results(report.results);
   for (const ResultGroup& group : groups) {
-    for (const auto& [rows, sections] : views.probes.of(group.probe).tables(report, group, all)) {
+    for (const auto& [rows, sections, lists_metrics] : views.probes.of(group.probe).tables(report, group, all)) {
       if (last_shown == nullptr || last_shown->device != group.device) {
         document.push_back(run_heading(report, find_device(report, group.device)));
       }
       last_shown = &group;
       append(document, sections);
-      if (auto metrics = metrics_section(rows)) document.push_back(std::move(*metrics));
+      if (auto metrics = metrics_section(rows); metrics && lists_metrics) document.push_back(std::move(*metrics));
       if (auto notes = findings.about(rows); !notes.empty()) document.push_back({.notes = std::move(notes)});
     }
     probes_by_device[group.device].insert(group.probe);

@@ -17,6 +17,7 @@ namespace cudaprobe {
 struct Topic {
   ResultGroup rows;
   std::vector<Section> sections;
+  bool lists_metrics = true;  // false where the sections show the main ones of many
 };
 
 // One of the few figures that sum up a GPU.

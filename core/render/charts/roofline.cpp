@@ -15,6 +15,15 @@ void raise_roof(std::map<std::string, double>& roofs, const std::string& name, c
 }
 
 std::optional<Chart> draw_roofline(const std::string& title, Roofs roofs) {
+  bool has_peaks = false;
+  const auto stand_in = [&](std::map<std::string, double>& measured, const std::string& name, double peak) {
+    has_peaks = measured.try_emplace(name, peak).second || has_peaks;
+  };
+  if (const auto peak = roofs.peak_terabytes_per_second)
+    stand_in(roofs.terabytes_per_second, device_memory_roof, *peak);
+  for (const auto& [name, peak] : roofs.peak_teraflops) {
+    if (!roofs.teraflops.contains(name)) stand_in(roofs.teraflops, name + " peak", peak);
+  }
   if (!roofs.terabytes_per_second.contains(device_memory_roof) || roofs.teraflops.empty()) return std::nullopt;
   const auto highest = [](const std::map<std::string, double>& rates) {
     return std::max_element(rates.begin(), rates.end(),
@@ -41,7 +50,9 @@ std::optional<Chart> draw_roofline(const std::string& title, Roofs roofs) {
   }
   plot.series.insert(plot.series.end(), roofs.kernels.begin(), roofs.kernels.end());
   for (size_t i = 0; i < plot.series.size(); ++i) plot.series[i].pen = {i};
-  return Chart{title, plot, "The lines are the highest rates measured. Each dot is a sweep's best block."};
+  return Chart{title, plot,
+               fmt::format("The lines are the highest rates measured{}. Each dot is a sweep's best block.",
+                           has_peaks ? ", or the GPU's peaks where the report has none" : "")};
 }
 
 }  // namespace cudaprobe
