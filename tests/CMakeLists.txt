@@ -26,6 +26,7 @@ function(cudaprobe_standin name library folder)
 endfunction()
 
 cudaprobe_standin(failing_driver cuda standins ${CUDAToolkit_INCLUDE_DIRS})
+cudaprobe_standin(refusing_cupti cupti standins/cupti ${CUDAPROBE_CUPTI_INCLUDE_DIR})
 if(CUDAPROBE_NVML_INCLUDE_DIR)
   cudaprobe_standin(scripted_nvml nvidia-ml standins/nvml ${CUDAPROBE_NVML_INCLUDE_DIR})
   cudaprobe_standin(linked_nvml nvidia-ml standins/linked_nvml ${CUDAPROBE_NVML_INCLUDE_DIR})

@@ -17,6 +17,7 @@ namespace {
 struct SweepFlags {
   std::string kernel;
   bool list = false;
+  bool explain = false;
   SweepShapes shapes;
 };
 
@@ -60,7 +61,7 @@ void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, In
   if (const auto flag = file.flag_given()) {
     throw usage_error(fmt::format("{} applies to a file, and {} is a built-in kernel", *flag, flags.kernel));
   }
-  SweepOptions options{.warm_cache = flags.shapes.warm_cache};
+  SweepOptions options{.warm_cache = flags.shapes.warm_cache, .explain = flags.shapes.explain};
   for (const Formula& block : flags.shapes.blocks) {
     const Dim3 extents = for_flag("--block", [&] { return block.extents({}); });
     if (std::ranges::find(options.blocks, extents) == options.blocks.end()) options.blocks.push_back(extents);
@@ -92,7 +93,9 @@ Action add_sweep_flags(CLI::App& command, Invocation& invocation) {
               if (text != "cold" && text != "warm") throw usage_error(fmt::format("'{}' is not cold or warm", text));
               flags->shapes.warm_cache = text == "warm";
             });
+  command.add_flag("--explain", flags->explain, "Read hardware counters, and say what limits the kernel");
   return [flags, file = add_file_sweep_flags(command, invocation), &invocation] {
+    if (flags->explain) flags->shapes.explain = invocation.output.all ? Explain::every_row : Explain::winner;
     run_sweep_command(*flags, file, invocation);
   };
 }

@@ -182,6 +182,7 @@ FileSweepCommand add_file_sweep_flags(CLI::App& command, Invocation& invocation)
             flags->options.sizes = shapes.sizes;
             flags->options.launch.blocks = shapes.blocks;
             flags->options.warm_cache = shapes.warm_cache;
+            flags->options.explain = shapes.explain;
             flags->options.compile.cache = BuildCache::of_user();
             flags->options.verify = !flags->no_verify;
             run_file_sweep(*flags, invocation);

@@ -8,6 +8,7 @@
 
 #include "cmd/command.hpp"
 #include "launch_spec/formula.hpp"
+#include "probes/sweep/plan.hpp"
 
 namespace cudaprobe {
 
@@ -16,6 +17,7 @@ struct SweepShapes {
   std::vector<Shape> sizes;
   std::vector<Formula> blocks;
   bool warm_cache = false;
+  Explain explain = Explain::nothing;
 };
 
 struct FileSweepCommand {

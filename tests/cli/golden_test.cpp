@@ -85,7 +85,7 @@ INSTANTIATE_TEST_SUITE_P(Golden, GoldenReport,
                          ::testing::Values("schema-1/bench-with-telemetry", "schema-1/devices", "schema-1/memory",
                                            "doctor/h100-busy-host", "doctor/h100-init-cost-all", "patterns/divergence",
                                            "patterns/launch", "patterns/memcpy", "patterns/scaling",
-                                           "sweeps/sweep-verified"));
+                                           "sweeps/sweep-explained", "sweeps/sweep-verified"));
 
 TEST(Golden, OverlaidRuns) {
   expect_golden("overlaid.html",

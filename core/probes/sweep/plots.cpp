@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "model/format.hpp"
 #include "probes/sweep/builtin/study_advice.hpp"
+#include "probes/sweep/explain/counters.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/ranking.hpp"
 
@@ -31,14 +34,26 @@ void plot_block(const PlottedRun& run, const Result& result, std::vector<Chart>&
   }
 }
 
+// What the counters saw, which can differ from the stated work. It also adds the peaks to hold that against.
+Work counted_work(Roofs& roofs, const Result& result, const DeviceInfo& device) {
+  const auto types = arithmetic_of(result, device);
+  if (types.empty()) return result.work;
+  if (device.peaks.memory_gb_per_second > 0) roofs.peak_terabytes_per_second = *device.peaks.memory_gb_per_second / 1e3;
+  if (types.front().peak_tflops > 0) roofs.peak_teraflops[types.front().type] = *types.front().peak_tflops;
+  return {find_metric(result, "dram_bytes"), types.front().flops};
+}
+
 void place_kernel(Roofs& roofs, const PlottedRun& run, const ResultGroup& sweep) {
   const auto ranked = fastest_first(sweep.results);
   if (ranked.empty()) return;
-  const Result& best = *ranked.front();
+  const auto profiled = std::ranges::find_if(ranked, [](const Result* row) { return has_counters(*row); });
+  const Result& best = profiled == ranked.end() ? *ranked.front() : **profiled;
+  const DeviceInfo* const device = find_device(*run.report, best.device);
+  const Work work = has_counters(best) && device != nullptr ? counted_work(roofs, best, *device) : best.work;
   const double seconds = median_seconds(best).value_or(0);
-  if (best.work.bytes <= 0 || best.work.flops <= 0 || seconds <= 0) return;
-  const double intensity = *best.work.flops / *best.work.bytes;
-  const double rate = *best.work.flops / seconds / 1e12;
+  if (!(work.bytes > 0 && work.flops > 0) || seconds <= 0) return;
+  const double intensity = *work.flops / *work.bytes;
+  const double rate = *work.flops / seconds / 1e12;
   const std::string name = sweep_params(best).against.value_or(best.name);
   const std::string label = run.label.empty() ? name : fmt::format("{} ({})", name, run.label);
   const std::string tooltip = fmt::format("{}, block {}: {} TFLOP/s at {} FLOP per byte", label,

@@ -2,6 +2,8 @@
 #include "model/parse.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
 #include "probes/sweep/compile/nvrtc.hpp"
+#include "probes/sweep/explain/findings.hpp"
+#include "probes/sweep/explain/reading.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/ranking.hpp"
 #include "probes/sweep/spec/fingerprint.hpp"
@@ -32,6 +34,13 @@ std::unique_ptr<GpuWorkload> make_sweep_workload(Gpu& gpu, const Result& planned
 void serve_sweep(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
   server.on<NvrtcRequest>(compile_with_nvrtc);
   serve_user_kernels(server, gpu);
+  serve_counters(server, gpu);
+}
+
+std::vector<Finding> advise_on_sweeps(Report& report, const ResultGroup& group) {
+  std::vector<Finding> findings = conclude_sweeps(report, group);
+  std::ranges::move(explain_sweeps(report, group), std::back_inserter(findings));
+  return findings;
 }
 
 }  // namespace
@@ -48,7 +57,7 @@ Probe sweep_probe() {
                        .sensing = always(Sensing::during_kernels),
                        .search = sweep_contest,
                        .lost = lost_since,
-                       .advice = conclude_sweeps},
+                       .advice = advise_on_sweeps},
           .view = sweep_view()};
 }
 

@@ -9,6 +9,7 @@
 #include "model/text.hpp"
 #include "probes/sweep/builtin/study_advice.hpp"
 #include "probes/sweep/builtin/tile_study.hpp"
+#include "probes/sweep/explain/section.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/plots.hpp"
 #include "probes/sweep/ranking.hpp"
@@ -209,7 +210,10 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
       sections.push_back(
           sweep_section(contest, is_study(report, contest) && !is_tile_study_name(contest.results.front()->name), all));
     if (winners && (file == nullptr || !file->dry_run)) sections.push_back(*winners);
+    const auto counters = counters_section(sweep);
+    if (counters) sections.push_back(*counters);
     topics.push_back(topic_with_detail(sweep, std::move(sections), all));
+    topics.back().lists_metrics = all || !counters;
   }
   return topics;
 }

@@ -6,6 +6,7 @@
 #include "probes/sweep/builtin/kernel_table.hpp"
 #include "probes/sweep/builtin/studies.hpp"
 #include "probes/sweep/builtin/tile_study.hpp"
+#include "probes/sweep/explain/reading.hpp"
 #include "probes/sweep/occupancy.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/workload.hpp"
@@ -57,6 +58,7 @@ class BuiltinWorkload : public SweepWorkload {
   Check verify() override { return bound_.verify(); }
   OutputBytes output() const override { return bound_.output; }
   void describe(Result& result) const override { result.sweep = facts_; }
+  std::optional<double> threads_per_block() const override { return static_cast<double>(volume(bound_.launch.block)); }
 
  private:
   BoundKernel bound_;
@@ -104,7 +106,9 @@ std::unique_ptr<GpuWorkload> make_builtin_workload(Gpu& gpu, const Result& plann
 
 Measurement builtin_sweep_measurement(const std::string& kernel, const SweepOptions& options) {
   return [=](Supervisor& supervisor, const DeviceInfo& device) {
-    run_sweep(supervisor, device, plan_builtin_sweep(kernel, options, device));
+    const std::vector<Case> cases = plan_builtin_sweep(kernel, options, device);
+    run_sweep(supervisor, device, cases);
+    read_sweep_counters(supervisor, device, options.explain, cases);
   };
 }
 

@@ -62,15 +62,13 @@ Case plan_tile(const SweepSubject& subject, const Dim3& tile, int64_t splits, co
 
 std::string compare_with_choice(const std::vector<const Result*>& ranked) {
   const Result& best = *ranked.front();
-  for (const Result* row : ranked) {
-    if (!row->method.variant.value_or("").ends_with(chosen_mark)) continue;
-    if (row == &best) return " That is also what matmul's cost model picks.";
-    return fmt::format(" matmul's cost model picks {}, which {}.", configuration_label(*row),
-                       is_tied(best, *row)
-                           ? "is as fast"
-                           : fmt::format("takes {} longer", format_percent(*best.value / *row->value - 1)));
-  }
-  return "";
+  const Result* const row = cost_models_choice(ranked);
+  if (row == nullptr) return "";
+  if (row == &best) return " That is also what matmul's cost model picks.";
+  return fmt::format(" matmul's cost model picks {}, which {}.", configuration_label(*row),
+                     is_tied(best, *row)
+                         ? "is as fast"
+                         : fmt::format("takes {} longer", format_percent(*best.value / *row->value - 1)));
 }
 
 }  // namespace
@@ -146,6 +144,12 @@ BoundKernel bind_tile_study(Gpu& gpu, const Result& planned) {
   tiled->poison(gpu.stream());
   return {tiled, tiled->launch(), OutputBytes::of(problem->product()),
           [&gpu, problem] { return problem->verify(gpu); }};
+}
+
+const Result* cost_models_choice(const std::vector<const Result*>& rows) {
+  const auto chosen = std::ranges::find_if(
+      rows, [](const Result* row) { return row->method.variant.value_or("").ends_with(chosen_mark); });
+  return chosen == rows.end() ? nullptr : *chosen;
 }
 
 std::optional<Finding> conclude_tile_study(const ResultGroup& sweep) {

@@ -22,6 +22,9 @@ std::vector<Case> plan_tile_study(const std::string& name, const SweepOptions& o
 
 BoundKernel bind_tile_study(Gpu& gpu, const Result& planned);
 
+// The row that `matmul` would pick, or null.
+const Result* cost_models_choice(const std::vector<const Result*>& rows);
+
 // The fastest tile, and how the cost model's choice did.
 std::optional<Finding> conclude_tile_study(const ResultGroup& sweep);
 

@@ -137,6 +137,7 @@ SpecSweep plan_size(const FilePlan& plan, const FileSweepOptions& options, const
                   .verify = options.verify,
                   .relative_tolerance = options.relative_tolerance,
                   .doubts = find_launch_doubts(builds, options, planner.rule, problem, planned.launched),
+                  .explain = options.explain,
                   .look_further = [planner](const auto& results) { return planner.look_further(results); }};
   if (options.sizes.size() > 1) sweep.finding_prefix = fmt::format("At size {}: ", format_shape(problem.size));
   if (!rival) return sweep;

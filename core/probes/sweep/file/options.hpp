@@ -8,6 +8,7 @@
 #include "launch_spec/arguments.hpp"
 #include "launch_spec/formula.hpp"
 #include "probes/sweep/compile/compiler.hpp"
+#include "probes/sweep/plan.hpp"
 
 namespace cudaprobe {
 
@@ -26,6 +27,7 @@ struct FileSweepOptions {
   std::string path;
   std::vector<Shape> sizes;  // none for one that is assumed
   bool warm_cache = false;
+  Explain explain = Explain::nothing;
   std::optional<std::string> kernel;
   CompileOptions compile;
   std::optional<std::string> architecture;

@@ -5,6 +5,7 @@
 #include "model/format.hpp"
 #include "model/text.hpp"
 #include "probes/advice_parts.hpp"
+#include "probes/sweep/explain/reading.hpp"
 #include "probes/sweep/params.hpp"
 #include "probes/sweep/plan.hpp"
 #include "probes/sweep/spec/screening.hpp"
@@ -67,6 +68,7 @@ class SpecSweepRun {
     // A further block would not meet the spikes that these have.
     if (sweep_->look_further && trials_.reference() && !screened.has_reduction) look_further();
     time_leaders();
+    read_sweep_counters(*supervisor_, *device_, sweep_->explain, cases_, against_);
     const auto results = results_of(cases_);
     if (auto warning = suspect_short_runs(results)) add({*warning});
     if (!against_.empty() && fastest_first(results).empty()) explain_defeat(results);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "launch_spec/launch_spec.hpp"
+#include "probes/sweep/plan.hpp"
 #include "probes/sweep/spec/doubts.hpp"
 #include "run/supervisor.hpp"
 
@@ -26,6 +27,7 @@ struct SpecSweep {
   bool verify = true;
   std::optional<double> relative_tolerance;
   LaunchDoubts doubts;
+  Explain explain = Explain::nothing;
 
   // Launches in `spec` of another kernel, which gives the right output and the time to beat. Each has an `against`
   // parameter that names it.

@@ -47,6 +47,11 @@ class UserKernel::Run : public SweepWorkload {
     SweepWorkload::reset();
   }
   Batching batching() const override { return {}; }
+  std::optional<double> buffer_bytes() const override {
+    double bytes = 0;
+    for (const TrackedArray* array : arrays_) bytes += static_cast<double>(array->bytes());
+    return bytes;
+  }
 
   void run() override { cubin_->launch(order_, kernel_->arguments_); }
 

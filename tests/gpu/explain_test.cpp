@@ -1,0 +1,107 @@
+// `sweep --explain`, with the GPU's real counters.
+#include <cuda.h>
+
+#include "fixtures.hpp"
+#include "support/diagnoses.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+class SweepExplain : public WithGpu {
+ protected:
+  void SetUp() override {
+    WithGpu::SetUp();
+    if (IsSkipped() || HasFailure()) return;
+    static const std::string absence = finding_text(
+        succeed({"sweep", "vecadd", "--size", "1e6", "--block", "256", "--explain"}), "counters_unavailable");
+    if (absence.empty()) return;
+    SKIP_UNLESS_GPU_IS_REQUIRED(absence);
+  }
+
+  static Report explain(const std::string& flags) {
+    const Finished run = sweep_file(test_kernel("causes.cu"), "--explain --kernel " + flags);
+    EXPECT_EQ(run.status, 0) << run.err;
+    return run.report();
+  }
+
+  static int64_t explained_rows(const Report& report) {
+    return std::ranges::count_if(report.results, [](const Result& row) { return row.metrics.contains("dram_bytes"); });
+  }
+};
+
+TEST_F(SweepExplain, EachKernelGetsItsCauseAndNoOther) {
+  for (const auto& [flags, codes] : std::map<std::string, std::string>{
+           {"streaming --size 2^24", "memory_bound at_limit"},
+           {"strided --size 2^22 --arg in=random:32*n", "memory_bound uncoalesced headroom"},
+           {"conflicting --size 2^20", "memory_bound bank_conflicts headroom"},
+           {"diverging --size 2^20", "compute_bound divergent headroom"},
+           {"spilling --size 2^20 --arg steps=8", "memory_bound spills headroom"},
+           {"computing --size 2^22", "compute_bound at_limit"},
+           {"chasing --size 2^22 --arg in=random:67108864", "latency_bound headroom"},
+           {"striding --size 2^20 --grid 8", "latency_bound small_grid headroom"}}) {
+    const Report report = explain(flags + " --block 256");
+    EXPECT_EQ(diagnosis_codes(report), codes) << flags << compact_json(to_json(report.findings));
+  }
+}
+
+TEST_F(SweepExplain, AgainstSaysWhatChanged) {
+  const Report report = explain("padded --against conflicting --size 2^22 --block 256");
+  EXPECT_THAT(finding_text(report, "what_changed"), HasSubstr("bank conflicts go from"));
+  EXPECT_EQ(finding_text(report, "bank_conflicts"), "");
+}
+
+TEST_F(SweepExplain, EachPassStartsFromTheSameInputsAndAColdCache) {
+  const Scratch scratch;
+  // Run on its own output, it would read nothing from `in`.
+  const std::string path = scratch.write("k.cu", R"(__global__ void k(const float* in, float* data, int n) {
+        const int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n && data[i] >= 0) data[i] = -1 - in[i];
+      })");
+  const Report report = sweep_file(path, "--explain --size 2^20 --block 128,256").report();
+  ASSERT_GT(explained_rows(report), 0);
+  for (const Result& row : report.results) {
+    if (!row.metrics.contains("dram_bytes")) continue;
+    EXPECT_EQ(row.metrics.at("requested_bytes"), 12 << 20);
+    EXPECT_NEAR(row.metrics.at("dram_read_bytes") / (8 << 20), 1, 0.05);
+  }
+}
+
+TEST_F(SweepExplain, CountedWorkIsTheStatedWork) {
+  const Report report = succeed({"sweep", "triad", "--size", "2^26", "--block", "32,256,512", "--explain", "--all"});
+  EXPECT_EQ(explained_rows(report), 3);
+  for (const Result& row : report.results) {
+    EXPECT_NEAR(row.metrics.at("dram_bytes") / *row.work.bytes, 1, 0.05);
+    EXPECT_EQ(row.metrics.at("fp32_flops"), row.work.flops);
+  }
+}
+
+TEST_F(SweepExplain, ALaunchOfTwoKernelsIsNotExplainedByItsFirst) {
+  const Report report =
+      succeed({"sweep", "matmul-bf16", "--size", "512x512x8192", "--block", "128x128", "--explain", "--all"});
+  if (report.results.size() < 2) GTEST_SKIP() << "this GPU does not split that product along K";
+  for (const Result& row : report.results)
+    EXPECT_EQ(row.metrics.contains("dram_bytes"), row.id.find("split_k") == std::string::npos) << row.id;
+  EXPECT_THAT(finding_text(report, "counters_unavailable"), HasSubstr("several kernels"));
+}
+
+using SweepWithoutCounters = WithGpu;
+
+TEST_F(SweepWithoutCounters, StillFinishesAndSaysWhatToDo) {
+  // The stand-in for the driver has none of CUPTI's functions, like a CUPTI that is too old.
+  for (const auto& [library, advice] :
+       {std::pair{"standins/cupti/libcupti.so.1", "NVreg_RestrictProfilingToAdminUsers=0"},
+        {"standins/libcuda.so.1", "Install CUPTI"}}) {
+    const Scratch scratch;
+    std::filesystem::create_symlink(build_path(library),
+                                    scratch.path("libcupti.so." + std::to_string(CUDA_VERSION / 1000)));
+    const std::string search = scratch.path() + ":" + environment_variable("LD_LIBRARY_PATH").value_or("");
+    const Report report = succeed({"sweep", "vecadd", "--size", "1e6,2e6", "--block", "128,256", "--explain"},
+                                  {{"LD_LIBRARY_PATH", search}});
+    expect_all_verified(report.results, 4);
+    EXPECT_EQ(diagnosis_codes(report), "counters_unavailable");
+    EXPECT_THAT(finding_text(report, "counters_unavailable"), HasSubstr(CUDA_VERSION >= 12060 ? advice : "12.6"));
+  }
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
