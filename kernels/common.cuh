@@ -27,10 +27,7 @@ __device__ inline uint32_t shared_address(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
 }
 
-// A kernel that overlaps may start before the one ahead of it has ended, and must itself wait for that.
-enum class Overlap { none, with_previous };
-
-template <Overlap overlap = Overlap::none, class... Parameters, class... Arguments>
+template <class... Parameters, class... Arguments>
 Launch bind_kernel(void (*kernel)(Parameters...), Extents grid, Extents block, size_t shared_bytes,
                    Arguments... arguments) {
   const auto enqueue = [=](cudaStream_t stream) {
@@ -42,11 +39,6 @@ Launch bind_kernel(void (*kernel)(Parameters...), Extents grid, Extents block, s
     config.blockDim = dim3(block[0], block[1], block[2]);
     config.dynamicSmemBytes = shared_bytes;
     config.stream = stream;
-    cudaLaunchAttribute early_start{};
-    early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early_start.val.programmaticStreamSerializationAllowed = 1;
-    config.attrs = &early_start;
-    config.numAttrs = overlap == Overlap::with_previous ? 1 : 0;
     return cudaLaunchKernelEx(&config, kernel, arguments...);
   };
   return {reinterpret_cast<const void*>(kernel), grid, block, shared_bytes, enqueue};
