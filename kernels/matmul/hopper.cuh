@@ -153,8 +153,9 @@ __device__ void hold_until_here(float (&sums)[count]) {
 #define LIST_64 LIST_32 \
   ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
   ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define LIST_96 LIST_64 \
-  ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+#define LIST_72 LIST_64 ", %64, %65, %66, %67, %68, %69, %70, %71"
+#define LIST_96 LIST_72 \
+  ", %72, %73, %74, %75, %76, %77, %78, %79" \
   ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
 #define LIST_128 LIST_96 \
   ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
@@ -164,6 +165,7 @@ __device__ void hold_until_here(float (&sums)[count]) {
 #define SUMS_16 SIXTEEN(0)
 #define SUMS_32 SUMS_16, SIXTEEN(16)
 #define SUMS_64 SUMS_32, SIXTEEN(32), SIXTEEN(48)
+#define SUMS_72 SUMS_64, FOUR(64), FOUR(68)
 #define SUMS_96 SUMS_64, SIXTEEN(64), SIXTEEN(80)
 #define SUMS_128 SUMS_96, SIXTEEN(96), SIXTEEN(112)
 #define WGMMA(count, shape, a_and_b, flag, layouts) \
@@ -182,6 +184,7 @@ __device__ void hold_until_here(float (&sums)[count]) {
 MULTIPLY_ASYNC(16, "m64n32", "%16, %17", "%18")
 MULTIPLY_ASYNC(32, "m64n64", "%32, %33", "%34")
 MULTIPLY_ASYNC(64, "m64n128", "%64, %65", "%66")
+MULTIPLY_ASYNC(72, "m64n144", "%72, %73", "%74")
 MULTIPLY_ASYNC(96, "m64n192", "%96, %97", "%98")
 MULTIPLY_ASYNC(128, "m64n256", "%128, %129", "%130")
 // clang-format on

@@ -13,6 +13,8 @@ namespace cudaprobe::kernels {
 // The first tiles are computed whole. The rest would leave most SMs idle, so each of them is split along K, and its
 // parts go to `partials` in fp32 for add_partials() to finish. No block waits for another, and the order of every sum
 // is fixed.
+//
+// Or else narrower tiles, no more than fill one wave, cover what the whole ones leave. They need no second kernel.
 struct TileSchedule {
   int rows;  // of a tile
   int columns;
@@ -25,8 +27,11 @@ struct TileSchedule {
   float* partials;         // a row-major tile for each job that is not whole
   int band;                // the height in tiles of the bands in which tiles are numbered
   bool starts_next_early;  // whether the next kernel may take its SMs while this product ends
+  int backward_parity;     // of the bands that run from right to left
+  int narrow_tiles;
 
-  __host__ __device__ int split_tiles() const { return tiles_down * tiles_across - whole_tiles; }
+  __host__ __device__ int split_tiles() const { return narrow_tiles > 0 ? 0 : tiles_down * tiles_across - whole_tiles; }
+  // Without the narrow tiles.
   __host__ __device__ int jobs() const { return whole_tiles + split_tiles() * splits; }
 };
 

@@ -33,6 +33,11 @@ Launch matmul_mma(const TensorOperands& operands, int tile, const TileSchedule& 
 inline constexpr std::array<TensorTile, 9> wgmma_tiles{
     {{128, 256}, {128, 192}, {128, 128}, {128, 64}, {64, 256}, {64, 192}, {64, 128}, {64, 64}, {64, 32}}};
 
+// In 16 bits, the first of those can end in a wave of tiles this wide. Being a little over half as wide, they take in
+// one round what would fill just over half of the SMs.
+inline constexpr int wgmma_narrow_columns = 144;
+constexpr bool wgmma_can_narrow(Dtype type, int tile) { return is_16_bit(type) && tile == 0; }
+
 // A warpgroup for each 64 rows, and one that fetches.
 constexpr int wgmma_threads(int tile_rows) { return (tile_rows / 64 + 1) * 128; }
 
@@ -44,7 +49,8 @@ inline constexpr int64_t wgmma_longest_side = int64_t{1} << 30;
 struct TensorMaps {
   CUtensorMap a;
   CUtensorMap b;
-  CUtensorMap c;  // unused unless the rows of C start on 16 bytes
+  CUtensorMap c;         // unused unless the rows of C start on 16 bytes
+  CUtensorMap narrow_b;  // for narrow tiles
 };
 
 // One block, or two on neighbouring tiles. Two need the same slices of A or of B, so each fetches half for both.

@@ -27,7 +27,7 @@ __device__ inline Corner corner_of(const TileSchedule& s, int job) {
   const unsigned top = band_index * band;
   const unsigned height = min(band, s.tiles_down - top);
   const unsigned inside = tile - top * s.tiles_across;
-  const unsigned column = band_index % 2 == 0 ? inside / height : s.tiles_across - 1 - inside / height;
+  const unsigned column = band_index % 2 != s.backward_parity ? inside / height : s.tiles_across - 1 - inside / height;
   return {int64_t{top + inside % height} * s.rows, int64_t{column} * s.columns};
 }
 

@@ -19,6 +19,8 @@ constexpr int output_box_bytes = wgmma_output_box_rows * slice_bytes;
 
 template <Dtype Type, int index>
 struct Tile {
+  static constexpr bool can_narrow = wgmma_can_narrow(Type, index);
+
   static constexpr Dtype type = Type;
   static constexpr int rows = wgmma_tiles[index].rows;
   static constexpr int columns = wgmma_tiles[index].columns;
@@ -48,6 +50,8 @@ struct Task {
   // Clusters take the jobs in turn.
   __device__ int first_job() const { return blockIdx.x >> (cluster.blocks() - 1); }
   __device__ int job_stride() const { return gridDim.x >> (cluster.blocks() - 1); }
+  // After its jobs, a cluster may have one narrow tile.
+  __device__ bool has_narrow_tile() const { return first_job() < schedule.narrow_tiles; }
   // This block's place in its cluster.
   __device__ int row_in_cluster() const { return blockIdx.x & (cluster.down - 1); }
   __device__ int column_in_cluster() const { return blockIdx.x & (cluster.across - 1); }
@@ -63,6 +67,16 @@ __device__ BlockCorner block_corner(const Task& task, int job) {
   const auto [top, left] = corner_of(task.schedule, job);
   return {static_cast<int>(top) + task.row_in_cluster() * T::rows,
           static_cast<int>(left) + task.column_in_cluster() * T::columns};
+}
+
+// Whole tiles leave the left end of the last band, and more of its lower rows than of its upper ones. So narrow tiles
+// are numbered up its columns, from the left. Where one reaches into a whole tile, both write the same values.
+template <class T>
+__device__ BlockCorner narrow_corner(const Task& task) {
+  const TileSchedule& s = task.schedule;
+  const int height = (s.tiles_down - 1) % s.band + 1;
+  return {(s.tiles_down - 1 - task.first_job() % height) * s.rows + task.row_in_cluster() * T::rows,
+          task.first_job() / height * wgmma_narrow_columns};
 }
 
 // A place in the ring of stages. The producer and each consumer keep their own.
@@ -88,26 +102,31 @@ struct Ring {
 template <class T>
 __device__ void produce(const TensorMaps& maps, const Task& task, Ring<T> ring) {
   const int a_share = task.column_in_cluster() * task.a_box_rows;
-  const int b_share = task.row_in_cluster() * task.b_box_rows;
-  const int bytes = (task.a_box_rows * task.cluster.across + task.b_box_rows * task.cluster.down) * slice_bytes;
   const auto fetch = [&](uint32_t to, const CUtensorMap& map, int row, int slice, int sharers) {
     constexpr uint16_t both_blocks = 0b11;
     if (sharers == 1) return load_box(to, map, row, slice * T::depth, ring.full());
     multicast_box(to, map, row, slice * T::depth, ring.full(), both_blocks);
   };
-  for (int job = task.first_job(); job < task.schedule.jobs(); job += task.job_stride()) {
-    const auto [top, left] = block_corner<T>(task, job);
-    const auto [first, count] = slices_of(task.schedule, job);
+  const auto fetch_tile = [&](BlockCorner corner, SliceRange range, const CUtensorMap& b, int b_box_rows) {
+    const int b_share = task.row_in_cluster() * b_box_rows;
+    const int bytes = (task.a_box_rows * task.cluster.across + b_box_rows * task.cluster.down) * slice_bytes;
     // The consumers wait for what this thread fetches, so they touch no memory sooner either.
     wait_for_previous_kernel();
 #pragma unroll 1
-    for (int slice = first; slice < first + count; ++slice, ring.advance()) {
+    for (int slice = range.first; slice < range.first + range.count; ++slice, ring.advance()) {
       // On the first lap, the phase before the first counts as ended.
       wait_for_phase(ring.empty(), ring.parity ^ 1);
       arrive_expecting(ring.full(), bytes);
-      fetch(ring.a() + a_share * slice_bytes, maps.a, top + a_share, slice, task.cluster.across);
-      fetch(ring.b() + b_share * slice_bytes, maps.b, left + b_share, slice, task.cluster.down);
+      fetch(ring.a() + a_share * slice_bytes, maps.a, corner.top + a_share, slice, task.cluster.across);
+      fetch(ring.b() + b_share * slice_bytes, b, corner.left + b_share, slice, task.cluster.down);
     }
+  };
+  for (int job = task.first_job(); job < task.schedule.jobs(); job += task.job_stride()) {
+    fetch_tile(block_corner<T>(task, job), slices_of(task.schedule, job), maps.b, task.b_box_rows);
+  }
+  if (T::can_narrow && task.has_narrow_tile()) {
+    fetch_tile(narrow_corner<T>(task), {0, task.schedule.slices}, maps.narrow_b,
+               wgmma_narrow_columns / task.cluster.down);
   }
   if (task.cluster.blocks() == 1) return;
   // A block's barriers must outlive its partner's last arrival.
@@ -116,25 +135,34 @@ __device__ void produce(const TensorMaps& maps, const Task& task, Ring<T> ring) 
 
 // A warp's 16 rows of a finished tile. Rounded, they take half the registers, so they can wait there while the next
 // tile starts and the tensor cores never idle for a store.
-template <class T>
+template <Dtype type, int tile_columns>
 struct FinishedRows {
+  static constexpr int boxes = blocks_for(tile_columns, output_box_columns);
+
   uint32_t outboxes;
   bool unsent = false;
   BlockCorner corner;
-  uint32_t pairs[T::sums / 2];
+  uint32_t pairs[tile_columns / 4];
+
+  __device__ void round(const float (&sums)[tile_columns / 2]) {
+#pragma unroll
+    for (int i = 0; i < tile_columns / 4; ++i) pairs[i] = pack_pair<type>(sums[2 * i], sums[2 * i + 1]);
+  }
 
   // Sends 64 columns to C, through one of the warp's outboxes.
   __device__ void send(int box, const CUtensorMap& map, const Task& task) const {
-    constexpr int columns = T::columns < output_box_columns ? T::columns : output_box_columns;
+    constexpr int columns = tile_columns < output_box_columns ? tile_columns : output_box_columns;
     const int lane = threadIdx.x % 32;
     const uint32_t outbox = outboxes + box % 2 * output_box_bytes;
-    const int left = corner.left + box * columns;
+    // A last box that would reach past the tile overlaps the one before it instead.
+    const int first = min(box * columns, tile_columns - columns);
+    const int left = corner.left + first;
     // With an odd number of boxes, the first follows the last in the same outbox.
-    if (lane == 0) box == 0 && T::output_boxes % 2 == 1 ? wait_for_stores<0>() : wait_for_stores<1>();
+    if (lane == 0) box == 0 && boxes % 2 == 1 ? wait_for_stores<0>() : wait_for_stores<1>();
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < columns / 16; ++i) {
-      store_matrices(outbox + swizzled_offset(lane % 16, 2 * i + lane / 16), &pairs[box * 16 + i * 4]);
+      store_matrices(outbox + swizzled_offset(lane % 16, 2 * i + lane / 16), &pairs[first / 4 + i * 4]);
     }
     if (columns == output_box_columns && task.n % 8 == 0) {
       publish_shared_writes();
@@ -165,7 +193,7 @@ struct FinishedRows {
 
   __device__ void send_all(const CUtensorMap& map, const Task& task) {
 #pragma unroll
-    for (int box = 0; box < T::output_boxes; ++box) send(box, map, task);
+    for (int box = 0; box < boxes; ++box) send(box, map, task);
     unsent = false;
   }
 };
@@ -188,7 +216,8 @@ __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, in
   const int lane = threadIdx.x % 32;
   const uint32_t own_rows = warp / 4 * 64 * slice_bytes;
   float sums[T::sums];
-  FinishedRows<T> finished{ring.shared + T::outboxes_at + warp * (T::output_boxes > 1 ? 2 : 1) * output_box_bytes};
+  FinishedRows<T::type, T::columns> finished{ring.shared + T::outboxes_at +
+                                             warp * (T::output_boxes > 1 ? 2 : 1) * output_box_bytes};
 
   // Each producer of the cluster writes to this block's stage, so each is told.
   const auto release = [&](uint32_t empty) {
@@ -196,15 +225,36 @@ __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, in
   };
   // Starts one slice, and waits only for the slice before.
   uint32_t in_use = 0;
-  const auto multiply_slice = [&](bool first) {
+  const auto multiply_slice = [&](auto& into, bool first) {
     wait_for_phase(ring.full(), ring.parity);
-    start_slice<T::type>(sums, ring.a() + own_rows, ring.b(), !first);
+    start_slice<T::type>(into, ring.a() + own_rows, ring.b(), !first);
     if (!first) {
       wait_for_multiplies<1>();
       release(in_use);
     }
     in_use = ring.empty();
     ring.advance();
+  };
+  // The last tile leaves during the first slices of this one. `meanwhile` runs after that.
+  const auto multiply_tile = [&](auto& into, int slices, const auto& meanwhile) {
+#pragma unroll
+    for (int slice = 0; slice < T::output_boxes; ++slice) {
+      if (slice == 0 || slice < slices) multiply_slice(into, slice == 0);
+      if (finished.unsent) finished.send(slice, c, task);
+    }
+    meanwhile();
+#pragma unroll 1
+    for (int slice = T::output_boxes; slice < slices; ++slice) {
+      // Near a tile's end the second warpgroup drops a slice behind, so that each has work on the tensor cores while
+      // the other rounds its sums. With more slices than stages, the first cannot get a whole tile ahead.
+      const bool staggers = T::consumer_warps > 4 && slices > ring.stages && slices - 2 >= T::output_boxes;
+      if (staggers && warp >= 4 && slice == slices - 2) wait_for_other_warpgroup();
+      multiply_slice(into, false);
+      if (staggers && warp < 4 && slice == slices - 1) signal_other_warpgroup();
+    }
+    wait_for_multiplies<0>();
+    release(in_use);
+    hold_until_here(into);
   };
   // The tensor cores keep only some 14 bits of a sum in fp8, so each slice's are added up apart and moved to fp32.
   // Meanwhile the other warpgroup has the tensor cores. Registers have room for half of the widest tile at a time.
@@ -238,24 +288,7 @@ __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, in
 #pragma unroll 1
       for (int slice = 0; slice < slices; ++slice) multiply_and_promote_slice();
     } else {
-#pragma unroll
-      for (int slice = 0; slice < T::output_boxes; ++slice) {
-        if (slice == 0 || slice < slices) multiply_slice(slice == 0);
-        if (finished.unsent) finished.send(slice, c, task);
-      }
-      find_corner();
-#pragma unroll 1
-      for (int slice = T::output_boxes; slice < slices; ++slice) {
-        // Near a tile's end the second warpgroup drops a slice behind, so that each has work on the tensor cores while
-        // the other rounds its sums. With more slices than stages, the first cannot get a whole tile ahead.
-        const bool staggers = T::consumer_warps > 4 && slices > ring.stages && slices - 2 >= T::output_boxes;
-        if (staggers && warp >= 4 && slice == slices - 2) wait_for_other_warpgroup();
-        multiply_slice(false);
-        if (staggers && warp < 4 && slice == slices - 1) signal_other_warpgroup();
-      }
-      wait_for_multiplies<0>();
-      release(in_use);
-      hold_until_here(sums);
+      multiply_tile(sums, slices, find_corner);
     }
 
     finished.unsent = job < task.schedule.whole_tiles;
@@ -265,10 +298,22 @@ __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, in
       store_partial_rows(sums, partial_of(task.schedule, job) + row * pitch + task.column_in_cluster() * T::columns,
                          pitch, task.m - finished.corner.top);
     }
-#pragma unroll
-    for (int i = 0; i < T::sums / 2; ++i) finished.pairs[i] = pack_pair<T::type>(sums[2 * i], sums[2 * i + 1]);
+    finished.round(sums);
     // In fp8 the short sums need those registers.
     if (T::type == Dtype::fp8 && finished.unsent) finished.send_all(c, task);
+  }
+  if constexpr (T::can_narrow) {
+    if (task.has_narrow_tile()) {
+      float narrow_sums[wgmma_narrow_columns / 2];
+      FinishedRows<T::type, wgmma_narrow_columns> narrow{finished.outboxes};
+      multiply_tile(narrow_sums, task.schedule.slices, [&] {
+        finished.unsent = false;
+        narrow.corner = narrow_corner<T>(task);
+        narrow.corner.top += warp * wgmma_output_box_rows;
+      });
+      narrow.round(narrow_sums);
+      narrow.send_all(c, task);
+    }
   }
   if (T::type != Dtype::fp8 && finished.unsent) finished.send_all(c, task);
   if (lane == 0) wait_for_stores<0>();
@@ -293,6 +338,7 @@ __global__ void __launch_bounds__(T::threads, 1)
     prefetch_map(maps.a);
     prefetch_map(maps.b);
     if (task.n % 8 == 0) prefetch_map(maps.c);
+    if (T::can_narrow && task.has_narrow_tile()) prefetch_map(maps.narrow_b);
   }
   __syncthreads();
   if (task.cluster.blocks() > 1) sync_cluster();

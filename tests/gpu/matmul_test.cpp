@@ -31,21 +31,25 @@ class SmallRunsOfTilings : public OnGpu {
     // Rows that start on 16 bytes with more slices than stages, rows that do not, and fewer rows than any tile has.
     const int64_t long_k = kernel == TiledKernel::ffma ? 76 : 1120;
     for (const auto& [m, n, k] : {Dim3{300, 648, long_k}, Dim3{259, 263, 133}, Dim3{5, 3, 201}}) {
-      const auto problem = MatmulProblem::shared(gpu(), m, n, k, type);
       const Product product{m, n, k, type};
       std::set<std::tuple<int, int, int, bool>> kinds;
       for (const Tiling& tiling : candidate_tilings(kernel, product, small)) {
-        if (!kinds.emplace(tiling.tile, tiling.cluster.down, tiling.cluster.across, tiling.splits > 1).second) continue;
-        const TiledProduct tiled(small, problem->tensor_operands(), tiling);
-        tiled.poison(gpu().stream());
-        CUDA_CHECK(cudaMemsetAsync(problem->product().data(), 0xFF, problem->product().bytes(), gpu().stream()));
-        gpu().enqueue(tiled.launch());
-        const Check check = problem->verify(gpu());
-        EXPECT_EQ(check.verified, true) << describe_tiling(tiling, product, small) << " at " << m << ": "
-                                        << check.reason;
+        if (kinds.emplace(tiling.tile, tiling.cluster.down, tiling.cluster.across, tiling.splits > 1).second)
+          expect_right(tiling, product, small);
       }
       EXPECT_GT(kinds.size(), tile_count(kernel));
     }
+  }
+
+  void expect_right(const Tiling& tiling, const Product& product, const DeviceInfo& planned_for) {
+    const auto problem = MatmulProblem::shared(gpu(), product.m, product.n, product.k, product.type);
+    const TiledProduct tiled(planned_for, problem->tensor_operands(), tiling);
+    tiled.poison(gpu().stream());
+    CUDA_CHECK(cudaMemsetAsync(problem->product().data(), 0xFF, problem->product().bytes(), gpu().stream()));
+    gpu().enqueue(tiled.launch());
+    const Check check = problem->verify(gpu());
+    EXPECT_EQ(check.verified, true) << describe_tiling(tiling, product, planned_for) << " at " << product.m << "x"
+                                    << product.n << ": " << check.reason;
   }
 };
 
@@ -55,6 +59,22 @@ TEST_F(SmallRunsOfTilings, MmaInFp16) { expect_every_tiling_right(TiledKernel::m
 TEST_F(SmallRunsOfTilings, WgmmaInBf16) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::bf16); }
 TEST_F(SmallRunsOfTilings, WgmmaInFp16) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::fp16); }
 TEST_F(SmallRunsOfTilings, WgmmaInFp8) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::fp8); }
+
+TEST_F(SmallRunsOfTilings, WgmmaWithANarrowLastWave) {
+  if (sm_version(device()) != 90) GTEST_SKIP() << "needs compute capability 9.0";
+  DeviceInfo small = device();
+  small.sm_count = 8;
+  // More slices than stages; rows of C that do not start on 16 bytes; two bands, and one slice; C narrower than a tile.
+  for (const auto& [m, n, k] : {Dim3{300, 648, 1120}, Dim3{300, 651, 133}, Dim3{2300, 200, 40}, Dim3{1200, 100, 200}}) {
+    for (const Dtype type : {Dtype::bf16, Dtype::fp16}) {
+      const Product product{m, n, k, type};
+      std::vector<Tiling> tilings = candidate_tilings(TiledKernel::wgmma, product, small);
+      std::erase_if(tilings, [](const Tiling& tiling) { return !tiling.narrows; });
+      EXPECT_THAT(tilings, Not(IsEmpty())) << m << "x" << n;
+      for (const Tiling& tiling : tilings) expect_right(tiling, product, small);
+    }
+  }
+}
 
 TEST_F(SmallRuns, EveryMatmulIsVerified) {
   const MatmulOptions options{

@@ -106,6 +106,28 @@ TEST(CostModel, FitsTheTilingToTheShape) {
   EXPECT_NE(tuned_variant("fp32", {INT64_MAX, 1, INT64_MAX}), "none");
 }
 
+TEST(CostModel, NarrowsALastWaveThatWouldBeHalfEmpty) {
+  EXPECT_EQ(tuned_variant("bf16", {8192, 8192, 8192}), "wgmma 128x256, cluster 2x1, last wave 128x144");
+  EXPECT_THAT(tuned_variant("fp8", {8192, 8192, 8192}), Not(HasSubstr("last wave")));
+}
+
+TEST(TileSchedule, CountsTheNarrowTilesThatCoverWhatIsLeft) {
+  const Tiling pairs{.kernel = TiledKernel::wgmma, .cluster = {.down = 2}, .narrows = true};
+  const auto count = [&](int64_t tiles_down, int64_t tiles_across) {
+    return count_narrow_tiles(pairs, {256 * tiles_down, 256 * tiles_across, 64, kernels::Dtype::bf16},
+                              with_capability("9.0"));
+  };
+  // 34 are left, as six rows of 1024 columns and two of 1280.
+  EXPECT_EQ(count(32, 32), 6 * 8 + 2 * 9);
+  // One row of 256 columns.
+  EXPECT_EQ(count(1, 67), 2);
+  // Too many for a wave, none left, no full wave before them, and more than the last band holds.
+  EXPECT_FALSE(count(16, 16));
+  EXPECT_FALSE(count(6, 11));
+  EXPECT_FALSE(count(2, 2));
+  EXPECT_FALSE(count(25, 3));
+}
+
 TEST(TileSchedule, CoversTheProductAndLeavesNoPartEmpty) {
   DeviceInfo device = with_capability("9.0");
   for (const int64_t sm_count : {1, 7, 132}) {

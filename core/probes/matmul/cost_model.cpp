@@ -33,6 +33,10 @@ constexpr Costs mma_costs{25.9e-3, 0.703, 0.592, 308, 0.078, 0, 1.26, 313, 0.088
 constexpr Costs wgmma_costs{14.1e-3, 0.29, 0.26, 84.6, 0.255, 0, 3.54, 283, 0.0407, 0, 1050, 1970, 0.263};
 
 constexpr double launch_nanoseconds = 2000;
+// A wave of narrow tiles, as a share of one of whole tiles.
+constexpr double narrow_share = 0.6;
+// A cluster reads less from L2, which leaves more power for the clock.
+constexpr double cluster_gain = 0.003;
 
 // Things that overlap take a little longer than the slowest of them.
 double overlapped(double a, double b, double c) {
@@ -55,7 +59,7 @@ double estimate_seconds(const Tiling& tiling, const Product& product, const Devi
   const TileFacts tile = tile_facts(tiling, product.type, device);
   const Waves waves = count_waves(tiling, product, device);
   const int64_t split_tiles = tiling.splits > 1 ? waves.left_over() : 0;
-  const double whole_jobs = real(waves.tiles() - split_tiles);
+  const double whole_jobs = real(waves.tiles() - (tiling.narrows ? waves.left_over() : split_tiles));
   const double split_jobs = real(split_tiles * tiling.splits);
   const double rows = real(std::min(tile.rows, product.m));
   const double columns = real(std::min(tile.columns, product.n));
@@ -86,7 +90,10 @@ double estimate_seconds(const Tiling& tiling, const Product& product, const Devi
   };
   double nanoseconds = launch_nanoseconds + busiest_sm(whole_jobs, waves.slices) +
                        busiest_sm(split_jobs, divide_up(waves.slices, tiling.splits));
-  if (tiling.cluster.blocks() > 1) nanoseconds += costs.cluster;
+  if (tiling.narrows) {
+    nanoseconds += narrow_share * busiest_sm(real(count_narrow_tiles(tiling, product, device).value()), waves.slices);
+  }
+  if (tiling.cluster.blocks() > 1) nanoseconds = nanoseconds * (1 - cluster_gain) + costs.cluster;
   if (split_jobs > 0) nanoseconds += costs.split + costs.per_partial * split_jobs * rows * columns / real(waves.width);
   return nanoseconds / 1e9;
 }

@@ -32,6 +32,8 @@ kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& p, const Til
   encode_tensor_map(maps.a, p.a, p.type, p.m, p.k, kernels::wgmma_input_box_rows(rows, tiling.cluster.across, p.m));
   encode_tensor_map(maps.b, p.b, p.type, p.n, p.k, kernels::wgmma_input_box_rows(columns, tiling.cluster.down, p.n));
   if (p.n % 8 == 0) encode_tensor_map(maps.c, p.c, product_type(p.type), p.m, p.n, kernels::wgmma_output_box_rows);
+  if (tiling.narrows)
+    encode_tensor_map(maps.narrow_b, p.b, p.type, p.n, p.k, kernels::wgmma_narrow_columns / tiling.cluster.down);
   return maps;
 }
 

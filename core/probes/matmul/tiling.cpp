@@ -13,6 +13,8 @@ namespace {
 using kernels::Cluster;
 using kernels::Dtype;
 
+int band_height(const Tiling& tiling) { return 16 / tiling.cluster.down; }
+
 // Those that fill half a wave, one or a few with the parts of the tiles that are left over, and halves and thirds.
 std::set<int64_t> candidate_splits(const Waves& waves) {
   std::set<int64_t> splits{1};
@@ -83,6 +85,24 @@ Waves count_waves(const Tiling& tiling, const Product& product, const DeviceInfo
           width * tile.blocks_per_sm};
 }
 
+std::optional<int64_t> count_narrow_tiles(const Tiling& tiling, const Product& product, const DeviceInfo& device) {
+  if (tiling.kernel != TiledKernel::wgmma || !kernels::wgmma_can_narrow(product.type, tiling.tile)) return std::nullopt;
+  const Waves waves = count_waves(tiling, product, device);
+  const int64_t height = (waves.tiles_down - 1) % band_height(tiling) + 1;
+  const int64_t left_over = waves.left_over();
+  const bool in_last_band = left_over > 0 && left_over < waves.tiles() && left_over <= height * waves.tiles_across;
+  if (tiling.cluster.across > 1 || !in_last_band) return std::nullopt;
+  const auto across = [&](int64_t tiles) {
+    return divide_up(std::min(product.n, tiles * tile_facts(tiling, product.type, device).columns),
+                     kernels::wgmma_narrow_columns);
+  };
+  // The lowest rows of the band have one more tile left than the others.
+  const int64_t longer_rows = left_over % height;
+  int64_t count = across(left_over / height) * height;
+  if (longer_rows > 0) count = std::max(count, (across(left_over / height + 1) - 1) * height + longer_rows);
+  return count <= waves.width ? std::optional(count) : std::nullopt;
+}
+
 std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device) {
   std::vector<Tiling> tilings;
   const auto tiles = static_cast<int>(tile_count(kernel));
@@ -95,6 +115,8 @@ std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product
       for (const int64_t splits : candidate_splits(count_waves({kernel, tile, cluster}, product, device))) {
         tilings.push_back({kernel, tile, cluster, splits});
       }
+      const Tiling narrowing{.kernel = kernel, .tile = tile, .cluster = cluster, .narrows = true};
+      if (count_narrow_tiles(narrowing, product, device)) tilings.push_back(narrowing);
     }
   }
   return tilings;
@@ -103,19 +125,22 @@ std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product
 kernels::TileSchedule make_schedule(const Tiling& tiling, const Product& product, const DeviceInfo& device) {
   const TileFacts tile = tile_facts(tiling, product.type, device);
   const Waves waves = count_waves(tiling, product, device);
-  constexpr int band_tiles = 16;
+  const int band = band_height(tiling);
   const int64_t slices_per_split = divide_up(waves.slices, tiling.splits);
-  const auto narrow = [](int64_t count) { return static_cast<int>(count); };
-  return {.rows = narrow(tile.rows * tiling.cluster.down),
-          .columns = narrow(tile.columns * tiling.cluster.across),
-          .tiles_down = narrow(waves.tiles_down),
-          .tiles_across = narrow(waves.tiles_across),
-          .slices = narrow(waves.slices),
-          .whole_tiles = narrow(waves.tiles() - (tiling.splits > 1 ? waves.left_over() : 0)),
-          .splits = narrow(divide_up(waves.slices, slices_per_split)),
-          .slices_per_split = narrow(slices_per_split),
-          .band = band_tiles / tiling.cluster.down,
-          .starts_next_early = starts_next_early(tiling, tile, waves)};
+  const auto to_int = [](int64_t count) { return static_cast<int>(count); };
+  return {.rows = to_int(tile.rows * tiling.cluster.down),
+          .columns = to_int(tile.columns * tiling.cluster.across),
+          .tiles_down = to_int(waves.tiles_down),
+          .tiles_across = to_int(waves.tiles_across),
+          .slices = to_int(waves.slices),
+          .whole_tiles = to_int(waves.tiles() - (tiling.splits > 1 || tiling.narrows ? waves.left_over() : 0)),
+          .splits = to_int(divide_up(waves.slices, slices_per_split)),
+          .slices_per_split = to_int(slices_per_split),
+          .band = band,
+          .starts_next_early = starts_next_early(tiling, tile, waves),
+          // Narrow tiles need the last band to end on the left.
+          .backward_parity = tiling.narrows ? to_int((waves.tiles_down - 1) / band % 2) : 1,
+          .narrow_tiles = tiling.narrows ? to_int(count_narrow_tiles(tiling, product, device).value()) : 0};
 }
 
 std::optional<int64_t> padded_pitch_bytes(const Product& product) {
@@ -131,6 +156,7 @@ std::string describe_tiling(const Tiling& tiling, const Product& product, const 
   std::string text = fmt::format("{} {}x{}", name_of(tiling.kernel), tile.rows, tile.columns);
   if (tiling.cluster.blocks() > 1) text += fmt::format(", cluster {}x{}", tiling.cluster.down, tiling.cluster.across);
   if (tiling.splits > 1) text += fmt::format(", split-K {}", tiling.splits);
+  if (tiling.narrows) text += fmt::format(", last wave {}x{}", tile.rows, kernels::wgmma_narrow_columns);
   if (padded_pitch_bytes(product)) text += ", padded";
   return text;
 }

@@ -40,7 +40,8 @@ struct Tiling {
   TiledKernel kernel;
   int tile = 0;  // an index into the kernel's tiles
   kernels::Cluster cluster;
-  int64_t splits = 1;  // along K, of the tiles that are left over after the last full wave
+  int64_t splits = 1;    // along K, of the tiles that are left over after the last full wave
+  bool narrows = false;  // those into one wave of narrower tiles instead
 };
 
 size_t tile_count(TiledKernel kernel);
@@ -60,7 +61,10 @@ struct Waves {
 
 Waves count_waves(const Tiling& tiling, const Product& product, const DeviceInfo& device);
 
-// Every tile, with each cluster and split that could be the fastest.
+// How many narrow tiles cover those that are left over. Nothing where one wave of them cannot.
+std::optional<int64_t> count_narrow_tiles(const Tiling& tiling, const Product& product, const DeviceInfo& device);
+
+// Every tile, with each cluster and last wave that could be the fastest.
 std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device);
 
 // Without its partials. Requires a product that fits in memory.
