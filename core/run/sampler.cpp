@@ -84,7 +84,7 @@ int64_t choose_batch(Workload& workload, double sample_seconds) {
   const int64_t most_runs = workload.batching().most_runs;
   int64_t runs = 1;
   // In steps, because a lone run's time is mostly overhead.
-  while (runs < most_runs) {
+  while (runs < most_runs && sample_seconds > 0) {
     const double seconds = time_runs(workload, workload.stopwatch(), runs);
     if (seconds >= sample_seconds) break;
     const double needed = static_cast<double>(runs) * sample_seconds / std::max(seconds, 1e-9);

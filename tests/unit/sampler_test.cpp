@@ -80,6 +80,12 @@ TEST_F(Sampling, TakesThreeSamplesOfSlowWorkAndLeavesOutTheFirstRun) {
   EXPECT_THAT(sample_all({&slow})[0].seconds, ElementsAre(1, 1, 1));
 }
 
+TEST_F(Sampling, WithoutWarmUpOrBatchesOnlyTheCheckedRunComesFirst) {
+  ScriptedWorkload slow(clock, {100, 1, 2, 3});
+  slow.most_runs = 32;
+  EXPECT_THAT(sample_all({&slow}, {.warmup_seconds = 0, .sample_seconds = 0})[0].seconds, ElementsAre(1, 2, 3));
+}
+
 TEST_F(Sampling, BatchesShortWorkAndReportsItPerOperation) {
   ScriptedWorkload brief(clock, {1e-6});
   brief.most_runs = 32;

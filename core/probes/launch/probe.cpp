@@ -17,7 +17,14 @@ Plan plan_every_launch(const DeviceInfo& device) {
 
 Measurement launch_for_bench(Depth depth) {
   return planned_measurement([depth](const DeviceInfo& device) {
-    return depth == Depth::everything ? plan_every_launch(device) : plan_launch();
+    Plan plan = depth == Depth::everything ? plan_every_launch(device) : plan_launch();
+    if (depth != Depth::shortened) return plan;
+    // Launches differ more between processes than between samples, so a few of those do.
+    for (CaseGroup& group : plan) {
+      for (Case& one : group)
+        one.budget = {.warmup_seconds = 0.01, .sample_seconds = one.budget.sample_seconds, .min_seconds = 0.02};
+    }
+    return plan;
   });
 }
 

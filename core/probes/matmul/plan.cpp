@@ -49,11 +49,12 @@ std::optional<std::string> why_no_matmul(const std::string& kernel, const Produc
 Budget matmul_budget(const std::string& kernel, const Product& product) {
   // Tensor cores reach the power limit, and the clock takes this long to settle there.
   Budget budget{.warmup_seconds = 0.05, .sample_seconds = 0.002, .min_seconds = 0.1, .max_seconds = 0.4};
-  if (product.type == Dtype::fp32) budget.min_seconds = 0.05;
+  if (product.type == Dtype::fp32) budget.min_seconds = 0.02;
   if (!is_plain_kernel(kernel)) return budget;
-  // The plain kernels are steady, and at the usual sizes the runs before the first sample are warm-up enough.
+  // The plain kernels are steady, and at the usual sizes the run that is verified first is warm-up enough.
   const bool slow = MatmulProblem::flops(product.m, product.n, product.k) > 1e11;
   budget.warmup_seconds = slow ? 0 : 0.02;
+  if (slow) budget.sample_seconds = 0;
   budget.min_seconds = 0.02;
   return budget;
 }
