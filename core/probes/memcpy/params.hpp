@@ -25,4 +25,9 @@ inline MemcpyParams memcpy_params(const Result& result) { return params_as<Memcp
 
 inline bool is_copy(const Result& result) { return result.probe == "memcpy"; }
 
+// A copy in some direction, as against a row of a pattern.
+inline bool is_transfer(const Result& result) {
+  return result.name.starts_with("h2d") || result.name.starts_with("d2");
+}
+
 }  // namespace cudaprobe

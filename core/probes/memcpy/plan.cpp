@@ -1,6 +1,10 @@
 #include "probes/memcpy/plan.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <map>
+#include <ranges>
 
 #include "model/error.hpp"
 #include "probes/memcpy/params.hpp"
@@ -87,11 +91,17 @@ Case plan_transfer(const Route& route, int64_t bytes, const DeviceInfo& device) 
   }
   if (auto reason = why_unsupported(route, device)) set_failure(result, Status::skipped, std::move(*reason));
 
-  if (bytes < (int64_t{128} << 20)) return {result, {.min_seconds = 0.005, .max_seconds = 0.025}};
+  const bool by_host = route.memory == "pageable" || route.memory.starts_with("managed");
+  Budget budget{.min_seconds = 0.005, .max_seconds = 0.025};
   // The largest sizes give the figures that people quote. A link drifts, so pinned copies get the most time. What the
   // host copies or migrates differs more between processes than between samples, and more of those would not help.
-  const bool by_host = route.memory == "pageable" || route.memory.starts_with("managed");
-  return {result, by_host ? Budget{.max_seconds = 0.08} : Budget{.min_seconds = 0.08, .max_seconds = 0.25}};
+  if (bytes >= (128 << 20)) {
+    budget =
+        by_host ? Budget{.max_seconds = 0.05} : Budget{.min_seconds = within_device ? 0.04 : 0.08, .max_seconds = 0.25};
+  }
+  // One such copy outlasts a sample and a warm-up, so the run that is verified first serves as the latter.
+  if (by_host && bytes >= (64 << 20)) budget.warmup_seconds = budget.sample_seconds = 0;
+  return {result, budget};
 }
 
 }  // namespace
@@ -136,8 +146,45 @@ Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device) {
   return plan;
 }
 
+std::string allocation_for(const std::string& memory) {
+  return memory == "mapped" ? "pinned" : memory == "managed-prefetch" ? "managed" : memory;
+}
+
+Plan in_order_of_buffers(const Plan& plan) {
+  std::map<std::string, size_t> first_use;
+  std::multimap<size_t, CaseGroup> ordered;
+  for (const CaseGroup& group : plan) {
+    const Result& result = group.front().result;
+    const MemcpyParams params = memcpy_params(result);
+    const std::string buffer =
+        is_transfer(result) ? fmt::format("{} {}", allocation_for(*params.memory), *params.bytes) : result.id;
+    ordered.emplace(first_use.emplace(buffer, ordered.size()).first->second, group);
+  }
+  const auto groups = std::views::values(ordered);
+  return {groups.begin(), groups.end()};
+}
+
 Measurement memcpy_measurement(const MemcpyOptions& options) {
-  return planned_measurement([options](const DeviceInfo& device) { return plan_memcpy(options, device); });
+  return [options](Supervisor& supervisor, const DeviceInfo& device) {
+    const Plan plan = plan_memcpy(options, device);
+    std::map<std::string, size_t> places;
+    for (const CaseGroup& group : plan) {
+      for (const Case& planned : group) places.emplace(planned.result.id, places.size());
+    }
+    std::vector<Result>& results = supervisor.report().results;
+    const auto earlier = std::ssize(results);
+    const auto put_in_planned_order = [&] {
+      std::ranges::sort(results.begin() + earlier, results.end(), {},
+                        [&](const Result& one) { return places.at(one.id); });
+    };
+    try {
+      supervisor.run(device, in_order_of_buffers(plan));
+    } catch (const Error&) {
+      put_in_planned_order();
+      throw;
+    }
+    put_in_planned_order();
+  };
 }
 
 }  // namespace cudaprobe

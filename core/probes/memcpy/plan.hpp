@@ -32,6 +32,13 @@ Plan plan_memcpy(const MemcpyOptions& options, const DeviceInfo& device);
 Plan plan_memcpy_pattern(const std::string& pattern, const DeviceInfo& device);
 Case plan_allocation(const std::string& memory, int64_t bytes, const DeviceInfo& device);
 
+// How the buffer for a kind of memory is allocated: `mapped` uses a pinned one, and `managed-prefetch` a managed one.
+std::string allocation_for(const std::string& memory);
+
+// Allocating a large buffer takes about as long as measuring its copy. So the cases that can use the same one are
+// brought together, and the worker keeps it from each to the next.
+Plan in_order_of_buffers(const Plan& plan);
+
 Measurement memcpy_measurement(const MemcpyOptions& options);
 
 }  // namespace cudaprobe

@@ -1,10 +1,12 @@
 // One run of bytes from one place to another, by each kind of memory.
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>
 
 #include "kernels/data.hpp"
 #include "probes/memcpy/params.hpp"
+#include "probes/memcpy/plan.hpp"
 #include "probes/memcpy/workloads/payload.hpp"
 #include "probes/memcpy/workloads/workloads.hpp"
 
@@ -50,8 +52,9 @@ class KernelCopy : public PayloadCopy {
 // Timed while a second stream makes as many copies the other way. Those are verified too.
 class DuplexCopy : public ExplicitCopy {
  public:
-  DuplexCopy(Gpu& gpu, int64_t bytes, bool to_device)
-      : ExplicitCopy(gpu, Buffer::pinned(bytes), to_device), opposite_(gpu, Buffer::pinned(bytes), !to_device) {}
+  DuplexCopy(Gpu& gpu, const std::shared_ptr<const Buffer>& pinned, bool to_device)
+      : ExplicitCopy(gpu, pinned, to_device),
+        opposite_(gpu, std::make_shared<Buffer>(Buffer::pinned(pinned->bytes())), !to_device) {}
 
   void poison() override {
     reset();
@@ -90,9 +93,9 @@ class DuplexCopy : public ExplicitCopy {
 // Managed pages moving to the other side, by prefetch or as they are touched.
 class Migration : public GpuWorkload {
  public:
-  Migration(Gpu& gpu, int64_t bytes, bool to_device, bool by_faults)
-      : GpuWorkload(gpu), pages_(Buffer::managed(bytes)), to_device_(to_device), by_faults_(by_faults) {
-    if (to_device && by_faults) kernel_copy_ = Buffer::device(bytes);
+  Migration(Gpu& gpu, std::shared_ptr<const Buffer> pages, bool to_device, bool by_faults)
+      : GpuWorkload(gpu), pages_(std::move(pages)), to_device_(to_device), by_faults_(by_faults) {
+    if (to_device && by_faults) kernel_copy_ = Buffer::device(pages_->bytes());
   }
 
   // The pages are both source and result, so there is nothing to spoil but the kernel's copy. They are written
@@ -100,7 +103,7 @@ class Migration : public GpuWorkload {
   void poison() override {
     if (kernel_copy_.bytes() > 0) GpuWorkload::poison();
     prefetch(/*to_device=*/true);
-    gpu().enqueue(kernels::fill_pattern(pages_.data(), pages_.bytes(), payload_seed));
+    gpu().enqueue(kernels::fill_pattern(pages_->data(), pages_->bytes(), payload_seed));
   }
 
   // Without this, every run but the first would find the pages already there.
@@ -113,7 +116,7 @@ class Migration : public GpuWorkload {
     if (!by_faults_) {
       prefetch(to_device_);
     } else if (to_device_) {
-      gpu().enqueue(kernels::copy_bytes(kernel_copy_.data(), pages_.data(), pages_.bytes()));
+      gpu().enqueue(kernels::copy_bytes(kernel_copy_.data(), pages_->data(), pages_->bytes()));
     } else {
       touch_on_host();
     }
@@ -126,7 +129,7 @@ class Migration : public GpuWorkload {
                       : check_pattern_on_host(result.data, result.bytes, payload_seed);
   }
 
-  OutputBytes output() const override { return OutputBytes::of(kernel_copy_.bytes() > 0 ? kernel_copy_ : pages_); }
+  OutputBytes output() const override { return OutputBytes::of(kernel_copy_.bytes() > 0 ? kernel_copy_ : *pages_); }
   Stopwatch& stopwatch() override { return gpu().host_stopwatch(); }
   Stopwatch* latency_stopwatch() override { return &gpu().host_stopwatch(); }
   Batching batching() const override { return {.most_runs = 1}; }
@@ -137,25 +140,32 @@ class Migration : public GpuWorkload {
 #if CUDART_VERSION >= 13000
     const cudaMemLocation place{to_device ? cudaMemLocationTypeDevice : cudaMemLocationTypeHost,
                                 to_device ? device : 0};
-    CUDA_CHECK(cudaMemPrefetchAsync(pages_.data(), pages_.bytes(), place, 0, gpu().stream()));
+    CUDA_CHECK(cudaMemPrefetchAsync(pages_->data(), pages_->bytes(), place, 0, gpu().stream()));
 #else
     CUDA_CHECK(
-        cudaMemPrefetchAsync(pages_.data(), pages_.bytes(), to_device ? device : cudaCpuDeviceId, gpu().stream()));
+        cudaMemPrefetchAsync(pages_->data(), pages_->bytes(), to_device ? device : cudaCpuDeviceId, gpu().stream()));
 #endif
   }
 
   // One read faults a whole page in. Reading the rest would time the host's memory as well.
   void touch_on_host() const {
     const int64_t page_bytes = ::sysconf(_SC_PAGESIZE);
-    const volatile uint8_t* const bytes = pages_.data<uint8_t>();
-    for (int64_t offset = 0; offset < pages_.bytes(); offset += page_bytes) static_cast<void>(uint8_t{bytes[offset]});
+    const volatile uint8_t* const bytes = pages_->data<uint8_t>();
+    for (int64_t offset = 0; offset < pages_->bytes(); offset += page_bytes) static_cast<void>(uint8_t{bytes[offset]});
   }
 
-  Buffer pages_;
+  std::shared_ptr<const Buffer> pages_;
   Buffer kernel_copy_;
   bool to_device_;
   bool by_faults_;
 };
+
+Buffer allocate_as(const std::string& allocation, int64_t bytes) {
+  if (allocation == "managed") return Buffer::managed(bytes);
+  if (allocation == "pageable") return Buffer::pageable(bytes);
+  if (allocation == "registered") return Buffer::registered(bytes);
+  return Buffer::pinned(bytes, allocation == "write-combined" ? cudaHostAllocWriteCombined : cudaHostAllocDefault);
+}
 
 }  // namespace
 
@@ -165,20 +175,25 @@ std::unique_ptr<GpuWorkload> make_copy(Gpu& gpu, const Result& planned) {
   const bool to_device = planned.name.starts_with("h2d");
   const bool duplex = planned.name.ends_with("-both");
   const bool two_on_device = duplex || memory == "device" || (memory == "managed" && to_device);
+  const std::string allocation = allocation_for(memory);
+  const std::string key = fmt::format("memcpy {} {}", allocation, bytes);
+  // The last case's buffer serves again, unless memory is so short that it could get in the way.
+  const bool is_kept = gpu.find_shared<Buffer>(key) != nullptr && bytes < free_device_bytes() / 4;
+  if (!is_kept) gpu.drop_shared();
   require_device_memory(static_cast<double>(bytes) * (two_on_device ? 2 : 1));
-  if (memory == "device") return std::make_unique<ExplicitCopy>(gpu, Buffer::device(bytes), /*to_device=*/true);
-
-  require_host_memory(static_cast<double>(bytes) * (duplex ? 2 : 1));
-  if (duplex) return std::make_unique<DuplexCopy>(gpu, bytes, to_device);
-  if (memory.starts_with("managed")) return std::make_unique<Migration>(gpu, bytes, to_device, memory == "managed");
-  if (memory == "pageable") return std::make_unique<PageableCopy>(gpu, Buffer::pageable(bytes), to_device);
-  if (memory == "staged") return make_staged_copy(gpu, bytes, to_device);
-  if (memory == "mapped") return std::make_unique<KernelCopy>(gpu, Buffer::pinned(bytes), to_device);
-  if (memory == "write-combined") {
-    return std::make_unique<WriteCombinedCopy>(gpu, Buffer::pinned(bytes, cudaHostAllocWriteCombined), to_device);
+  if (memory == "device") {
+    return std::make_unique<ExplicitCopy>(gpu, std::make_shared<Buffer>(Buffer::device(bytes)), /*to_device=*/true);
   }
-  return std::make_unique<ExplicitCopy>(gpu, memory == "registered" ? Buffer::registered(bytes) : Buffer::pinned(bytes),
-                                        to_device);
+
+  if (const int fresh = (duplex ? 2 : 1) - (is_kept ? 1 : 0)) require_host_memory(static_cast<double>(bytes) * fresh);
+  if (memory == "staged") return make_staged_copy(gpu, bytes, to_device);
+  const auto buffer = gpu.shared<Buffer>(key, [&] { return allocate_as(allocation, bytes); });
+  if (duplex) return std::make_unique<DuplexCopy>(gpu, buffer, to_device);
+  if (allocation == "managed") return std::make_unique<Migration>(gpu, buffer, to_device, memory == "managed");
+  if (memory == "pageable") return std::make_unique<PageableCopy>(gpu, buffer, to_device);
+  if (memory == "mapped") return std::make_unique<KernelCopy>(gpu, buffer, to_device);
+  if (memory == "write-combined") return std::make_unique<WriteCombinedCopy>(gpu, buffer, to_device);
+  return std::make_unique<ExplicitCopy>(gpu, buffer, to_device);
 }
 
 }  // namespace cudaprobe

@@ -15,7 +15,7 @@ constexpr std::string_view pattern_items = "8-byte words";
 
 // On one thread, making and checking a large buffer takes longer than measuring its copy.
 void in_parallel(int64_t words, const std::function<void(int64_t first, int64_t end)>& work) {
-  constexpr int64_t most_threads = 8;
+  constexpr int64_t most_threads = 16;
   constexpr int64_t fewest_words_each = 1 << 20;
   const int64_t threads =
       std::clamp<int64_t>(words / fewest_words_each, 1, std::min<int64_t>(most_threads, usable_cores()));
@@ -68,13 +68,13 @@ Check check_payload(const Gpu& gpu, const OutputBytes& memory) {
                         : check_pattern_on_gpu(gpu, memory.data, memory.bytes, payload_seed);
 }
 
-PayloadCopy::PayloadCopy(Gpu& gpu, Buffer other, bool to_device)
-    : GpuWorkload(gpu), from_(std::move(other)), to_(Buffer::device(from_.bytes())) {
+PayloadCopy::PayloadCopy(Gpu& gpu, std::shared_ptr<const Buffer> other, bool to_device)
+    : GpuWorkload(gpu), from_(std::move(other)), to_(std::make_shared<Buffer>(Buffer::device(from_->bytes()))) {
   if (!to_device) std::swap(from_, to_);
-  if (from_.on_host()) {
-    fill_pattern_on_host(from_.data(), from_.bytes(), payload_seed);
+  if (from_->on_host()) {
+    fill_pattern_on_host(from_->data(), from_->bytes(), payload_seed);
   } else {
-    gpu.enqueue(kernels::fill_pattern(from_.data(), from_.bytes(), payload_seed));
+    gpu.enqueue(kernels::fill_pattern(from_->data(), from_->bytes(), payload_seed));
   }
 }
 
@@ -88,7 +88,7 @@ void PayloadCopy::poison() {
 }
 
 void PayloadCopy::describe(Result& result) const {
-  if (from_.on_host() || to_.on_host()) result.method.host_buffers = gpu().host_placement();
+  if (from_->on_host() || to_->on_host()) result.method.host_buffers = gpu().host_placement();
 }
 
 }  // namespace cudaprobe

@@ -18,21 +18,21 @@ Check check_payload(const Gpu& gpu, const OutputBytes& memory);
 // A copy of the payload between a new device buffer and another one.
 class PayloadCopy : public GpuWorkload {
  public:
-  PayloadCopy(Gpu& gpu, Buffer other, bool to_device);
+  PayloadCopy(Gpu& gpu, std::shared_ptr<const Buffer> other, bool to_device);
 
   void poison() override;
   Check verify() override { return check_payload(gpu(), output()); }
-  OutputBytes output() const override { return OutputBytes::of(to_); }
+  OutputBytes output() const override { return OutputBytes::of(*to_); }
   Stopwatch* latency_stopwatch() override { return &gpu().host_stopwatch(); }
   void describe(Result& result) const override;
 
  protected:
-  const Buffer& from() const { return from_; }
-  const Buffer& to() const { return to_; }
+  const Buffer& from() const { return *from_; }
+  const Buffer& to() const { return *to_; }
 
  private:
-  Buffer from_;
-  Buffer to_;
+  std::shared_ptr<const Buffer> from_;
+  std::shared_ptr<const Buffer> to_;
 };
 
 }  // namespace cudaprobe

@@ -59,7 +59,7 @@ class StagingLane {
 class StagedCopy : public PayloadCopy {
  public:
   StagedCopy(Gpu& gpu, int64_t bytes, bool to_device)
-      : PayloadCopy(gpu, Buffer::pageable(bytes), to_device),
+      : PayloadCopy(gpu, std::make_shared<Buffer>(Buffer::pageable(bytes)), to_device),
         lanes_(std::min<int64_t>({most_threads, usable_cores(), divide_up(bytes, stage_bytes)})) {}
 
   // Our lanes do not wait for the GPU's own stream, where the output is poisoned.
