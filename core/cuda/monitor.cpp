@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -55,7 +56,8 @@ class SensorPoller : public Observer {
 
 }  // namespace
 
-Monitor::Monitor(const DeviceInfo& device) : nvml_(device), earlier_processes_(nvml_.process_ids()) {
+Monitor::Monitor(const DeviceInfo& device)
+    : nvml_(device), pcie_max_generation_(device.pcie_max_generation), earlier_processes_(nvml_.process_ids()) {
   if (earlier_processes_ && !earlier_processes_->empty()) earlier_utilization_ = nvml_.utilization();
 }
 
@@ -112,11 +114,17 @@ Monitor::Company Monitor::company(bool fresh) {
 }
 
 Telemetry Monitor::watch(const std::function<void(Observer&)>& work) {
+  return telemetry_around([&] {
+    SensorPoller poller(nvml_);
+    work(poller);
+    return poller.readings();
+  });
+}
+
+Telemetry Monitor::telemetry_around(const std::function<std::vector<SensorReading>()>& work) {
   wait_out_own_utilization();
   const Company before = company(/*fresh=*/false);
-  SensorPoller poller(nvml_);
-  work(poller);
-  Telemetry telemetry = summarise_readings(poller.readings());
+  Telemetry telemetry = summarise_readings(work());
   if (telemetry.readings == 0) {
     telemetry = summarise_readings({nvml_.read_sensors()});
     telemetry.readings = 0;
@@ -135,19 +143,38 @@ Telemetry Monitor::watch(const std::function<void(Observer&)>& work) {
   return telemetry;
 }
 
+// The repeat is not timed, so the readings can follow each other closely. An idle link lowers its generation, and one
+// that still reads low is given longer to come up.
+std::vector<SensorReading> Monitor::read_sensors_in_repeat(const Subject& subject) const {
+  constexpr size_t fewest_readings = 3;
+  constexpr double patience_seconds = 0.1;
+  constexpr std::chrono::milliseconds pause{3};
+  auto reading = std::async(std::launch::async, [&] {
+    std::vector<SensorReading> readings;
+    const double start = seconds_now();
+    const auto may_come_up = [&] {
+      return readings.back().pcie_generation < pcie_max_generation_ && seconds_now() - start < patience_seconds;
+    };
+    while (readings.size() < fewest_readings || may_come_up()) {
+      std::this_thread::sleep_for(pause);
+      readings.push_back(nvml_.read_sensors());
+    }
+    return readings;
+  });
+  while (reading.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    time_runs(*subject.workload, subject.workload->stopwatch(), subject.result->method.batch.value_or(1));
+  }
+  return reading.get();
+}
+
 void Monitor::sample(std::span<const Subject> subjects, const Budget& budget, Sensing sensing) {
   if (subjects.empty()) return;
-  constexpr double repeat_seconds = 0.1;
-  const Subject& first = subjects.front();
-  const Telemetry telemetry = watch([&](Observer& sensors) {
+  const Telemetry telemetry = telemetry_around([&] {
     const bool during = sensing == Sensing::during_kernels || sensing == Sensing::during_copies;
-    cudaprobe::sample(subjects, budget, during ? &sensors : nullptr);
-    if (sensing != Sensing::in_repeat || !nvml_.is_found()) return;
-    sensors.load_begins();
-    for (const double start = seconds_now(); seconds_now() - start < repeat_seconds;) {
-      time_runs(*first.workload, first.workload->stopwatch(), first.result->method.batch.value_or(1));
-    }
-    sensors.load_ends();
+    SensorPoller poller(nvml_);
+    cudaprobe::sample(subjects, budget, during ? &poller : nullptr);
+    const bool repeats = sensing == Sensing::in_repeat && nvml_.is_found();
+    return repeats ? read_sensors_in_repeat(subjects.front()) : poller.readings();
   });
   for (const Subject& subject : subjects) subject.result->telemetry = telemetry;
 }

@@ -38,12 +38,16 @@ class Monitor {
     double checked_at = 0;
   };
 
+  // `work` returns the readings that it took under its load.
+  Telemetry telemetry_around(const std::function<std::vector<SensorReading>()>& work);
   // Who else is on the GPU. A recent answer is used again, unless `fresh` and there are others to watch.
   Company company(bool fresh);
   void wait_out_own_utilization();
   double measure_preemption(double seconds) const;
+  std::vector<SensorReading> read_sensors_in_repeat(const Subject& subject) const;
 
   NvmlGpu nvml_;
+  std::optional<int64_t> pcie_max_generation_;
   std::optional<std::vector<int64_t>> earlier_processes_;
   std::optional<double> earlier_utilization_;
   bool has_waited_ = false;
