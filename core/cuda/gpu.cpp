@@ -15,11 +15,15 @@ Gpu::Gpu(DeviceInfo device, Monitor monitor, std::string host_placement)
 }
 
 std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device) {
+  return open(device, [&] { CUDA_CHECK(cudaSetDevice(static_cast<int>(device.index))); });
+}
+
+std::unique_ptr<Gpu> Gpu::open(const DeviceInfo& device, const std::function<void()>& create_context) {
   // Both come before the context: it allocates host buffers of its own, and puts us among the GPU's processes.
   std::string host_placement = prefer_numa_node(device.numa_node);
   Monitor monitor(device);
   try {
-    CUDA_CHECK(cudaSetDevice(static_cast<int>(device.index)));
+    create_context();
     // A build with no code for this GPU should say so once, not in every case.
     cudaFuncAttributes attributes{};
     CUDA_CHECK(cudaFuncGetAttributes(&attributes, kernels::tick(nullptr).kernel));

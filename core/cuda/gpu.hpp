@@ -17,6 +17,8 @@ class Gpu {
  public:
   // Throws the diagnosis when the GPU cannot run our kernels.
   static std::unique_ptr<Gpu> open(const DeviceInfo& device);
+  // For a caller that times the making of the context.
+  static std::unique_ptr<Gpu> open(const DeviceInfo& device, const std::function<void()>& create_context);
   // In the current context.
   Gpu(DeviceInfo device, Monitor monitor, std::string host_placement);
 

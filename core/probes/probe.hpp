@@ -26,7 +26,7 @@ struct Probe {
   // In the worker. Throws a Refusal for a case that cannot run here.
   Part<std::unique_ptr<GpuWorkload>(Gpu&, const Result& planned)> workload;
   // Adds the requests of its own that a worker answers. `gpu` is where the worker will keep its context.
-  Part<void(WorkerServer&, const std::unique_ptr<Gpu>& gpu)> serve;
+  Part<void(WorkerServer&, std::unique_ptr<Gpu>& gpu)> serve;
   ProbeCriteria criteria;
   ProbeView view;
 };

@@ -83,14 +83,19 @@ Worker& Supervisor::worker_on(const DeviceInfo& device) {
   if (worker_ && (!worker_->is_sound() || open_device_.value_or(device.index) != device.index)) release_gpu();
   if (!open_device_) {
     start_up(OpenRequest{device}, "creating a CUDA context");
-    // Killing a client with kernels in flight can corrupt the other clients of its MPS server.
-    if (device.mps == true) worker_->drain_before_ending();
-    open_device_ = device.index;
-    is_prepared_ = false;
+    adopt(std::move(worker_), device);
   }
   if (prepare_ && !is_prepared_) prepare_(*worker_);
   is_prepared_ = true;
   return *worker_;
+}
+
+void Supervisor::adopt(std::unique_ptr<Worker> worker, const DeviceInfo& device) {
+  worker_ = std::move(worker);
+  // Killing a client with kernels in flight can corrupt the other clients of its MPS server.
+  if (device.mps == true) worker_->drain_before_ending();
+  open_device_ = device.index;
+  is_prepared_ = false;
 }
 
 void Supervisor::prepare_workers(std::function<void(Worker&)> prepare) {

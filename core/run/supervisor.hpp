@@ -59,6 +59,9 @@ class Supervisor {
   // A worker of the caller's own, which has not touched CUDA.
   std::unique_ptr<Worker> start_worker(const std::map<std::string, std::string>& variables = {}) const;
 
+  // Makes such a worker, which has since opened this GPU, the one that `worker_on` gives.
+  void adopt(std::unique_ptr<Worker> worker, const DeviceInfo& device);
+
   // From now on, `prepare` runs before a worker's next request, and again on each worker that replaces it.
   void prepare_workers(std::function<void(Worker&)> prepare);
 

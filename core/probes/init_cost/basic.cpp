@@ -64,7 +64,7 @@ void start_step_by_step(const ScenarioInput& input, PhaseLog& log) {
   }
   // This ends only this process's context. It is not a reset of the GPU.
   log.time([] { CUDA_CHECK(cudaDeviceReset()); });
-  log.time([&] { create_context(device); });
+  input.with_last_context([&] { log.time([&] { create_context(device); }); });
   verify_context(Buffer::device(startup_allocation_bytes));
 }
 
@@ -91,9 +91,11 @@ void PhaseLog::time(const std::function<void()>& step) {
 
 std::vector<Scenario> basic_scenarios() {
   return {
-      {"step-by-step",
-       start_step_by_step,
-       {{"driver"}, {"context"}, {"first-malloc"}, {"first-launch"}, {"warm-launch"}, {"reset"}, {"context-again"}}},
+      {.name = "step-by-step",
+       .run = start_step_by_step,
+       .phases =
+           {{"driver"}, {"context"}, {"first-malloc"}, {"first-launch"}, {"warm-launch"}, {"reset"}, {"context-again"}},
+       .can_stay = true},
       {"implicit", start_implicitly, {{"implicit-first-call"}, {"implicit-second-call"}}}};
 }
 

@@ -14,12 +14,12 @@ MetricKind startup_tolerance(const Report& /*report*/, const Result& result) {
 }
 
 Measurement init_cost_for_bench(Depth depth) {
-  return init_cost_measurement(depth == Depth::shortened ? InitCostOptions{.budget_seconds = 2}
+  return init_cost_measurement(depth == Depth::shortened ? InitCostOptions{.budget_seconds = 2, .leaves_worker = true}
                                                          : InitCostOptions{.comparisons = depth == Depth::everything});
 }
 
-void serve_startup(WorkerServer& server, const std::unique_ptr<Gpu>& /*gpu*/) {
-  server.on<StartupRequest>(time_startup);
+void serve_startup(WorkerServer& server, std::unique_ptr<Gpu>& gpu) {
+  server.on<StartupRequest>([&gpu](const StartupRequest& request) { return time_startup(request, gpu); });
 }
 
 }  // namespace

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
+#include "cuda/gpu.hpp"
 #include "io/files.hpp"
 #include "model/params.hpp"
 #include "probes/init_cost/scenario.hpp"
@@ -30,18 +32,18 @@ bool holds_compiled_code(const std::filesystem::path& cache) {
 // One scenario's samples so far, by phase.
 class ScenarioSamples {
  public:
-  ScenarioSamples(const Supervisor& supervisor, Scenario scenario, const DeviceInfo& device,
-                  std::filesystem::path folder)
+  ScenarioSamples(Supervisor& supervisor, Scenario scenario, const DeviceInfo& device, std::filesystem::path folder)
       : supervisor_(&supervisor),
         scenario_(std::move(scenario)),
-        device_(device.index),
+        device_(&device),
         folder_(std::move(folder)),
         seconds_(scenario_.phases.size()) {}
 
-  void add_sample(double timeout_seconds) {
+  void add_sample(bool may_stay) {
     try {
-      if (seconds_.front().empty()) prepare(timeout_seconds);
-      const StartupTimes times = run_process(false, timeout_seconds);
+      if (seconds_.front().empty()) prepare();
+      const StartupTimes times =
+          run_process({.stays_on = may_stay && scenario_.can_stay ? std::optional(*device_) : std::nullopt});
       for (size_t i = 0; i < times.seconds.size(); ++i) seconds_.at(i).push_back(times.seconds[i]);
       skipped_ = times.skipped;
     } catch (const CaseFailure& caught) {
@@ -58,11 +60,11 @@ class ScenarioSamples {
     return can_go_on() && std::any_of(seconds_.begin(), seconds_.end(), unsettled);
   }
 
-  void record(Supervisor& supervisor, const Budget& budget) const {
+  void record(const Budget& budget) const {
     for (size_t i = 0; i < seconds_.size(); ++i) {
       Result made = make_result("init-cost", scenario_.phases[i].name, to_params(scenario_.phases[i].params),
                                 units::milliseconds);
-      made.device = device_;
+      made.device = device_->index;
       if (failure_) {
         set_failure(made, failure_->status(), failure_->what());
       } else if (seconds_[i].empty()) {
@@ -72,37 +74,44 @@ class ScenarioSamples {
         made.method = {.clock = "host", .batch = 1, .stop = reason_to_stop(seconds_[i], budget.max_seconds, budget)};
         set_samples(made, seconds_[i]);
       }
-      supervisor.record(std::move(made));
+      supervisor_->record(std::move(made));
     }
   }
 
  private:
   std::filesystem::path cache_folder() const { return folder_ / scenario_.name; }
 
-  void prepare(double timeout_seconds) const {
+  void prepare() const {
     if (scenario_.prepare != nullptr) {
-      if (const auto reason = run_process(true, timeout_seconds).skipped) throw CaseFailure(Status::skipped, *reason);
+      if (const auto reason = run_process({.prepare = true}).skipped) throw CaseFailure(Status::skipped, *reason);
     }
     if (scenario_.cache != JitCache::warm) return;
-    run_process(false, timeout_seconds);
+    run_process({});
     if (!holds_compiled_code(cache_folder()))
       throw CaseFailure(Status::skipped, "the driver kept nothing in its cache");
   }
 
-  StartupTimes run_process(bool only_prepare, double timeout_seconds) const {
+  StartupTimes run_process(StartupRequest request) const {
+    // A process that held the GPU open would hide part of the cost.
+    supervisor_->release_gpu();
     auto variables = scenario_.variables;
     if (scenario_.cache != JitCache::users) {
       if (scenario_.cache == JitCache::cold) std::filesystem::remove_all(cache_folder());
       std::filesystem::create_directories(cache_folder());
       variables.insert({{"CUDA_CACHE_PATH", cache_folder()}, {"CUDA_CACHE_DISABLE", "0"}});
     }
-    return supervisor_->start_worker(variables)->ask(StartupRequest{scenario_.name, device_, folder_, only_prepare},
-                                                     timeout_seconds);
+    request.scenario = scenario_.name;
+    request.device = device_->index;
+    request.folder = folder_;
+    auto worker = supervisor_->start_worker(variables);
+    StartupTimes times = worker->ask(request, supervisor_->case_timeout_seconds());
+    if (request.stays_on && !times.skipped) supervisor_->adopt(std::move(worker), *device_);
+    return times;
   }
 
-  const Supervisor* supervisor_;
+  Supervisor* supervisor_;
   Scenario scenario_;
-  int64_t device_;
+  const DeviceInfo* device_;
   std::filesystem::path folder_;
   std::vector<std::vector<double>> seconds_;
   std::optional<std::string> skipped_;
@@ -111,41 +120,45 @@ class ScenarioSamples {
 
 // The scenarios take turns, so that drift affects them alike.
 void sample_scenarios(Supervisor& supervisor, const DeviceInfo& device, const std::vector<Scenario>& scenarios,
-                      const Budget& budget, const std::filesystem::path& folder) {
+                      const Budget& budget, const std::filesystem::path& folder, bool leaves_worker = false) {
+  constexpr size_t fewest_rounds = 3;
   std::vector<ScenarioSamples> all;
   all.reserve(scenarios.size());
   for (const Scenario& scenario : scenarios) all.emplace_back(supervisor, scenario, device, folder);
   const double start = seconds_now();
   const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(seconds_now() - start, budget); };
   for (size_t round = 0; std::any_of(all.begin(), all.end(), wants_more); ++round) {
-    supervisor.progress().show(round, std::max<size_t>(round + 1, 3), "init-cost: starting fresh processes");
-    for (ScenarioSamples& samples : all) {
-      if (samples.can_go_on()) samples.add_sample(supervisor.case_timeout_seconds());
+    supervisor.progress().show(round, std::max<size_t>(round + 1, fewest_rounds),
+                               "init-cost: starting fresh processes");
+    // Backwards, so that the process that can stay is the last.
+    for (ScenarioSamples& samples : std::views::reverse(all)) {
+      if (samples.can_go_on()) samples.add_sample(/*may_stay=*/leaves_worker && round + 1 >= fewest_rounds);
     }
   }
-  for (const ScenarioSamples& samples : all) samples.record(supervisor, budget);
+  for (const ScenarioSamples& samples : all) samples.record(budget);
 }
 
 }  // namespace
 
 Measurement init_cost_measurement(const InitCostOptions& options) {
   return [options](Supervisor& supervisor, const DeviceInfo& device) {
-    // Without persistence mode, a process that held the GPU open would hide part of the cost.
-    supervisor.release_gpu();
     const Budget budget{.max_seconds = options.budget_seconds};
-    sample_scenarios(supervisor, device, basic_scenarios(), budget, {});
+    sample_scenarios(supervisor, device, basic_scenarios(), budget, {}, options.leaves_worker);
     if (options.comparisons)
       sample_scenarios(supervisor, device, comparison_scenarios(), budget, TemporaryFolder().path());
   };
 }
 
-StartupTimes time_startup(const StartupRequest& request) {
+StartupTimes time_startup(const StartupRequest& request, std::unique_ptr<Gpu>& gpu) {
   std::vector<Scenario> scenarios = comparison_scenarios();
   for (Scenario& scenario : basic_scenarios()) scenarios.push_back(std::move(scenario));
   const auto scenario = std::find_if(scenarios.begin(), scenarios.end(),
                                      [&](const Scenario& one) { return one.name == request.scenario; });
   if (scenario == scenarios.end()) throw std::logic_error("no start-up scenario is named " + request.scenario);
-  const ScenarioInput input{static_cast<int>(request.device), request.folder};
+  ScenarioInput input{static_cast<int>(request.device), request.folder};
+  if (request.stays_on) {
+    input.with_last_context = [&](const auto& create) { gpu = Gpu::open(*request.stays_on, create); };
+  }
   PhaseLog log;
   try {
     if (request.prepare) {

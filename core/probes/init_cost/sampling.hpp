@@ -9,9 +9,12 @@
 
 namespace cudaprobe {
 
+class Gpu;
+
 struct InitCostOptions {
   double budget_seconds = 3;
   bool comparisons = false;
+  bool leaves_worker = false;  // the last sample's process, which saves the next probe a start-up of its own
 };
 
 Measurement init_cost_measurement(const InitCostOptions& options);
@@ -28,11 +31,12 @@ struct StartupRequest {
   std::string scenario;
   int64_t device = 0;
   std::string folder;
-  bool prepare = false;  // instead of running it
-  CUDAPROBE_FIELDS(scenario, device, folder, prepare)
+  bool prepare = false;                // instead of running it
+  std::optional<DeviceInfo> stays_on;  // opens that GPU for measurements, in the scenario's last context
+  CUDAPROBE_FIELDS(scenario, device, folder, prepare, stays_on)
 };
 
 // Requires a process that has not touched CUDA.
-StartupTimes time_startup(const StartupRequest& request);
+StartupTimes time_startup(const StartupRequest& request, std::unique_ptr<Gpu>& gpu);
 
 }  // namespace cudaprobe

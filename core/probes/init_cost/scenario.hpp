@@ -24,6 +24,8 @@ class PhaseLog {
 struct ScenarioInput {
   int device;
   std::filesystem::path folder;  // temporary, and shared by the comparisons' processes
+  // Is handed the timed step that makes the scenario's last context, and must take it.
+  std::function<void(const std::function<void()>&)> with_last_context = [](const auto& create) { create(); };
 };
 
 struct Phase {
@@ -42,6 +44,8 @@ struct Scenario {
   JitCache cache = JitCache::users;
   // Runs once beforehand, in a process of its own.
   void (*prepare)(const ScenarioInput&) = nullptr;
+  // Whether it uses `with_last_context`, so that its process can stay on as a worker.
+  bool can_stay = false;
 };
 
 // The steps that every program takes, in the user's own environment.
