@@ -4,9 +4,6 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include <array>
-#include <span>
-
 #include "cuda/shared_library.hpp"
 #include "run/case.hpp"
 
@@ -14,6 +11,9 @@
 
 namespace cudaprobe {
 namespace {
+
+// The size that NVIDIA recommends from Hopper on; earlier GPUs need less.
+constexpr int64_t workspace_bytes = 32 << 20;
 
 // It also yields the functions of cuBLASLt, on which it depends.
 const SharedLibrary& cublas_library() {
@@ -58,13 +58,14 @@ std::shared_ptr<cublasLtMatmulDescOpaque_t> cublas_operation(kernels::Dtype type
   return operation;
 }
 
-std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> cublas_preference(uint64_t workspace_bytes) {
+std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> cublas_preference() {
+  const uint64_t most_bytes = workspace_bytes;
   cublasLtMatmulPreference_t created = nullptr;
   CUBLAS_CALL(cublasLtMatmulPreferenceCreate, &created);
   std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> preference(
       created, CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulPreferenceDestroy));
-  CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, created, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &workspace_bytes,
-              sizeof(workspace_bytes));
+  CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, created, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &most_bytes,
+              sizeof(most_bytes));
   // A kernel that splits K must also add the parts in full precision.
   const uint32_t schemes = CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
   CUBLAS_CALL(cublasLtMatmulPreferenceSetAttribute, created, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, &schemes,
@@ -72,11 +73,46 @@ std::shared_ptr<cublasLtMatmulPreferenceOpaque_t> cublas_preference(uint64_t wor
   return preference;
 }
 
+// cuBLAS is column-major, where the same memory holds the transposes: C' = B' * A'. Where B is stored transposed,
+// cuBLAS is told to turn it back.
+struct LtProduct {
+  explicit LtProduct(const kernels::TensorOperands& p)
+      : operation(cublas_operation(p.type)),
+        a(cublas_layout(p.type, p.k, p.m)),
+        b(p.type == kernels::Dtype::fp32 ? cublas_layout(p.type, p.n, p.k) : cublas_layout(p.type, p.k, p.n)),
+        c(cublas_layout(product_type(p.type), p.n, p.m)) {}
+
+  std::vector<cublasLtMatmulHeuristicResult_t> heuristics(cublasLtHandle_t handle) const {
+    constexpr int most_heuristics = 8;
+    std::vector<cublasLtMatmulHeuristicResult_t> results(most_heuristics);
+    int found = 0;
+    const cublasStatus_t status = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulAlgoGetHeuristic)(
+        handle, operation.get(), b.get(), a.get(), c.get(), c.get(), cublas_preference().get(), most_heuristics,
+        results.data(), &found);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "cublasLtMatmulAlgoGetHeuristic");
+    results.resize(found);
+    return results;
+  }
+
+  std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> a;
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> b;
+  std::shared_ptr<cublasLtMatrixLayoutOpaque_t> c;
+};
+
 }  // namespace
 
+void Cublas::preload(const kernels::TensorOperands& operands) {
+  // Never destroyed, since that would wait for the GPU.
+  static auto* const handle = [] {
+    cublasLtHandle_t created = nullptr;
+    CUBLAS_CALL(cublasLtCreate, &created);
+    return created;
+  }();
+  LtProduct(operands).heuristics(handle);
+}
+
 Cublas::Cublas(cudaStream_t stream) : stream_(stream) {
-  // The size that NVIDIA recommends from Hopper on; earlier GPUs need less.
-  constexpr int64_t workspace_bytes = 32 << 20;
   const auto destroy = CUDAPROBE_REQUIRE(cublas_library(), cublasDestroy);
   require_device_memory(workspace_bytes);
   workspace_ = Buffer::device(workspace_bytes);
@@ -114,31 +150,17 @@ std::vector<std::function<void()>> Cublas::candidates(const kernels::TensorOpera
 std::vector<std::function<void()>> Cublas::heuristics(const kernels::TensorOperands& operands) const {
   // A cuBLAS handle serves as a cuBLASLt one.
   auto* const handle = reinterpret_cast<cublasLtHandle_t>(handle_.get());
-  // cuBLAS is column-major, where the same memory holds the transposes: C' = B' * A'. Where B is stored transposed,
-  // cuBLAS is told to turn it back.
-  const auto operation = cublas_operation(operands.type);
-  const auto b = operands.type == kernels::Dtype::fp32 ? cublas_layout(operands.type, operands.n, operands.k)
-                                                       : cublas_layout(operands.type, operands.k, operands.n);
-  const auto a = cublas_layout(operands.type, operands.k, operands.m);
-  const auto c = cublas_layout(product_type(operands.type), operands.n, operands.m);
-
-  constexpr int most_heuristics = 8;
-  std::array<cublasLtMatmulHeuristicResult_t, most_heuristics> results{};
-  int found = 0;
-  const cublasStatus_t status = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmulAlgoGetHeuristic)(
-      handle, operation.get(), b.get(), a.get(), c.get(), c.get(), cublas_preference(workspace_.bytes()).get(),
-      most_heuristics, results.data(), &found);
-  if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_cublas(status, "cublasLtMatmulAlgoGetHeuristic");
-
+  const LtProduct product(operands);
   std::vector<std::function<void()>> calls;
-  for (const cublasLtMatmulHeuristicResult_t& result : std::span(results).first(found)) {
+  for (const cublasLtMatmulHeuristicResult_t& result : product.heuristics(handle)) {
     const auto multiply = [=, this, matmul = CUDAPROBE_REQUIRE(cublas_library(), cublasLtMatmul)] {
       const float one = 1;
       const double wide_one = 1;
       const double zero = 0;  // all bits clear, so it reads as zero in either width
       const void* const scale = operands.type == kernels::Dtype::fp64 ? static_cast<const void*>(&wide_one) : &one;
-      return matmul(handle, operation.get(), scale, operands.b, b.get(), operands.a, a.get(), &zero, operands.c,
-                    c.get(), operands.c, c.get(), &result.algo, workspace_.data(), workspace_.bytes(), stream_);
+      return matmul(handle, product.operation.get(), scale, operands.b, product.b.get(), operands.a, product.a.get(),
+                    &zero, operands.c, product.c.get(), operands.c, product.c.get(), &result.algo, workspace_.data(),
+                    workspace_.bytes(), stream_);
     };
     // A heuristic may name a kernel that then declines the product.
     const cublasStatus_t first_run = multiply();

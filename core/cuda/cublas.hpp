@@ -18,6 +18,10 @@ class Cublas {
   // Throws a Refusal that skips the case when the library is missing.
   explicit Cublas(cudaStream_t stream);
 
+  // Loads the library and what it needs for such a product, which takes a tenth of a second or two, and starts no work
+  // on the GPU. Any thread may call it. Only the operands' sizes and type are read.
+  static void preload(const kernels::TensorOperands& operands);
+
   // "cuBLAS 13.1.0"
   std::string version() const;
 

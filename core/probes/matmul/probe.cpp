@@ -1,6 +1,7 @@
 #include "probes/probe.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/plan.hpp"
+#include "probes/matmul/preload.hpp"
 #include "probes/matmul/view.hpp"
 #include "probes/matmul/workload.hpp"
 
@@ -16,7 +17,9 @@ MetricKind matmul_tolerance_kind(const Report& /*report*/, const Result& result)
 
 Measurement matmul_for_bench(Depth depth) {
   if (depth == Depth::everything) return matmul_measurement({.dtypes = matmul_dtypes()});
-  return planned_measurement(plan_matmul_for_bench);
+  return [](Supervisor& supervisor, const DeviceInfo& device) {
+    run_while_cublas_loads(supervisor, device, plan_matmul_for_bench(device));
+  };
 }
 
 }  // namespace
@@ -28,7 +31,7 @@ Probe matmul_probe() {
           .shares_host = always(false),
           .every_case = [](const DeviceInfo& device) { return plan_matmul({.dtypes = matmul_dtypes()}, device); },
           .workload = make_matmul_workload,
-          .serve = nothing,
+          .serve = serve_cublas_preload,
           .criteria = {.tolerance = matmul_tolerance_kind,
                        .sensing = always(Sensing::during_kernels),
                        .search = nothing,
