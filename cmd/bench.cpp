@@ -22,6 +22,7 @@ Action add_bench_flags(CLI::App& command, Invocation& invocation) {
     for (const Probe& probe : all_probes()) {
       if (std::find(chosen.begin(), chosen.end(), probe.name) == chosen.end()) continue;
       (probe.shares_host() ? in_turn : concurrent).push_back(probe.for_bench(depth));
+      if (Measurement part = probe.apart_from_host(depth)) concurrent.push_back(std::move(part));
     }
     run_measurements(invocation, std::move(in_turn), std::move(concurrent));
   };

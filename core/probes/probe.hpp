@@ -29,6 +29,8 @@ struct Probe {
   Part<void(WorkerServer&, std::unique_ptr<Gpu>& gpu)> serve;
   ProbeCriteria criteria;
   ProbeView view;
+  // Of a probe that shares the host, a part that does not. `bench` runs it on all GPUs at once, besides `for_bench`.
+  Part<Measurement(Depth)> apart_from_host = nothing;
 };
 
 }  // namespace cudaprobe

@@ -38,10 +38,18 @@ std::vector<Finding> advise_on_memory(const Report& report, const ResultGroup& g
   return findings;
 }
 
-Measurement memory_for_bench(Depth depth) {
-  return memory_measurement(depth == Depth::shortened
-                                ? MemoryOptions{.tests = {"bandwidth", "latency"}, .whole_curve = false}
-                                : MemoryOptions{});
+// One case chases pointers through host memory, so several GPUs take turns at that one alone.
+Measurement memory_for_bench(Depth depth, bool in_turn) {
+  const MemoryOptions options = depth == Depth::shortened
+                                    ? MemoryOptions{.tests = {"bandwidth", "latency"}, .whole_curve = false}
+                                    : MemoryOptions{};
+  return [options, in_turn](Supervisor& supervisor, const DeviceInfo& device) {
+    Plan plan = plan_memory(options, device);
+    std::erase_if(plan, [&](const CaseGroup& group) {
+      return in_turn != (supervisor.report().devices.size() == 1 || group.front().result.name == "host-latency");
+    });
+    supervisor.run(device, plan);
+  };
 }
 
 }  // namespace
@@ -49,8 +57,7 @@ Measurement memory_for_bench(Depth depth) {
 Probe memory_probe() {
   return {.name = "memory",
           .summary = "How fast each level of the GPU's memory is",
-          .for_bench = memory_for_bench,
-          // One case chases pointers through host memory.
+          .for_bench = [](Depth depth) { return memory_for_bench(depth, /*in_turn=*/true); },
           .shares_host = always(true),
           .every_case = [](const DeviceInfo& device) { return plan_memory({}, device); },
           .workload = make_memory_workload,
@@ -60,7 +67,8 @@ Probe memory_probe() {
                        .search = nothing,
                        .lost = nothing,
                        .advice = advise_on_memory},
-          .view = memory_view()};
+          .view = memory_view(),
+          .apart_from_host = [](Depth depth) { return memory_for_bench(depth, /*in_turn=*/false); }};
 }
 
 }  // namespace cudaprobe
