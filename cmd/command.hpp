@@ -28,6 +28,7 @@ struct OutputFlags {
 struct RunFlags {
   std::optional<DeviceSelection> devices;
   std::optional<double> timeout_seconds;
+  std::map<std::string, std::string> worker_variables;
 };
 
 struct GateFlags {
@@ -41,6 +42,7 @@ struct Invocation {
   OutputFlags output;
   RunFlags run;
   GateFlags gate_flags;
+  std::vector<std::string> program;  // the words after `--`, for a command that runs one
   // What those flags ask of a probe's results, loaded before the probe starts.
   std::optional<Gate> gate;
   // Set by the subcommand that the command line names, and called once all of it has been read.
@@ -59,6 +61,7 @@ struct Invocation {
 void add_devices_command(CLI::App& app, Invocation& invocation);
 void add_doctor_command(CLI::App& app, Invocation& invocation);
 void add_probe_commands(CLI::App& app, Invocation& invocation);
+void add_capture_command(CLI::App& app, Invocation& invocation);
 void add_report_command(CLI::App& app, Invocation& invocation);
 void add_compare_command(CLI::App& app, Invocation& invocation);
 void add_fleet_command(CLI::App& app, Invocation& invocation);

@@ -9,6 +9,7 @@
 #include "cmd/generate.hpp"
 #include "cmd/help.hpp"
 #include "cmd/probes/sweep_file.hpp"
+#include "cmd/program_flags.hpp"
 #include "model/text.hpp"
 #include "probes/registry.hpp"
 
@@ -57,6 +58,13 @@ void unwrap_single_probe(const CLI::App& app, Arguments& arguments) {
   arguments.erase(named.front());
 }
 
+Arguments cut_program(Arguments& arguments) {
+  const auto dashes = std::ranges::find(arguments, "--");
+  Arguments program(dashes == arguments.end() ? dashes : dashes + 1, arguments.end());
+  arguments.erase(dashes, arguments.end());
+  return program;
+}
+
 void check_subcommand(CLI::App& app, Arguments& arguments) {
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
@@ -79,6 +87,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   add_devices_command(app, invocation);
   add_doctor_command(app, invocation);
   add_probe_commands(app, invocation);
+  add_capture_command(app, invocation);
   add_report_command(app, invocation);
   add_compare_command(app, invocation);
   add_fleet_command(app, invocation);
@@ -91,8 +100,12 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   const auto subcommand = find_subcommand(arguments);
   const std::string help_advice =
       fmt::format("See 'cudaprobe {}--help'.", subcommand == arguments.end() ? "" : *subcommand + " ");
+  if (subcommand != arguments.end()) {
+    const CLI::App& command = *app.get_subcommand(*subcommand);
+    if (command.get_option_no_throw(program_argument) != nullptr) invocation.program = cut_program(arguments);
+    arguments = translate_nvcc_flags(command, arguments);
+  }
   if (std::find(arguments.begin(), arguments.end(), "--version") != arguments.end()) return app.version() + "\n";
-  if (subcommand != arguments.end()) arguments = translate_nvcc_flags(*app.get_subcommand(*subcommand), arguments);
   try {
     std::reverse(arguments.begin(), arguments.end());
     app.parse(arguments);

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cmd/flags.hpp"
+#include "cmd/program_flags.hpp"
 #include "model/text.hpp"
 
 namespace cudaprobe {
@@ -12,7 +13,14 @@ namespace {
 
 using Paths = Suggestions::Paths;
 
+constexpr const char* program_syntax = "-- PROGRAM...";
+
 void outline_argument(const CLI::Option& argument, CommandOutline& command) {
+  if (argument.get_name(true) == program_argument) {
+    command.arguments.push_back({program_syntax, argument.get_description()});
+    command.argument_suggestions.paths = Paths::files;
+    return;
+  }
   const std::string syntax = argument.get_name(true) + (argument.get_expected_max() > 1 ? "..." : "");
   command.usage += argument.get_required() ? " " + syntax : " [" + syntax + "]";
   command.arguments.push_back({syntax, argument.get_description()});
@@ -49,6 +57,10 @@ CommandOutline outline_of(const CLI::App& command) {
     (option->get_positional() ? outline_argument : outline_option)(*option, outline);
   }
   outline.usage += " [OPTIONS]";
+  if (command.get_option_no_throw(program_argument) != nullptr) {
+    outline.usage +=
+        outline.arguments.size() == 1 ? " " + std::string(program_syntax) : " [" + std::string(program_syntax) + "]";
+  }
   for (const CLI::App* child : command.get_subcommands({})) outline.commands.push_back(outline_of(*child));
   return outline;
 }

@@ -75,7 +75,8 @@ int run_command(const std::vector<std::string>& arguments) {
       attempt(invocation, [&] { save_mistake(invocation.output, invocation.report); });
     }
   }
-  if (json || !invocation.report.error || !invocation.report.results.empty() || !invocation.report.findings.empty()) {
+  const Report& report = invocation.report;
+  if (json || !report.error || !report.results.empty() || !report.findings.empty() || report.program) {
     attempt(invocation, [&] { print_reports(invocation.output, reports_to_show(invocation)); });
   }
   return exit_status(invocation);

@@ -51,9 +51,13 @@ void add_probe_commands(CLI::App& app, Invocation& invocation) {
 void run_measurements(Invocation& invocation, std::vector<Measurement> measurements,
                       std::vector<Measurement> concurrent) {
   Report& report = invocation.report;
+  const OpenChannel start_worker = [&invocation](std::map<std::string, std::string> variables) {
+    variables.insert(invocation.run.worker_variables.begin(), invocation.run.worker_variables.end());
+    return start_worker_process(variables);
+  };
   run_live(
       {std::move(measurements), invocation.run.devices.value_or(DeviceSelection("0")), invocation.run.timeout_seconds,
-       invocation.gate ? &*invocation.gate : nullptr, start_worker_process, std::move(concurrent)},
+       invocation.gate ? &*invocation.gate : nullptr, start_worker, std::move(concurrent)},
       probe_criteria(), report);
   if (report.comparison) deliver_comparison(*report.comparison, invocation);
 }

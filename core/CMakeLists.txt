@@ -14,6 +14,13 @@ cudaprobe_layer(run ${core}/run cudaprobe_io Threads::Threads)
 cudaprobe_layer(judge ${core}/judge cudaprobe_run)
 cudaprobe_layer(launch_spec ${core}/launch_spec cudaprobe_io)
 
+# The library that runs inside the user's program. cudaprobe carries it within itself, and so stays one file.
+set_target_properties(cudaprobe_model cudaprobe_io cudaprobe_launch_spec PROPERTIES POSITION_INDEPENDENT_CODE ON)
+cudaprobe_layer(inject ${core}/inject MODULE cudaprobe_launch_spec ${CMAKE_DL_LIBS})
+target_include_directories(cudaprobe_inject SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUDAPROBE_CUPTI_INCLUDE_DIR})
+cudaprobe_self_contained(cudaprobe_inject)
+target_link_options(cudaprobe_inject PRIVATE -s LINKER:--version-script=${core}/inject/exports.map)
+
 cudaprobe_layer(cuda ${core}/cuda cudaprobe_kernels cudaprobe_run ${CMAKE_DL_LIBS})
 target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
 target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_CUPTI_INCLUDE_DIR="${CUDAPROBE_CUPTI_INCLUDE_DIR}")
@@ -32,3 +39,9 @@ foreach(source IN LISTS probe_sources)
   string(MAKE_C_IDENTIFIER "probes/${folder}" group)
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
 endforeach()
+
+set(embedding ${core}/probes/sweep/capture/injected_library.cpp)
+set_source_files_properties(${embedding} PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_DEFINITIONS CUDAPROBE_INJECTED_LIBRARY="$<TARGET_FILE:cudaprobe_inject>"
+  OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/libcudaprobe_inject.so)

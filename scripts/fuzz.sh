@@ -30,6 +30,7 @@ seed() {
       ;;
     npy) seed_texts "$2" "\x93NUMPY\x01\x00\x38\x00{'descr': '<f4', 'fortran_order': False, 'shape': (2,1)}12345678" ;;
     cubin) cp build-fuzz/tests/increment.cubin "$2" ;;
+    captures) cp tests/data/capture-1/*.capture "$2" ;;
     declarations)
       cp examples/kernels/*.cu tests/data/kernels/* tests/data/increment.ptx "$2"
       seed_texts "$2" 'void ops::negate<__half, 4>(__half*, int)' 'float4 const (*) [64][3]'
@@ -40,7 +41,7 @@ seed() {
   esac
 }
 
-(($# > 0)) || set -- sizes formulas arguments npy cubin declarations reports rules
+(($# > 0)) || set -- sizes formulas arguments npy cubin captures declarations reports rules
 status=0
 for harness; do
   corpus=build-fuzz/corpus/$harness

@@ -6,7 +6,7 @@ add_subdirectory(fuzz)
 # Optimising test code takes longer than running it.
 add_compile_options(-O0)
 
-cudaprobe_layer(support ${CMAKE_CURRENT_SOURCE_DIR}/support cudaprobe_run GTest::gmock GTest::gtest)
+cudaprobe_layer(support ${CMAKE_CURRENT_SOURCE_DIR}/support cudaprobe_run cudaprobe_launch_spec GTest::gmock GTest::gtest)
 find_file(CUDAPROBE_STUB_DRIVER libcuda.so NO_DEFAULT_PATH PATH_SUFFIXES stubs
   PATHS ${CUDAToolkit_LIBRARY_DIR} ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES})
 target_compile_definitions(cudaprobe_support PRIVATE
@@ -65,3 +65,8 @@ add_custom_command(OUTPUT increment.cubin DEPENDS data/increment.ptx VERBATIM
   COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=sm_90 ${CMAKE_CURRENT_SOURCE_DIR}/data/increment.ptx -o increment.cubin)
 add_custom_target(increment_cubin DEPENDS increment.cubin)
 add_dependencies(cudaprobe_support increment_cubin)
+
+add_executable(captured_program programs/captured_program.cu)
+target_link_libraries(captured_program PRIVATE Threads::Threads cudaprobe_warnings)
+set_target_properties(captured_program PROPERTIES CUDA_ARCHITECTURES "75-virtual;90-real")
+add_dependencies(gpu_tests captured_program)

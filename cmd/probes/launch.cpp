@@ -1,7 +1,7 @@
 #include "cmd/flags.hpp"
 #include "cmd/probe_commands.hpp"
 #include "probes/launch/plan.hpp"
-#include "probes/probe.hpp"
+#include "probes/registry.hpp"
 
 namespace cudaprobe {
 

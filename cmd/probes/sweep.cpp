@@ -5,6 +5,7 @@
 #include "cmd/flags.hpp"
 #include "cmd/probe_commands.hpp"
 #include "cmd/probes/sweep_file.hpp"
+#include "cmd/program_flags.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
@@ -28,7 +29,8 @@ std::vector<std::string> builtin_names() {
 }
 
 std::string kernel_advice() {
-  return fmt::format("Give a .cu, .ptx or .cubin file, or choose {}.", join_words(builtin_names(), "or"));
+  return fmt::format("Give -- and a program, a .cu, .ptx or .cubin file or a capture, or choose {}.",
+                     join_words(builtin_names(), "or"));
 }
 
 std::vector<Shape> parse_sizes(const std::string& text) {
@@ -46,10 +48,28 @@ std::vector<Shape> parse_sizes(const std::string& text) {
   return sizes;
 }
 
-void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, Invocation& invocation) {
+// Two dashes may also stand before a kernel whose name starts with one.
+bool names_a_kernel(const std::string& word) {
+  static const std::set<std::string> extensions{".cu", ".cuh", ".ptx", ".cubin", ".cpp",
+                                                ".cc", ".cxx", ".c",   ".h",     ".hpp"};
+  std::error_code absent;
+  return is_builtin_kernel(word) || word == "-" ||
+         extensions.contains(to_lower(std::filesystem::path(word).extension().string())) ||
+         std::filesystem::is_other(word, absent) || is_capture_file(word);
+}
+
+void run_sweep_command(SweepFlags& flags, const FileSweepCommand& file, Invocation& invocation) {
   if (flags.list) {
     invocation.report.catalogue = KernelCatalogue{builtin_kernels()};
     return;
+  }
+  if (const std::vector<std::string>& program = invocation.program; !program.empty()) {
+    if (!flags.kernel.empty()) {
+      throw usage_error(fmt::format("sweep takes {} or a program, and not both", flags.kernel),
+                        "To name one of the program's kernels, give --kernel.");
+    }
+    if (program.size() > 1 || !names_a_kernel(program.front())) return file.run_program(flags.shapes);
+    flags.kernel = program.front();
   }
   if (flags.kernel.empty()) throw usage_error("sweep needs a kernel", kernel_advice());
   if (!is_builtin_kernel(flags.kernel)) {
@@ -81,8 +101,9 @@ void run_sweep_command(const SweepFlags& flags, const FileSweepCommand& file, In
 
 Action add_sweep_flags(CLI::App& command, Invocation& invocation) {
   const auto flags = std::make_shared<SweepFlags>();
-  offer(command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, or a built-in kernel's name"),
+  offer(command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, a capture, or a built-in kernel"),
         builtin_names());
+  add_program_argument(command, "Or a program and its arguments, whose kernels are captured");
   command.add_flag("--list", flags->list, "Describe the built-in kernels");
   add_value(command, "--size", "LIST", "Elements, as N, WxH or WxHxD; each of several gets a winner",
             [flags](const std::string& text) { flags->shapes.sizes = parse_sizes(text); });

@@ -6,8 +6,10 @@
 
 #include "cmd/flags.hpp"
 #include "cmd/probe_commands.hpp"
+#include "cmd/program_flags.hpp"
 #include "model/parse.hpp"
 #include "model/text.hpp"
+#include "probes/sweep/capture/program_sweep.hpp"
 #include "probes/sweep/compile/compiler.hpp"
 #include "probes/sweep/file/file_sweep.hpp"
 
@@ -18,6 +20,7 @@ constexpr const char* nvcc_flag_option = "--nvcc-flag";
 
 struct FileFlags {
   FileSweepOptions options;
+  CaptureOptions capture;
   bool dry_run = false;
   bool no_verify = false;
   std::optional<std::string> last_given;
@@ -58,11 +61,7 @@ std::vector<CLI::Option*> add_compiler_flags(CLI::App& command, FileFlags& flags
   FileSweepOptions& to = flags.options;
   return {
       add_value(command, "--kernel", "NAME", "Which kernel, such as scale or 'ops::scale<float,4>'",
-                [&to](const std::string& text) {
-                  if (trim(text).empty() || printable(text) != text)
-                    throw usage_error(fmt::format("'{}' is not a name", text));
-                  to.kernel = trim(text);
-                }),
+                [&to](const std::string& text) { to.kernel = parse_kernel_name(text); }),
       add_repeatable(command, "-D,--define", "NAME=A,B", "A macro; several values are swept",
                      [&to](const std::string& text) { to.macros.push_back(parse_macro_axis(text)); }),
       add_repeatable(command, "--param", "NAME=A,B", "The same for template arguments and formulas, with no macro",
@@ -145,8 +144,33 @@ std::vector<CLI::Option*> add_judging_flags(CLI::App& command, FileFlags& flags)
   };
 }
 
+std::vector<CLI::Option*> add_program_flags(CLI::App& command, FileFlags& flags) {
+  std::vector<CLI::Option*> options = add_capture_flags(command, flags.capture);
+  options.push_back(add_value(command, "--from", "FILE", "A capture, whose inputs and output this source is given",
+                              [&flags](const std::string& text) { flags.options.from = text; }));
+  return options;
+}
+
+void run_program_sweep(FileFlags& flags, Invocation& invocation) {
+  if (flags.options.from) throw usage_error("--from goes with a source file, and not with a program");
+  flags.capture.command = invocation.program;
+  flags.capture.pattern = flags.options.kernel;
+  ProgramSweep sweep(flags.capture, flags.options, invocation.report);
+  if (sweep.is_empty()) return;
+  if (!invocation.run.devices) invocation.run.devices = sweep.programs_gpu();
+  invocation.run.worker_variables = sweep.worker_variables();
+  run_measurements(invocation, {[&](Supervisor& supervisor, const DeviceInfo& device) {
+                     sweep.run(supervisor, device, flags.dry_run);
+                   }});
+  if (lacks_winner(invocation.report)) invocation.verdict_against = true;
+}
+
 void run_file_sweep(const FileFlags& flags, Invocation& invocation) {
+  if (flags.capture.launch || flags.capture.most_bytes != CaptureOptions{}.most_bytes) {
+    throw usage_error("--launch and --max-size apply to a program, as in 'cudaprobe sweep --launch 5 -- ./app'");
+  }
   FileSweep sweep(flags.options);
+  invocation.run.worker_variables = sweep.worker_variables();
   Report& report = invocation.report;
   if (flags.dry_run && sweep.knows_architecture()) return sweep.dry_run(report, nullptr);
   try {
@@ -173,19 +197,28 @@ FileSweepCommand add_file_sweep_flags(CLI::App& command, Invocation& invocation)
       option->group(title)->each([flags, name = option->get_name()](const std::string&) { flags->last_given = name; });
     }
   };
+  add_group("Capturing a program", add_program_flags(command, *flags));
   add_group("Compiling a file", add_compiler_flags(command, *flags));
   add_group("Launching its kernel", add_kernel_launch_flags(command, flags->options));
   add_group("Judging it", add_judging_flags(command, *flags));
   const auto flag_given = [flags] { return flags->last_given; };
-  return {flag_given, [flags, &invocation](const std::string& path, const SweepShapes& shapes) {
+  const auto complete = [flags](const SweepShapes& shapes) {
+    flags->options.sizes = shapes.sizes;
+    flags->options.launch.blocks = shapes.blocks;
+    flags->options.warm_cache = shapes.warm_cache;
+    flags->options.explain = shapes.explain;
+    flags->options.compile.cache = BuildCache::of_user();
+    flags->options.verify = !flags->no_verify;
+  };
+  return {flag_given,
+          [=, &invocation](const std::string& path, const SweepShapes& shapes) {
+            complete(shapes);
             flags->options.path = path;
-            flags->options.sizes = shapes.sizes;
-            flags->options.launch.blocks = shapes.blocks;
-            flags->options.warm_cache = shapes.warm_cache;
-            flags->options.explain = shapes.explain;
-            flags->options.compile.cache = BuildCache::of_user();
-            flags->options.verify = !flags->no_verify;
             run_file_sweep(*flags, invocation);
+          },
+          [=, &invocation](const SweepShapes& shapes) {
+            complete(shapes);
+            run_program_sweep(*flags, invocation);
           }};
 }
 
@@ -193,10 +226,6 @@ std::vector<std::string> translate_nvcc_flags(const CLI::App& command, const std
   if (command.get_option_no_throw(nvcc_flag_option) == nullptr) return words;
   std::vector<std::string> translated;
   for (auto word = words.begin(); word != words.end(); ++word) {
-    if (*word == "--") {
-      translated.insert(translated.end(), word, words.end());
-      break;
-    }
     const std::string name = word->substr(0, word->find('='));
     const bool is_flag = name.size() > 1 && name[0] == '-';
     const bool value_follows = name == *word && word + 1 != words.end();

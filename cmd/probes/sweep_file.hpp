@@ -1,4 +1,4 @@
-// The flags that only `sweep FILE` takes.
+// The flags that sweeps of a file, a capture or a program take, and built-in kernels do not.
 #pragma once
 
 #include <functional>
@@ -17,13 +17,14 @@ struct SweepShapes {
   std::vector<Shape> sizes;
   std::vector<Formula> blocks;
   bool warm_cache = false;
-  Explain explain = Explain::nothing;
+  Explain explain = Explain::no_row;
 };
 
 struct FileSweepCommand {
   // One of these flags that the command line holds.
   std::function<std::optional<std::string>()> flag_given;
   std::function<void(const std::string& path, const SweepShapes& shapes)> run;
+  std::function<void(const SweepShapes& shapes)> run_program;
 };
 
 FileSweepCommand add_file_sweep_flags(CLI::App& command, Invocation& invocation);

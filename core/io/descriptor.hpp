@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,9 @@ class Descriptor {
 
 // False on failure, with errno set.
 bool write_all(int descriptor, std::string_view bytes);
+bool write_all_at(int descriptor, std::string_view bytes, int64_t offset);
+// Also false where the file ends first.
+bool read_all_at(int descriptor, std::span<char> bytes, int64_t offset);
 
 // What errno means, in words.
 std::string last_system_error();

@@ -245,7 +245,7 @@ BufferInput& buffer_at(KernelInputs& inputs, size_t position) {
 
 void add_check(BufferInput& buffer, OutputCheck check, bool is_given) {
   if (buffer.check != OutputCheck::elements) throw usage_error("it is given twice");
-  if (check == OutputCheck::ignore && buffer.expected_path) throw usage_error("it would ignore --expect");
+  if (check == OutputCheck::ignore && buffer.expected) throw usage_error("it would ignore --expect");
   buffer.check = check;
   // From zeros, the sum is the same whether the kernel stores or adds, and whichever elements it leaves alone.
   if (check != OutputCheck::sum || is_given) return;
@@ -269,7 +269,8 @@ void add_expectation(KernelInputs& inputs, size_t position, const Assignment& ex
         fmt::format("{} has {} elements, and the buffer has {}", file->path, file->count, buffer.contents.count),
         fmt::format("Change --size, or give the length: --arg {}=zeros:{}.", position, file->count));
   }
-  buffer.expected_path = file->path;
+  buffer.expected =
+      Contents{.type = buffer.contents.type, .count = file->count, .fill = Fill::file, .path = file->path};
 }
 
 }  // namespace

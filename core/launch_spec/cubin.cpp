@@ -26,7 +26,9 @@ class CubinReader {
   CubinReader(std::string_view bytes, std::string name) : bytes_(bytes), name_(std::move(name)) {
     const auto header = value_at<Elf64_Ehdr>(bytes, 0);
     if (header.e_machine != EM_CUDA || header.e_ident[EI_CLASS] != ELFCLASS64) {
-      throw input_error(name_ + " is a binary for the CPU, not a cubin", "Give the source, or run nvcc -cubin on it.");
+      throw input_error(
+          name_ + " is a binary for the CPU, not a cubin",
+          "To sweep a program's kernels, put -- before it. Otherwise give the source, or run nvcc -cubin on it.");
     }
     if (header.e_type != ET_EXEC) throw input_error(name_ + " is not linked", "Compile it without -rdc or -dc.");
     sm_version_ = static_cast<int>(header.e_ident[EI_ABIVERSION] >= 8 ? header.e_flags >> 8 : header.e_flags) & 0xFF;
@@ -47,13 +49,14 @@ class CubinReader {
     if (table == nullptr) throw damaged();
     const std::string_view names = contents(section(table->sh_link));
     Cubin cubin{sm_version_};
+    std::map<uint32_t, KernelResources> resources = resources_by_symbol();
     for (uint32_t index = 0; index < table->sh_size / sizeof(Elf64_Sym); ++index) {
       constexpr int entry_point = 0x10;
       const auto symbol = value_at<Elf64_Sym>(contents(*table), index * sizeof(Elf64_Sym));
       if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= sections_.size()) continue;
       const std::string name = text_at(names, symbol.st_name);
       if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point) != 0) {
-        cubin.kernels.push_back(kernel(name, index, section(symbol.st_shndx)));
+        cubin.kernels.push_back(kernel(name, resources[index], section(symbol.st_shndx)));
       } else if (ELF64_ST_TYPE(symbol.st_info) == STT_OBJECT) {
         if (auto found = variable(name, symbol)) cubin.variables.push_back(std::move(*found));
       }
@@ -124,17 +127,25 @@ class CubinReader {
     return std::max<int64_t>(0, static_cast<int64_t>(shared->sh_size) - reserved);
   }
 
-  CubinKernel kernel(const std::string& symbol, uint32_t index, const Elf64_Shdr& code) const {
-    CubinKernel found{.symbol = symbol, .code_hash = std::hash<std::string_view>()(contents(code))};
-    KernelResources& resources = found.resources;
-    resources.static_shared_bytes = static_shared_bytes(symbol);
-    found.has_only_dynamic_shared = find(".nv.shared." + symbol) != nullptr && resources.static_shared_bytes == 0;
+  std::map<uint32_t, KernelResources> resources_by_symbol() const {
+    std::map<uint32_t, KernelResources> all;
+    if (find(".nv.info") == nullptr) return all;
     for (const auto& [attribute, payload] : attributes(".nv.info")) {
-      if (payload.size() != 8 || value_at<uint32_t>(payload, 0) != index) continue;
+      if (payload.size() != 8) continue;
+      KernelResources& resources = all[value_at<uint32_t>(payload, 0)];
       if (attribute == eiattr_regcount) resources.registers = value_at<uint32_t>(payload, 4);
       // Recursion makes it -1.
       if (attribute == eiattr_min_stack_size) resources.local_bytes = std::max(0, value_at<int32_t>(payload, 4));
     }
+    return all;
+  }
+
+  CubinKernel kernel(const std::string& symbol, const KernelResources& listed, const Elf64_Shdr& code) const {
+    CubinKernel found{
+        .symbol = symbol, .resources = listed, .code_hash = std::hash<std::string_view>()(contents(code))};
+    KernelResources& resources = found.resources;
+    resources.static_shared_bytes = static_shared_bytes(symbol);
+    found.has_only_dynamic_shared = find(".nv.shared." + symbol) != nullptr && resources.static_shared_bytes == 0;
     if (resources.registers == 0) throw damaged();
     for (const auto& [attribute, payload] : attributes(".nv.info." + symbol)) {
       if (attribute == eiattr_max_threads) {
@@ -147,6 +158,8 @@ class CubinReader {
         const size_t position = value_at<uint16_t>(payload, 4);
         const auto packed = value_at<uint32_t>(payload, 8);
         found.parameter_bytes.resize(std::max(found.parameter_bytes.size(), position + 1));
+        found.parameter_offsets.resize(found.parameter_bytes.size());
+        found.parameter_offsets[position] = value_at<uint16_t>(payload, 6);
         found.parameter_bytes[position] = attribute == eiattr_kparam_info ? packed >> 18 : packed & 0xFFFF;
       }
     }

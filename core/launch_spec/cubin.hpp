@@ -14,6 +14,7 @@ struct CubinKernel {
   std::string symbol;
   KernelResources resources;
   std::vector<int64_t> parameter_bytes;
+  std::vector<int64_t> parameter_offsets;
   size_t code_hash = 0;
   std::optional<Dim3> required_block;
   Dim3 cluster{1, 1, 1};

@@ -13,9 +13,9 @@
 
 namespace cudaprobe {
 
-enum class Fill { listed, repeated, counting, random, file, rising };
-constexpr std::array<std::string_view, 6> enum_names(Fill /*tag*/) {
-  return {"listed", "repeated", "counting", "random", "file", "rising"};
+enum class Fill { listed, repeated, counting, random, file, rising, captured };
+constexpr std::array<std::string_view, 7> enum_names(Fill /*tag*/) {
+  return {"listed", "repeated", "counting", "random", "file", "rising", "captured"};
 }
 
 // How a buffer is compared: element by element, by a reduction of those that were written, or not at all.
@@ -34,6 +34,14 @@ struct Slot {
   CUDAPROBE_FIELDS(offset, bytes, bits, buffer, buffer_offset)
 };
 
+// Bytes that are at `offset` in a file, and belong `at` this place in memory.
+struct FilePiece {
+  int64_t at = 0;
+  int64_t bytes = 0;
+  int64_t offset = 0;
+  CUDAPROBE_FIELDS(at, bytes, offset)
+};
+
 // The contents of a buffer, a variable or a parameter.
 struct Contents {
   std::string label;
@@ -45,7 +53,9 @@ struct Contents {
   std::optional<double> high;
   bool uneven = false;  // random floats whose range the user did not give
   std::string path;
-  CUDAPROBE_FIELDS(label, type, count, fill, slots, low, high, uneven, path)
+  std::vector<FilePiece> pieces;  // of a capture
+  bool is_opaque = false;         // it holds addresses, or may not be this kernel's, so no other values are tried
+  CUDAPROBE_FIELDS(label, type, count, fill, slots, low, high, uneven, path, pieces, is_opaque)
 
   // A double, so that an absurd size cannot overflow.
   double bytes() const { return static_cast<double>(count) * format_of(type).bytes; }
@@ -53,23 +63,29 @@ struct Contents {
 
 struct BufferInput {
   Contents contents;
-  std::optional<std::string> expected_path;
+  std::optional<Contents> expected;
   OutputCheck check = OutputCheck::elements;
-  CUDAPROBE_FIELDS(contents, expected_path, check)
+  // Where a program had it. Any word may be an address, so it goes there again.
+  std::optional<int64_t> address;
+  bool may_be_output = true;
+  CUDAPROBE_FIELDS(contents, expected, check, address, may_be_output)
 };
 
 struct VariableInput {
   std::string name;
   std::optional<ElementType> type;
   std::optional<Contents> contents;
-  CUDAPROBE_FIELDS(name, type, contents)
+  std::optional<Contents> expected;
+  CUDAPROBE_FIELDS(name, type, contents, expected)
 };
 
 struct KernelInputs {
   std::vector<BufferInput> buffers;  // a buffer of addresses comes after those that it points to
   std::vector<Contents> parameters;
   std::vector<VariableInput> variables;
-  CUDAPROBE_FIELDS(buffers, parameters, variables)
+  // The buffers are in the order of their addresses, and what has no expected contents must stay as it is.
+  bool is_captured = false;
+  CUDAPROBE_FIELDS(buffers, parameters, variables, is_captured)
 };
 
 // The code, and how it is launched.
@@ -80,7 +96,9 @@ struct LaunchConfiguration {
   Shape block;
   int64_t dynamic_shared_bytes = 0;
   bool cooperative = false;
-  CUDAPROBE_FIELDS(cubin_path, symbol, grid, block, dynamic_shared_bytes, cooperative)
+  std::optional<Shape> cluster;
+  std::optional<int64_t> shared_carveout_percent;
+  CUDAPROBE_FIELDS(cubin_path, symbol, grid, block, dynamic_shared_bytes, cooperative, cluster, shared_carveout_percent)
 };
 
 struct LaunchSpec {

@@ -74,6 +74,7 @@ struct Report {
   Environment environment;
   std::vector<DeviceInfo> devices;
   std::optional<Topology> topology;
+  std::optional<ProgramRun> program;
   std::vector<SweptFile> swept_files;
   std::vector<Result> results;
   std::vector<Finding> findings;
@@ -83,8 +84,8 @@ struct Report {
   std::optional<Comparison> comparison;
   std::optional<Fleet> fleet;
   std::string file;  // where it was read from, to tell overlaid runs apart; never saved
-  CUDAPROBE_FIELDS(schema_version, environment, devices, topology, swept_files, results, findings, checkup, catalogue,
-                   comparison, fleet, error)
+  CUDAPROBE_FIELDS(schema_version, environment, devices, topology, program, swept_files, results, findings, checkup,
+                   catalogue, comparison, fleet, error)
 };
 
 const DeviceInfo* find_device(const Report& report, std::optional<int64_t> index);

@@ -65,7 +65,7 @@ Json saved_form(const Report& report) {
   Json fields = to_json(report);
   Json document;
   for (const auto& field : fields.items()) {
-    if (field.key() == "topology" && !report.topology) continue;
+    if ((field.key() == "topology" || field.key() == "program") && field.value().is_null()) continue;
     if (field.key() == "swept_files") {
       if (report.swept_files.empty()) continue;
       document["swept_file"] = field.value().front();

@@ -12,6 +12,7 @@
 
 #include "model/fields.hpp"
 #include "model/memory_facts.hpp"
+#include "model/program.hpp"
 #include "model/shape.hpp"
 #include "model/telemetry.hpp"
 #include "model/trial_facts.hpp"
@@ -125,6 +126,7 @@ struct Result {
   std::map<std::string, double> metrics;  // further figures, each with its unit in its name
   Inline<SweepFacts> sweep;
   Inline<TrialFacts> trial;
+  Inline<OriginalMark> original;
   Inline<MemoryFacts> memory;
   Inline<Expectation> expectation;
   Work work;
@@ -132,8 +134,8 @@ struct Result {
   std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
   CUDAPROBE_FIELDS(id, probe, name, params, device, peer, status, reason, verified, value, unit, better, noise, peak,
-                   share_of_peak, latency_seconds, metrics, sweep, trial, memory, expectation, work, method, telemetry,
-                   seconds)
+                   share_of_peak, latency_seconds, metrics, sweep, trial, original, memory, expectation, work, method,
+                   telemetry, seconds)
 };
 
 // A result with its identity and nothing measured yet.

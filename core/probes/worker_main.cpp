@@ -3,6 +3,7 @@
 #include "cuda/inventory.hpp"
 #include "probes/doctor/requests.hpp"
 #include "probes/registry.hpp"
+#include "probes/sweep/spec/placed_memory.hpp"
 #include "probes/workloads.hpp"
 #include "run/requests.hpp"
 #include "run/worker.hpp"
@@ -10,6 +11,7 @@
 namespace cudaprobe {
 
 void run_as_worker() {
+  hold_captured_addresses();
   std::unique_ptr<Gpu> gpu;
 
   WorkerServer server;

@@ -154,6 +154,10 @@ std::string render_csv(const std::vector<Report>& reports) {
     for (const KernelDescription& kernel : catalogue->kernels) others.push_back(to_json(kernel));
   } else if (results.empty()) {
     for (const Report& report : reports) {
+      if (report.program) {
+        for (const ProgramKernel& kernel : report.program->kernels) others.push_back(to_json(kernel));
+        continue;
+      }
       for (const DeviceInfo& device : report.devices) others.push_back(device_record(report, device));
     }
   }

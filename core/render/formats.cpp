@@ -73,6 +73,12 @@ const Format& format_named(const std::string& name) {
                     fmt::format("Choose {}.", join_words(format_names(), "or")));
 }
 
+bool names_a_format(const std::filesystem::path& path) {
+  return std::ranges::any_of(format_table(), [&](const Format& format) {
+    return std::ranges::count(format.extensions, to_lower(path.extension().string())) > 0;
+  });
+}
+
 const Format& format_for_file(const std::filesystem::path& path) {
   std::vector<std::string> known;
   for (const Format& format : format_table()) {

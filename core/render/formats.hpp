@@ -26,6 +26,9 @@ struct Format {
 
 std::vector<std::string> format_names();
 
+// Whether its extension is a format's.
+bool names_a_format(const std::filesystem::path& path);
+
 // Each throws a usage error that lists the choices.
 const Format& format_named(const std::string& name);
 const Format& format_for_file(const std::filesystem::path& path);

@@ -8,6 +8,7 @@
 #include "render/cells.hpp"
 #include "render/comparison_sections.hpp"
 #include "render/fleet_sections.hpp"
+#include "render/program_sections.hpp"
 #include "render/sections.hpp"
 
 namespace cudaprobe {
@@ -90,7 +91,8 @@ Document lay_out(const Report& report, const Views& views, bool all) {
   }
   Document document;
   if (report.catalogue) document.push_back(catalogue_section(*report.catalogue));
-  if (report.results.empty() && !report.error) {
+  if (report.program && !report.program->kernels.empty()) document.push_back(kernel_list_section(*report.program, all));
+  if (report.results.empty() && !report.error && !report.program) {
     for (const DeviceInfo& device : report.devices) document.push_back(device_section(device, report.environment, all));
   }
 
@@ -118,6 +120,8 @@ Document lay_out(const Report& report, const Views& views, bool all) {
     if (!expected.tables.empty() || (has_summary && !expected.notes.empty())) document.push_back(std::move(expected));
   }
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
+  if (auto gains = report.program ? gains_section(*report.program) : std::nullopt)
+    document.push_back(std::move(*gains));
   if (report.comparison) {
     // Under a gate, the verdict is the news. The run's own tables already have the figures that did not move.
     for (Section& section : document) {

@@ -19,7 +19,6 @@
 #include "run/interrupt.hpp"
 
 namespace cudaprobe {
-namespace {
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
   std::vector<std::string> entries;
@@ -38,8 +37,6 @@ std::vector<char*> c_strings(std::vector<std::string>& strings) {
   pointers.push_back(nullptr);
   return pointers;
 }
-
-}  // namespace
 
 Process::Process(const ProcessSetup& setup) {
   // Everything is prepared first: between fork and exec, a threaded process may not allocate.

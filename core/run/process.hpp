@@ -38,6 +38,11 @@ class Process {
   std::optional<int> status_;
 };
 
+// This process's environment as NAME=VALUE, with these variables added.
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables);
+// As exec takes them.
+std::vector<char*> c_strings(std::vector<std::string>& strings);
+
 // "exited with status 1", "was killed by signal 11 (Segmentation fault)"
 std::string describe_exit(int wait_status);
 

@@ -76,9 +76,19 @@ DeviceSelection::DeviceSelection(std::string_view text) : items_(split(to_lower(
   }
 }
 
+DeviceSelection DeviceSelection::preferring(std::string uuid_digits) {
+  DeviceSelection selection("0");
+  selection.preferred_digits_ = std::move(uuid_digits);
+  return selection;
+}
+
 std::vector<DeviceInfo> DeviceSelection::choose(const std::vector<DeviceInfo>& visible,
                                                 std::optional<int64_t> local_rank, const ClaimGpu& claim) const {
   if (is_all()) return visible;
+  for (const DeviceInfo& device : visible) {
+    const std::string digits = replace_all(device.uuid.value_or(""), "-", "");
+    if (!preferred_digits_.empty() && digits.ends_with(preferred_digits_)) return {device};
+  }
   if (items_.front() == "local") return {find_local(visible, local_rank, claim)};
   std::vector<DeviceInfo> chosen;
   for (const std::string& item : items_) {

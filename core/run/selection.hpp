@@ -20,6 +20,9 @@ class DeviceSelection {
   // "all", "local", or indices and UUIDs separated by commas. Throws a usage error.
   explicit DeviceSelection(std::string_view text);
 
+  // The GPU whose UUID has these digits, or else the first.
+  static DeviceSelection preferring(std::string uuid_digits);
+
   // Throws a no_device error that lists what there is.
   std::vector<DeviceInfo> choose(const std::vector<DeviceInfo>& visible, std::optional<int64_t> local_rank,
                                  const ClaimGpu& claim = claim_gpu) const;
@@ -28,6 +31,7 @@ class DeviceSelection {
 
  private:
   std::vector<std::string> items_;
+  std::string preferred_digits_;
 };
 
 }  // namespace cudaprobe

@@ -48,6 +48,24 @@ __global__ void fill_elements_kernel(TypedArray array, Pattern pattern) {
   }
 }
 
+__global__ void nudge_kernel(TypedArray array) {
+  for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
+    store_bits(array.data, array.format.bytes, i, load_bits(array.data, array.format.bytes, i) ^ 1);
+  }
+}
+
+__global__ void poison_unnudged_kernel(TypedArray array, const void* before) {
+  // NaN as any float. The second is for a kernel that writes the first, as an integer's -1.
+  const uint64_t ones = ~uint64_t{0} >> (64 - 8 * array.format.bytes);
+  const uint64_t nearly_ones = ones >> 1;
+  for (int64_t i = global_thread(); i < array.count; i += grid_threads()) {
+    const uint64_t bits = load_bits(array.data, array.format.bytes, i);
+    const uint64_t old_bits = load_bits(before, array.format.bytes, i);
+    const uint64_t poison = bits == ones ? nearly_ones : ones;
+    store_bits(array.data, array.format.bytes, i, bits == (old_bits ^ 1) ? old_bits : poison);
+  }
+}
+
 // One atomic for each warp: nearly every thread has something to add.
 __device__ void add_over_warp(unsigned long long* total, unsigned long long mine) {
   for (int offset = 16; offset > 0; offset /= 2) mine += __shfl_down_sync(~0U, mine, offset);
@@ -193,6 +211,12 @@ Launch fill_uneven(const TypedArray& array, uint64_t seed) {
 
 Launch fill_rising(const TypedArray& array, int64_t last, uint64_t seed) {
   return fill_elements(array, {Pattern::rising, seed, 0, static_cast<double>(last)});
+}
+
+Launch nudge(const TypedArray& array) { return bind_striding(nudge_kernel, array.count, array); }
+
+Launch poison_unnudged(const TypedArray& array, const void* before) {
+  return bind_striding(poison_unnudged_kernel, array.count, array, before);
 }
 
 Launch summarize(const TypedArray& array, const void* before, Summary* summary) {

@@ -27,6 +27,13 @@ Launch fill_uneven(const TypedArray& array, uint64_t seed);
 // Integers from 0 to `last` that never fall, in uneven steps.
 Launch fill_rising(const TypedArray& array, int64_t last, uint64_t seed);
 
+// Flips the lowest bit of each element.
+Launch nudge(const TypedArray& array);
+
+// For an array that was `before` and then nudged. An element that still has its nudge loses it. Any other has been
+// written since, and gets bits that no right output has.
+Launch poison_unnudged(const TypedArray& array, const void* before);
+
 // The elements whose bits differ from an earlier copy. It lives in device memory.
 struct Changes {
   Mismatches found;

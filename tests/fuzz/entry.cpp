@@ -12,9 +12,10 @@ namespace {
 using Harness = void (*)(const std::string&);
 
 Harness chosen_harness() {
-  const std::map<std::string, Harness> harnesses{{"sizes", sizes}, {"arguments", arguments},       {"npy", npy},
-                                                 {"cubin", cubin}, {"declarations", declarations}, {"reports", reports},
-                                                 {"rules", rules}, {"formulas", formulas}};
+  const std::map<std::string, Harness> harnesses{
+      {"sizes", sizes}, {"arguments", arguments},       {"npy", npy},
+      {"cubin", cubin}, {"declarations", declarations}, {"reports", reports},
+      {"rules", rules}, {"formulas", formulas},         {"captures", captures}};
   const auto found = harnesses.find(environment_variable("CUDAPROBE_HARNESS").value_or(""));
   if (found != harnesses.end()) return found->second;
   std::fputs("Set CUDAPROBE_HARNESS to one of:", stderr);

@@ -15,6 +15,7 @@ void formulas(const std::string& input);
 void arguments(const std::string& input);
 void npy(const std::string& input);
 void cubin(const std::string& input);
+void captures(const std::string& input);
 void declarations(const std::string& input);
 void reports(const std::string& input);
 void rules(const std::string& input);

@@ -24,8 +24,9 @@ TEST_F(OnGpu, AKernelWorksOnTheMiddleOfABuffer) {
   inputs.parameters.at(0).slots.at(0).buffer_offset = 512 * sizeof(uint32_t);
   std::vector<uint32_t> expected(1024);
   std::fill_n(expected.begin() + 512, 256, 1);
-  inputs.buffers.at(0).expected_path = scratch.write(
+  const std::string path = scratch.write(
       "expected.npy", npy_bytes("<u4", "(1024,)", {reinterpret_cast<const char*>(expected.data()), 4096}));
+  inputs.buffers.at(0).expected = Contents{.type = ElementType::u32, .count = 1024, .fill = Fill::file, .path = path};
 
   const TrialOutcome outcome =
       UserKernel(gpu(), {"increment", sweep.spec}).run_trial({.id = sweep.cases.at(0).result.id});

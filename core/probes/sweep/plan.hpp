@@ -11,13 +11,13 @@
 namespace cudaprobe {
 
 // Which rows have their hardware counters read. The winner brings the launch that it is compared with.
-enum class Explain { nothing, winner, every_row };
+enum class Explain { no_row, winner, every_row };
 
 struct SweepOptions {
   std::optional<Shape> size;
   std::vector<Dim3> blocks;  // empty for the kernel's default list
   bool warm_cache = false;
-  Explain explain = Explain::nothing;
+  Explain explain = Explain::no_row;
 };
 
 // For a problem of one, two or three dimensions.

@@ -1,6 +1,7 @@
 #include "probes/probe.hpp"
 #include "model/parse.hpp"
 #include "probes/sweep/builtin/builtin.hpp"
+#include "probes/sweep/capture/gains.hpp"
 #include "probes/sweep/compile/nvrtc.hpp"
 #include "probes/sweep/explain/findings.hpp"
 #include "probes/sweep/explain/reading.hpp"
@@ -40,6 +41,8 @@ void serve_sweep(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
 std::vector<Finding> advise_on_sweeps(Report& report, const ResultGroup& group) {
   std::vector<Finding> findings = conclude_sweeps(report, group);
   std::ranges::move(explain_sweeps(report, group), std::back_inserter(findings));
+
+  std::ranges::move(weigh_gains(report, group), std::back_inserter(findings));
   return findings;
 }
 

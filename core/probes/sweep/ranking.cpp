@@ -42,12 +42,22 @@ std::string name_ties(const std::vector<const Result*>& ranked, const Result& ch
   return ties.empty() ? "" : fmt::format(" Tied with it: {}.", join_words(ties));
 }
 
+// Nobody reads "434% faster" rightly at a glance.
+std::string faster_than(const Result& chosen, const Result& other) {
+  const double gain = slowdown(chosen, other);
+  return gain < 1 ? format_percent(gain) + " faster than" : fmt::format("{:.1f} times as fast as", 1 + gain);
+}
+
 std::string compare_with_customary(const std::vector<const Result*>& ranked, const Result& chosen) {
+  if (const Result* const original = original_among(ranked)) {
+    if (original == &chosen) return " Nothing is measurably faster, so keep the program's block.";
+    return fmt::format(" It is {} the program's {}.", faster_than(chosen, *original), configuration_label(*original));
+  }
   const Result* const customary = fastest_with_threads(ranked, customary_threads);
   const auto has_other_block = [&](const Result* other) { return volume(block_of(*other)) != customary_threads; };
   if (customary == nullptr || std::ranges::none_of(ranked, has_other_block)) return "";
   if (customary == &chosen) return " Nothing is measurably faster, so keep 256 threads.";
-  return fmt::format(" It is {} faster than 256 threads.", format_percent(slowdown(chosen, *customary)));
+  return fmt::format(" It is {} 256 threads.", faster_than(chosen, *customary));
 }
 
 std::string compare_with_occupancy_api(const std::vector<const Result*>& ranked) {
@@ -87,7 +97,7 @@ std::optional<Finding> flag_mixed_clocks(const ResultGroup& sweep) {
 
 std::optional<Finding> recommend_block(const ResultGroup& sweep) {
   const auto ranked = fastest_first(sweep.results);
-  if (ranked.empty()) return std::nullopt;
+  if (ranked.empty() || (ranked.size() == 1 && ranked.front()->original)) return std::nullopt;
   const Result& best = recommended(ranked);
   const std::string share = best.share_of_peak ? ", " + format_percent(*best.share_of_peak) + " of peak" : "";
   const char* const lead = ranked.size() == 1 ? "The only block measured is" : "Use block";
@@ -133,12 +143,32 @@ std::optional<Finding> compare_with_rival(const ResultGroup& sweep, const std::v
 
 }  // namespace
 
+const Result* original_among(const std::vector<const Result*>& ranked) {
+  const auto found = std::ranges::find_if(ranked, [](const Result* result) { return result->original.has_value(); });
+  return found == ranked.end() ? nullptr : *found;
+}
+
 const Result& recommended(const std::vector<const Result*>& ranked) {
-  for (const int64_t threads : {customary_threads, customary_threads / 2, customary_threads * 2}) {
+  const Result* const original = original_among(ranked);
+  if (original != nullptr && is_tied(*ranked.front(), *original)) return *original;
+  const Result* chosen = ranked.front();
+  for (const int64_t threads : {customary_threads * 2, customary_threads / 2, customary_threads}) {
     const Result* const customary = fastest_with_threads(ranked, threads);
-    if (customary != nullptr && is_tied(*ranked.front(), *customary)) return *customary;
+    if (customary != nullptr && is_tied(*ranked.front(), *customary)) chosen = customary;
   }
-  return *ranked.front();
+  // A captured block is tried in several ways. More shared memory is the safer guess, and then the plainer launch.
+  const auto safety = [](const Result* one) {
+    return std::pair(one->sweep.value_or(SweepFacts{}).shared_bytes, -std::ssize(one->params));
+  };
+  for (const Result* other : ranked) {
+    // A write past the end of shared memory need not show, so that safety is worth a little time.
+    constexpr double price_of_safety = 0.05;
+    const bool is_worth_it = is_tied(*ranked.front(), *other) || (safety(other).first > safety(chosen).first &&
+                                                                  slowdown(*ranked.front(), *other) < price_of_safety);
+    if (original != nullptr && block_of(*other) == block_of(*chosen) && is_worth_it && safety(other) > safety(chosen))
+      chosen = other;
+  }
+  return *chosen;
 }
 
 bool is_tied(const Result& fastest, const Result& other) {

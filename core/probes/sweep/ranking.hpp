@@ -16,7 +16,10 @@ bool is_tied(const Result& fastest, const Result& other);
 // The block size with any macros: "256", "32x8 UNROLL=4".
 std::string configuration_label(const Result& result);
 
-// Of the measured results, fastest first, the most customary block that is as fast as any.
+// The launch that a captured program made, or null.
+const Result* original_among(const std::vector<const Result*>& ranked);
+
+// Of the measured results, fastest first, the program's own or else the most customary block that is as fast as any.
 const Result& recommended(const std::vector<const Result*>& ranked);
 
 // Ranks each kernel's measured results, and says which block to use.

@@ -69,7 +69,8 @@ std::vector<SweepColumn> sweep_columns(const std::vector<const Result*>& results
     if (wanted) columns.push_back({std::move(column), std::move(cell)});
   };
   add(true, {"Block", Align::left}, [](const Result& row) {
-    return Cell{configuration_label(row), facts_of(row).rank == 1 ? Tone::good : Tone::plain};
+    return Cell{configuration_label(row) + (row.original ? " (own)" : ""),
+                facts_of(row).rank == 1 ? Tone::good : Tone::plain};
   });
   add(timed || any([](const Result& row) { return row.status != Status::ok; }), {timed ? fastest->unit : "Status"},
       [](const Result& row) {
@@ -157,14 +158,17 @@ Section sweep_section(const ResultGroup& group, bool study, bool all) {
   return section;
 }
 
-Section swept_file_section(const SweptFile& file) {
+Section swept_file_section(const SweptFile& file, bool is_captured) {
   Table table{{{"Arg"}, {"Name", Align::left}, {"Type", Align::left}, {"Value", Align::left}, {"", Align::left}}, {}};
   for (const InputDescription& input : file.inputs) {
     table.rows.push_back({{input.position ? std::to_string(*input.position) : ""},
                           {input.name.value_or("")},
                           {input.type},
                           {input.value},
-                          {input.assumed ? "assumed" : "given", Tone::quiet}});
+                          {is_captured     ? (input.assumed ? "type guessed" : "")
+                           : input.assumed ? "assumed"
+                                           : "given",
+                           Tone::quiet}});
   }
   const std::string built = file.compiler ? "Compiled by " + *file.compiler : "Machine code";
   Section section{fmt::format("{} in {}", file.name, file.path),
@@ -203,7 +207,15 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
     const std::vector<ResultGroup> contests = split_group(sweep, sweep_contest);
     const auto winners = winners_section(contests);
     const SweptFile* const file = find_swept_file(report, sweep.results.front()->name);
-    if (file != nullptr) sections.push_back(swept_file_section(*file));
+    const Result* const original = original_among(sweep.results);
+    const auto is_worth_a_row = [](const Result* one) { return !one->original && one->status != Status::skipped; };
+    if (file != nullptr && original != nullptr && is_measured(*original) && original->metrics.empty() && !all &&
+        std::ranges::none_of(sweep.results, is_worth_a_row)) {
+      // Its finding says all that there is.
+      topics.push_back({sweep, {{fmt::format("{} in {}", file->name, file->path)}}});
+      continue;
+    }
+    if (file != nullptr) sections.push_back(swept_file_section(*file, original != nullptr));
     if (file != nullptr && winners)
       sections.back().lead.push_back({"The values are those of the first size.", Tone::quiet});
     for (const ResultGroup& contest : contests)

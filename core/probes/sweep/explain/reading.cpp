@@ -6,6 +6,7 @@
 
 #include "cuda/range_profiler.hpp"
 #include "io/log.hpp"
+#include "probes/advice_parts.hpp"
 #include "probes/sweep/explain/counters.hpp"
 #include "probes/sweep/explain/findings.hpp"
 #include "probes/sweep/explain/rows.hpp"
@@ -104,7 +105,7 @@ bool read_row(Supervisor& supervisor, const DeviceInfo& device, Result row) {
 
 void read_sweep_counters(Supervisor& supervisor, const DeviceInfo& device, Explain explain,
                          const std::vector<Case>& cases, const std::vector<Case>& against) {
-  if (explain == Explain::nothing) return;
+  if (explain == Explain::no_row) return;
   const Report& report = supervisor.report();
   const auto ours = fastest_first(results_for(cases, report.results, device));
   const auto rivals = fastest_first(results_for(against, report.results, device));

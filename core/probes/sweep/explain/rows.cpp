@@ -13,6 +13,7 @@ namespace {
 // The launch that the sweep's conclusion holds the winner against, or null. Both lists have the fastest first.
 const Result* compared_launch(const std::vector<const Result*>& ranked, const std::vector<const Result*>& rivals) {
   if (!rivals.empty()) return rivals.front();
+  if (const Result* const original = original_among(ranked)) return original;
   const auto customary = std::ranges::find_if(
       ranked, [](const Result* row) { return volume(sweep_params(*row).block.value_or(Shape{})) == 256; });
   return customary == ranked.end() ? nullptr : *customary;

@@ -13,27 +13,6 @@
 namespace cudaprobe {
 namespace {
 
-std::string architecture_for(const KernelFile& file, const FileSweepOptions& options, const DeviceInfo& device) {
-  const int version = sm_version(device).value();
-  const bool ready_made = file.kind == KernelFile::Kind::cubin;
-  std::string architecture = ready_made ? fmt::format("sm_{}", read_cubin(file.contents, file.path).sm_version)
-                                        : options.architecture.value_or(fmt::format("sm_{}", version));
-  // Code that names the features of one GPU alone would otherwise lose them, or not assemble.
-  const bool is_specific = file.kind == KernelFile::Kind::ptx
-                               ? ptx_target(file.contents) == architecture + "a"
-                               : file.contents.find("__CUDA_ARCH_FEAT_SM") != std::string::npos;
-  if (is_specific && !ready_made && version >= 90 && architecture == fmt::format("sm_{}", version)) architecture += "a";
-  // Machine code also runs on later minor versions.
-  const int built_for = architecture_version(architecture);
-  if (built_for / 10 != version / 10 || built_for > version) {
-    throw input_error(
-        fmt::format("{} is for {}, which does not run on sm_{}", ready_made ? file.path : "--arch", architecture,
-                    version),
-        ready_made ? fmt::format("Compile it with -arch=sm_{}.", version) : "Leave --arch out, or add --dry-run.");
-  }
-  return architecture;
-}
-
 std::string describe_grid(const FileSweepOptions& options) {
   if (const auto& grid = options.launch.grid) {
     if (!grid->names().empty()) return grid->text();
@@ -54,14 +33,6 @@ std::optional<double> count_work(const char* flag, const std::optional<Formula>&
   if (counts.size() == 1) return static_cast<double>(*counts.begin());
   throw usage_error(fmt::format("{}: '{}' differs between configurations", flag, formula->text()),
                     "Count the work that the problem needs, which is the same for all of them.");
-}
-
-std::set<std::string> kernels_declared_in(const KernelFile& file) {
-  std::set<std::string> names;
-  if (file.kind != KernelFile::Kind::source) return names;
-  for (const KernelDeclaration& one : find_kernel_declarations(file.contents))
-    names.insert(FunctionName{one.name}.base());
-  return names;
 }
 
 LaunchRule against_rule(const FileSweepOptions& options) {
@@ -85,11 +56,7 @@ std::unique_ptr<KernelBuilds> build_against(const SweptSources& sources, const F
     order.kernel = base;
   }
   auto against = std::make_unique<KernelBuilds>(file, options.compile, architecture_for(file, options, device), order);
-  const auto is_alike = [](const Parameter& a, const Parameter& b) {
-    const bool typed = !a.type.text.empty() && !b.type.text.empty();
-    return a.bytes == b.bytes && (!typed || (a.type.element == b.type.element && a.type.pointers == b.type.pointers));
-  };
-  if (std::ranges::equal(kernel.parameters, against->interface().parameters, is_alike)) return against;
+  if (takes_same_inputs(kernel, against->interface())) return against;
   throw usage_error(
       fmt::format("it takes ({}), and {} takes ({})", join(against->first().answers.parameter_types, ", "), kernel.name,
                   join(builds.first().answers.parameter_types, ", ")),
@@ -117,14 +84,7 @@ SpecSweep plan_size(const FilePlan& plan, const FileSweepOptions& options, const
   }
   // A mistake in the arguments should not have to wait for every build.
   PlannedArguments arguments = plan_arguments(kernel, problem.size, options.values, scopes);
-  const Work work{count_work("--bytes", options.bytes, scopes), count_work("--flops", options.flops, scopes)};
-  // A kernel may touch only a little of its buffers, so their size never excuses a flush.
-  double working_set_bytes = 0;
-  for (const BufferInput& buffer : arguments.inputs.buffers) {
-    if (options.warm_cache) working_set_bytes += buffer.contents.bytes();
-  }
-  planner.subject = {name, problem.size, work, std::min(working_set_bytes, work.bytes.value_or(working_set_bytes)),
-                     options.warm_cache};
+  planner.subject = describe_subject(name, problem.size, options, arguments.inputs, scopes);
   PlannedCases planned = planner.plan(configurations);
 
   const Compiled& first = builds.first();
@@ -150,6 +110,57 @@ SpecSweep plan_size(const FilePlan& plan, const FileSweepOptions& options, const
 }
 
 }  // namespace
+
+bool runs_on(int built_for, const DeviceInfo& device) {
+  // Machine code also runs on later minor versions.
+  const int version = sm_version(device).value();
+  return built_for / 10 == version / 10 && built_for <= version;
+}
+
+std::string architecture_for(const KernelFile& file, const FileSweepOptions& options, const DeviceInfo& device) {
+  const int version = sm_version(device).value();
+  const bool ready_made = file.kind == KernelFile::Kind::cubin;
+  std::string architecture = ready_made ? fmt::format("sm_{}", read_cubin(file.contents, file.path).sm_version)
+                                        : options.architecture.value_or(fmt::format("sm_{}", version));
+  // Code that names the features of one GPU alone would otherwise lose them, or not assemble.
+  const bool is_specific = file.kind == KernelFile::Kind::ptx
+                               ? ptx_target(file.contents) == architecture + "a"
+                               : file.contents.find("__CUDA_ARCH_FEAT_SM") != std::string::npos;
+  if (is_specific && !ready_made && version >= 90 && architecture == fmt::format("sm_{}", version)) architecture += "a";
+  if (!runs_on(architecture_version(architecture), device)) {
+    throw input_error(
+        fmt::format("{} is for {}, which does not run on sm_{}", ready_made ? file.path : "--arch", architecture,
+                    version),
+        ready_made ? fmt::format("Compile it with -arch=sm_{}.", version) : "Leave --arch out, or add --dry-run.");
+  }
+  return architecture;
+}
+
+std::set<std::string> kernels_declared_in(const KernelFile& file) {
+  std::set<std::string> names;
+  if (file.kind != KernelFile::Kind::source) return names;
+  for (const KernelDeclaration& one : find_kernel_declarations(file.contents))
+    names.insert(FunctionName{one.name}.base());
+  return names;
+}
+
+bool takes_same_inputs(const KernelInterface& one, const KernelInterface& other) {
+  return std::ranges::equal(one.parameters, other.parameters, [](const Parameter& a, const Parameter& b) {
+    const bool typed = !a.type.text.empty() && !b.type.text.empty();
+    return a.bytes == b.bytes && (!typed || (a.type.element == b.type.element && a.type.pointers == b.type.pointers));
+  });
+}
+
+SweepSubject describe_subject(const std::string& name, const Shape& size, const FileSweepOptions& options,
+                              const KernelInputs& inputs, const std::vector<NamedIntegers>& scopes) {
+  const Work work{count_work("--bytes", options.bytes, scopes), count_work("--flops", options.flops, scopes)};
+  // A kernel may touch only a little of its buffers, so their size never excuses a flush.
+  double working_set_bytes = 0;
+  for (const BufferInput& buffer : inputs.buffers) {
+    if (options.warm_cache) working_set_bytes += buffer.contents.bytes();
+  }
+  return {name, size, work, std::min(working_set_bytes, work.bytes.value_or(working_set_bytes)), options.warm_cache};
+}
 
 FilePlan plan_file_sweep(const SweptSources& sources, const FileSweepOptions& options, const DeviceInfo& device,
                          const NameSweep& name_sweep) {

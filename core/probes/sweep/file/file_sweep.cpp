@@ -1,12 +1,27 @@
 #include "probes/sweep/file/file_sweep.hpp"
 
+#include <fmt/format.h>
+
+#include "launch_spec/address_ranges.hpp"
+#include "launch_spec/injection.hpp"
+#include "probes/sweep/capture/capture_plan.hpp"
 #include "probes/sweep/compile/kernel_file.hpp"
 
 namespace cudaprobe {
 
-FileSweep::FileSweep(FileSweepOptions options)
-    : options_(std::move(options)), sources_{read_kernel_file(options_.path)} {
+FileSweep::FileSweep(FileSweepOptions options) : options_(std::move(options)) {
   check_consistency(options_);
+  if (is_capture_file(options_.path) || options_.path.ends_with(".capture")) {
+    if (options_.from) throw usage_error(options_.path + " is a capture itself, and --from goes with source");
+    use_capture(open_capture(options_.path), options_.path);
+    if (options_.kernel && match_kernel(*options_.kernel, sources_.capture->symbol) == NameMatch::none) {
+      throw usage_error(fmt::format("--kernel: {} holds {}, and no other kernel", options_.path,
+                                    shorten_name(demangle(sources_.capture->symbol))));
+    }
+    return;
+  }
+  sources_.file = read_kernel_file(options_.path);
+  if (options_.from) use_capture(open_capture(*options_.from), *options_.from);
   const KernelFile& file = sources_.file;
   const bool compiles = !options_.macros.empty() || !options_.block_macros.empty() || options_.compile.fast_math ||
                         !options_.compile.include_folders.empty();
@@ -23,25 +38,57 @@ FileSweep::FileSweep(FileSweepOptions options)
   }
 }
 
+FileSweep::FileSweep(FileSweepOptions options, Capture capture, const std::string& shown)
+    : options_(std::move(options)) {
+  use_capture(std::move(capture), shown);
+}
+
+void FileSweep::use_capture(Capture capture, const std::string& shown) {
+  check_capture_options(options_, options_.from.has_value());
+  (options_.from ? sources_.against.emplace() : sources_.file) = captured_code(capture, shown);
+  options_.cooperative = options_.cooperative || capture.cooperative;
+  sources_.capture = std::move(capture);
+}
+
+std::map<std::string, std::string> FileSweep::worker_variables() const {
+  if (!sources_.capture) return {};
+  return variables_to_hold({&*sources_.capture, 1});
+}
+
+void FileSweep::link_to_program(Report& report) const {
+  if (!sources_.capture || !sources_.capture->program) return;
+  if (!report.program) report.program = sources_.capture->program;
+  for (ProgramKernel& kernel : report.program->kernels) {
+    if (kernel.symbol == sources_.capture->symbol) kernel.sweep = name_;
+  }
+}
+
 const std::vector<SpecSweep>& FileSweep::plan_for(const DeviceInfo& device, const Report& report) {
   const auto name_sweep = [&](const std::string& kernel) {
     if (!name_) name_ = unused_sweep_name(report, kernel);
     return *name_;
   };
-  if (!plans_.contains(device.index))
-    plans_.emplace(device.index, plan_file_sweep(sources_, options_, device, name_sweep));
+  const auto plan = sources_.capture ? plan_capture_sweep : plan_file_sweep;
+  if (!plans_.contains(device.index)) plans_.emplace(device.index, plan(sources_, options_, device, name_sweep));
   return plans_.at(device.index).sweeps;
 }
 
 void FileSweep::run(Supervisor& supervisor, const DeviceInfo& device) {
-  for (const SpecSweep& sweep : plan_for(device, supervisor.report())) run_spec_sweep(supervisor, device, sweep);
+  const std::vector<SpecSweep>& sweeps = plan_for(device, supervisor.report());
+  link_to_program(supervisor.report());
+  for (const SpecSweep& sweep : sweeps) run_spec_sweep(supervisor, device, sweep);
+}
+
+const KernelFile* FileSweep::machine_code() const {
+  if (options_.from) return &sources_.against.value();
+  return sources_.file.kind == KernelFile::Kind::cubin ? &sources_.file : nullptr;
 }
 
 DeviceInfo FileSweep::assumed_device() const {
   if (options_.architecture) return limits_of_architecture(architecture_version(*options_.architecture));
   constexpr int hopper = 90;
-  const KernelFile& file = sources_.file;
-  return limits_of_architecture(knows_architecture() ? read_cubin(file.contents, file.path).sm_version : hopper);
+  const KernelFile* const code = machine_code();
+  return limits_of_architecture(code == nullptr ? hopper : read_cubin(code->contents, code->path).sm_version);
 }
 
 void FileSweep::dry_run(Report& report, const DeviceInfo* device) {

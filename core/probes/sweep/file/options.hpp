@@ -27,7 +27,7 @@ struct FileSweepOptions {
   std::string path;
   std::vector<Shape> sizes;  // none for one that is assumed
   bool warm_cache = false;
-  Explain explain = Explain::nothing;
+  Explain explain = Explain::no_row;
   std::optional<std::string> kernel;
   CompileOptions compile;
   std::optional<std::string> architecture;
@@ -43,6 +43,7 @@ struct FileSweepOptions {
   int64_t shared_bytes_per_thread = 0;
   bool cooperative = false;  // even where the code does not show it
 
+  std::optional<std::string> from;  // a capture that has the inputs
   std::optional<std::string> against;
   LaunchRule against_launch;  // what it leaves out is as in `launch`
 

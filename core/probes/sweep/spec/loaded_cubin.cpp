@@ -4,29 +4,12 @@
 
 #include <algorithm>
 
-#include "cuda/driver.hpp"
 #include "io/files.hpp"
 #include "launch_spec/cubin.hpp"
 #include "launch_spec/symbols.hpp"
-
-#define CHECKED_DRIVER_CALL(function, ...) \
-  check_driver_call(CUDAPROBE_REQUIRE(driver_library(), function)(__VA_ARGS__), #function)
+#include "probes/sweep/spec/driver_call.hpp"
 
 namespace cudaprobe {
-namespace {
-
-// The driver's error numbers are the runtime's. Only a kernel's fault spoils the worker.
-void check_driver_call(CUresult result, std::string_view call) {
-  if (result == CUDA_SUCCESS) return;
-  if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE) {
-    throw Refusal(Status::skipped, "the blocks of a cooperative launch must all fit on the GPU at once");
-  }
-  const CudaError error(static_cast<cudaError_t>(result), call);
-  if (error.status() == Status::crashed) throw CudaError(error);
-  throw Refusal(Status::failed, error.what());
-}
-
-}  // namespace
 
 void LoadedCubin::Unloader::operator()(CUmodule module) const {
   // It fails only after a fault, which has been reported.
@@ -47,6 +30,14 @@ LoadedCubin::LoadedCubin(const Gpu& gpu, const LaunchConfiguration& order, const
   CHECKED_DRIVER_CALL(cuModuleLoadData, &module, image.data());
   module_.reset(module);
   CHECKED_DRIVER_CALL(cuModuleGetFunction, &function_, module, order.symbol.c_str());
+  if (const auto carveout = order.shared_carveout_percent) {
+    CHECKED_DRIVER_CALL(cuFuncSetAttribute, function_, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                        static_cast<int>(*carveout));
+  }
+  constexpr int64_t largest_portable_cluster = 8;
+  if (order.cluster && volume(*order.cluster) > largest_portable_cluster) {
+    CHECKED_DRIVER_CALL(cuFuncSetAttribute, function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+  }
   for (const CubinVariable& variable : cubin.variables) {
     CUdeviceptr address = 0;
     size_t bytes = 0;
@@ -76,14 +67,26 @@ void LoadedCubin::launch(const LaunchConfiguration& order, std::vector<void*>& a
     allowed_shared_bytes_ = shared_bytes;
   }
   const auto at = [](const Shape& shape, size_t axis) { return static_cast<unsigned>(shape.at(axis)); };
-  if (order.cooperative) {
-    return CHECKED_DRIVER_CALL(cuLaunchCooperativeKernel, function_, at(order.grid, 0), at(order.grid, 1),
-                               at(order.grid, 2), at(order.block, 0), at(order.block, 1), at(order.block, 2),
-                               shared_bytes, gpu_->stream(), arguments.data());
+  std::array<CUlaunchAttribute, 2> attributes{};
+  CUlaunchConfig config{at(order.grid, 0),
+                        at(order.grid, 1),
+                        at(order.grid, 2),
+                        at(order.block, 0),
+                        at(order.block, 1),
+                        at(order.block, 2),
+                        static_cast<unsigned>(shared_bytes),
+                        gpu_->stream(),
+                        attributes.data(),
+                        0};
+  const auto add = [&](CUlaunchAttributeID id) -> CUlaunchAttributeValue& {
+    attributes.at(config.numAttrs).id = id;
+    return attributes.at(config.numAttrs++).value;
+  };
+  if (order.cooperative) add(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
+  if (const auto& cluster = order.cluster) {
+    add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {at(*cluster, 0), at(*cluster, 1), at(*cluster, 2)};
   }
-  CHECKED_DRIVER_CALL(cuLaunchKernel, function_, at(order.grid, 0), at(order.grid, 1), at(order.grid, 2),
-                      at(order.block, 0), at(order.block, 1), at(order.block, 2), shared_bytes, gpu_->stream(),
-                      arguments.data(), nullptr);
+  CHECKED_DRIVER_CALL(cuLaunchKernelEx, &config, function_, arguments.data(), nullptr);
 }
 
 }  // namespace cudaprobe

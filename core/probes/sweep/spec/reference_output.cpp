@@ -107,10 +107,16 @@ void ReferenceOutput::keep(const TrackedArray& array) {
   add(array, std::move(data));
 }
 
-void ReferenceOutput::load(const TrackedArray& array, const std::string& npy_path) {
+void ReferenceOutput::load(const TrackedArray& array, const Contents& expected) {
   Buffer data = room_for(array);
-  write_contents(*gpu_, data.data(),
-                 {.type = array.type(), .count = array.elements().count, .fill = Fill::file, .path = npy_path}, 0, {});
+  write_contents(*gpu_, data.data(), expected, 0, {});
+  add(array, std::move(data));
+}
+
+void ReferenceOutput::rebase(const TrackedArray& array, const Buffer& former) {
+  if (covers(array)) return add(array, std::move(kept_.at(array.label()).data));
+  Buffer data = room_for(array);
+  gpu_->copy(data.data(), former.data(), array.bytes());
   add(array, std::move(data));
 }
 

@@ -1,4 +1,4 @@
-// The output that runs are held to: one run's, or the user's .npy files.
+// The output that runs are held to: one run's, the user's .npy files, or a captured program's.
 #pragma once
 
 #include <map>
@@ -33,7 +33,9 @@ class ReferenceOutput {
 
   // Keeps what the array holds now, if that is not its untouched state.
   void keep(const TrackedArray& array);
-  void load(const TrackedArray& array, const std::string& npy_path);
+  void load(const TrackedArray& array, const Contents& expected);
+  // For an array that has another untouched state now. If it was not covered, it is held to `former`.
+  void rebase(const TrackedArray& array, const Buffer& former);
 
   bool covers(const TrackedArray& array) const { return kept_.contains(array.label()); }
   // An array that it does not cover is held to its untouched state, from which it has these changes.

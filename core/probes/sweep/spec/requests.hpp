@@ -22,7 +22,8 @@ struct PrepareKernelRequest {
   // The launch whose output the others are held to. The worker runs it to get that output.
   std::optional<std::string> reference;
   std::string on_mismatch = "outvoted";  // starts the reason of a launch that differs from it
-  CUDAPROBE_FIELDS(name, spec, relative_tolerance, reference, on_mismatch)
+  std::vector<int64_t> exposed_buffers;  // for which an ExposeRequest has succeeded
+  CUDAPROBE_FIELDS(name, spec, relative_tolerance, reference, on_mismatch, exposed_buffers)
 };
 
 // Of the finite elements that a run wrote to one buffer.
@@ -56,6 +57,17 @@ struct TrialRequest {
   // Buffers whose guard zones get other values, so that a kernel that reads there gives another output.
   std::vector<std::string> altered_guards;
   CUDAPROBE_FIELDS(name, id, grid, altered_guards)
+};
+
+// Finds the elements of a captured buffer that the reference writes, and starts them from poison. False, with nothing
+// changed, if there are none or the reference then gives another output: it reads them too.
+struct ExposeRequest {
+  static constexpr std::string_view op = "expose";
+  using Reply = bool;
+  std::string name;
+  std::string id;
+  int64_t buffer = 0;
+  CUDAPROBE_FIELDS(name, id, buffer)
 };
 
 // How a run answers one spike: its output moves, stays, or moves too little to tell.

@@ -25,7 +25,7 @@ class Screening {
         trusted_(trials.reference()),
         coverage_(trials, doubts, voters_) {
     for (const BufferInput& buffer : trials.spec().inputs.buffers) {
-      if (buffer.expected_path) expected_.push_back(buffer.contents.label + " with " + *buffer.expected_path);
+      if (buffer.expected) expected_.push_back(buffer.contents.label + " with " + buffer.expected->path);
     }
   }
 
@@ -41,6 +41,8 @@ class Screening {
   }
 
  private:
+  // A launch that a program really made needs no second look at its grid or its outputs.
+  bool is_captured() const { return trials_->spec().inputs.is_captured; }
   bool knows_the_answer() const { return trusted_ || !expected_.empty(); }
 
   bool ignores_every_output() const {
@@ -101,6 +103,7 @@ class Screening {
 
   // Whether the grid and the block are ones that the kernel could be meant for.
   bool is_launch_sound() {
+    if (is_captured()) return true;
     if (doubts_->likely_cause && !knows_the_answer()) {
       if (doubts_->grid_is_guessed) return object(*doubts_->likely_cause);
       if (is_unchecked()) screened_.findings.push_back(*doubts_->likely_cause);
@@ -126,7 +129,7 @@ class Screening {
     }
     if (const auto gap = look_for_dropped_elements(alike == voters_.size())) {
       object(*gap);
-    } else if (!expected_.empty()) {
+    } else if (!expected_.empty() && !is_captured()) {
       add_info("verified_by_file", fmt::format("Each run compared {}.", join_words(expected_)));
     } else if (!trusted_) {
       vote();
@@ -140,7 +143,8 @@ class Screening {
       if (!is_reduction(output, trials_->spec().inputs)) continue;
       screened_.has_reduction |= output.check || output.written < telling_outputs || !is_unanimous;
     }
-    if (!screened_.has_reduction || (voters_.size() < 2 && !trusted_)) return std::nullopt;
+    const bool has_others = voters_.size() > 1 || (trusted_ && *trusted_ != voters_.front().id());
+    if (!screened_.has_reduction || !has_others) return std::nullopt;
     auto gap = reject_dropped_elements(*trials_, voters_, trusted_);
     drop_failures();
     return expected_.empty() ? gap : std::nullopt;
@@ -265,7 +269,7 @@ class Screening {
   // The warnings and the fingerprints that go with times.
   void finish() {
     drop_failures();
-    if (voters_.empty()) return;
+    if (voters_.empty() || is_captured()) return;
     std::vector<Finding>& findings = screened_.findings;
     if (shortfall_) findings.push_back(*shortfall_);
     const auto is_about_grid = [](const Finding& finding) { return finding.code.starts_with("grid_"); };

@@ -19,6 +19,9 @@ void add_sweep_findings(Report& report, std::optional<int64_t> device, const Spe
   const ResultGroup rows{.device = device, .subject = sweep_subject({.name = sweep.description.name})};
   for (Finding& finding : findings) {
     finding.message.insert(0, sweep.finding_prefix);
+    // A program has several kernels, and only advice stands beside their tables.
+    if (sweep.original && finding.severity != Severity::info)
+      finding.message.insert(0, "In " + sweep.description.name + ": ");
     add_about(rows, std::move(finding), report.findings);
   }
 }
@@ -31,7 +34,7 @@ void describe_sweep(Report& report, std::optional<int64_t> device, const SpecSwe
   add_sweep_findings(report, device, sweep, sweep.findings);
 }
 
-std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& results) {
+std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& results, bool is_captured) {
   // An empty kernel reads about half of this.
   constexpr double shortest_seconds = 10e-6;
   const auto ranked = fastest_first(results);
@@ -39,7 +42,8 @@ std::optional<Finding> suspect_short_runs(const std::vector<const Result*>& resu
   return Finding{"short_kernel", Severity::warning,
                  fmt::format("The fastest run takes {}, much of which any launch costs.",
                              format_seconds(*median_seconds(*ranked.front()))),
-                 "If the real problem is larger, sweep a larger --size."};
+                 is_captured ? "Fewer, larger launches would gain more than any block."
+                             : "If the real problem is larger, sweep a larger --size."};
 }
 
 bool any_ok(const std::vector<Case>& cases) {
@@ -54,13 +58,16 @@ class SpecSweepRun {
         sweep_(&sweep),
         cases_(sweep.cases),
         against_(sweep.against),
-        trials_(supervisor, device, {sweep.description.name, sweep.spec, sweep.relative_tolerance}) {}
+        trials_(supervisor, device, {sweep.description.name, sweep.spec, sweep.relative_tolerance}) {
+    if (sweep.original) replay_.emplace(trials_, *sweep.original);
+  }
 
   void run() {
-    if (!against_.empty() && !screen_reference()) return record_untimed();
+    if (replay_ ? !replay_original() : !against_.empty() && !screen_reference()) return record_untimed();
     const Screened screened =
         screen_configurations(trials_, cases_, sweep_->doubts, sweep_->verify ? Scrutiny::usual : Scrutiny::unchecked);
     add(screened.findings);
+    if (replay_) replay_->excuse_failures(cases_);
     if (!screened.allows_winner()) return record_untimed();
 
     time_each(*supervisor_, *device_, against_);
@@ -68,10 +75,12 @@ class SpecSweepRun {
     // A further block would not meet the spikes that these have.
     if (sweep_->look_further && trials_.reference() && !screened.has_reduction) look_further();
     time_leaders();
+    if (replay_ && !has_held_up()) return record_untimed();
     read_sweep_counters(*supervisor_, *device_, sweep_->explain, cases_, against_);
     const auto results = results_of(cases_);
-    if (auto warning = suspect_short_runs(results)) add({*warning});
-    if (!against_.empty() && fastest_first(results).empty()) explain_defeat(results);
+    if (auto warning = suspect_short_runs(results, replay_.has_value())) add({*warning});
+    if (!against_.empty() && fastest_first(results).empty()) return explain_defeat(results);
+    if (replay_) add({replay_->sum_up(results)});
   }
 
  private:
@@ -85,10 +94,40 @@ class SpecSweepRun {
     return results_for(cases, supervisor_->report().results, *device_);
   }
 
+  Case& original_case() {
+    std::vector<Case>& cases = against_.empty() ? cases_ : against_;
+    return *std::ranges::find(cases, sweep_->original->id, [](const Case& one) { return one.result.id; });
+  }
+
+  bool replay_original() {
+    const auto objection = replay_->reproduce(original_case().result);
+    if (!objection) {
+      replay_->try_outwards(cases_);
+      return true;
+    }
+    add({*objection});
+    drop_all_but_original();
+    return false;
+  }
+
+  void drop_all_but_original() {
+    std::erase_if(cases_, [&](const Case& one) { return one.result.id != sweep_->original->id; });
+  }
+
+  // A launch that gives the program's output only at times is no ground for a winner either.
+  bool has_held_up() {
+    Case& original = original_case();
+    const auto timed = results_of({original});
+    if (timed.empty() || timed.front()->status == Status::ok) return true;
+    original.result = *timed.front();
+    add({replay_->not_reproduced(original.result)});
+    return false;
+  }
+
   bool screen_reference() {
     Screened screened = screen_configurations(trials_, against_, sweep_->against_doubts,
                                               sweep_->verify ? Scrutiny::as_reference : Scrutiny::unchecked);
-    const auto has_file = [](const BufferInput& buffer) { return buffer.expected_path.has_value(); };
+    const auto has_file = [](const BufferInput& buffer) { return buffer.expected.has_value(); };
     const bool needs_output = sweep_->verify && std::ranges::none_of(sweep_->spec.inputs.buffers, has_file);
     if (screened.allows_winner() && (!any_ok(against_) || (needs_output && !trials_.reference()))) {
       screened.findings.push_back({"no_output", Severity::error, "No winner. No launch gave an output to compare with.",
@@ -140,6 +179,11 @@ class SpecSweepRun {
     const std::vector<Result>& results = supervisor_->report().results;
     CaseGroup leaders = choose_leaders(cases_, results, *device_, 1);
     if (leaders.empty()) return;
+    // The gain is measured against the program's launch, so that takes its turns however slow it is.
+    const auto is_original = [](const Case& one) { return one.result.original.has_value(); };
+    if (replay_ && against_.empty() && std::ranges::none_of(leaders, is_original)) {
+      if (!fastest_first(results_of({original_case()})).empty()) leaders.push_back(original_case());
+    }
     const CaseGroup rivals = choose_leaders(against_, results, *device_, 1);
     leaders.insert(leaders.end(), rivals.begin(), rivals.end());
     if (!rivals.empty()) {
@@ -157,8 +201,8 @@ class SpecSweepRun {
     if (wrong == results.end()) return;
     add({{"output_changed", Severity::error,
           fmt::format("No winner. The output changed: no launch gives that of {}.", against_name()),
-          "If the two need different launches, give --against-block and --against-grid. If only the rounding differs, "
-          "raise --rtol."}});
+          fmt::format("If the two need different launches, give {}. If only the rounding differs, raise --rtol.",
+                      replay_ ? "--block and --grid" : "--against-block and --against-grid")}});
   }
 
   Supervisor* supervisor_;
@@ -167,6 +211,7 @@ class SpecSweepRun {
   std::vector<Case> cases_;
   std::vector<Case> against_;
   Trials trials_;
+  std::optional<Replay> replay_;
 };
 
 }  // namespace

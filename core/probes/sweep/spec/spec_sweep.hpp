@@ -10,6 +10,7 @@
 #include "launch_spec/launch_spec.hpp"
 #include "probes/sweep/plan.hpp"
 #include "probes/sweep/spec/doubts.hpp"
+#include "probes/sweep/spec/replay.hpp"
 #include "run/supervisor.hpp"
 
 namespace cudaprobe {
@@ -27,12 +28,15 @@ struct SpecSweep {
   bool verify = true;
   std::optional<double> relative_tolerance;
   LaunchDoubts doubts;
-  Explain explain = Explain::nothing;
+  Explain explain = Explain::no_row;
 
   // Launches in `spec` of another kernel, which gives the right output and the time to beat. Each has an `against`
   // parameter that names it.
   std::vector<Case> against;
   LaunchDoubts against_doubts;
+
+  // For a capture. Its case is among `against` if the source was edited, and otherwise among `cases`.
+  std::optional<OriginalLaunch> original;
 
   // What else deserves a try, given the results so far. It may be empty.
   std::function<FurtherCases(const std::vector<const Result*>&)> look_further;

@@ -28,6 +28,7 @@ kernels::TypedArray part_of(const TrackedArray& array, int64_t first, int64_t co
 std::vector<SpikedInput> choose_spiked_inputs(std::vector<SpikedInput> unwritten) {
   const auto is_floating = [](const SpikedInput& one) { return format_of(one.contents->type).is_floating(); };
   std::erase_if(unwritten, [&](const SpikedInput& one) {
+    if (one.contents->fill == Fill::captured) return one.contents->is_opaque;
     return one.contents->fill != Fill::random && (one.contents->fill != Fill::file || !is_floating(one));
   });
   if (std::ranges::any_of(unwritten, is_floating)) std::erase_if(unwritten, std::not_fn(is_floating));

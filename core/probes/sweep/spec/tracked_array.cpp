@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "launch_spec/capture.hpp"
 #include "launch_spec/npy.hpp"
 #include "model/error.hpp"
 
@@ -29,6 +30,14 @@ void write_contents(const Gpu& gpu, void* to, const Contents& contents, uint64_t
   } else if (contents.fill == Fill::listed) {
     const std::string bytes = listed_bytes(contents, addresses);
     gpu.copy(to, bytes.data(), bytes.size());
+  } else if (contents.fill == Fill::captured) {
+    constexpr int64_t part_bytes = 2 << 20;
+    const auto bytes = static_cast<int64_t>(contents.bytes());
+    const Buffer part = bytes > part_bytes ? Buffer::pinned(part_bytes) : Buffer::pageable(bytes);
+    read_pieces(contents.path, contents.pieces, {part.data<char>(), static_cast<size_t>(part.bytes())},
+                [&](int64_t at, std::string_view piece) {
+                  gpu.copy(static_cast<std::byte*>(to) + at, piece.data(), piece.size());
+                });
   } else {
     const NpyFile file = open_npy(contents.path);
     if (file.count != contents.count || format_of(file.type).bytes != array.format.bytes) {
@@ -59,6 +68,16 @@ TrackedArray::TrackedArray(const Gpu& gpu, const Contents& contents, OutputCheck
       elements_{storage_.data() + front_bytes_, contents.count, format_of(type_)},
       copy_(Buffer::device(storage_.bytes())) {}
 
+TrackedArray::TrackedArray(const Gpu& gpu, const BufferInput& input, const AddressRange& room)
+    : gpu_(&gpu),
+      label_(input.contents.label),
+      type_(input.contents.type),
+      check_(input.check),
+      front_bytes_(input.address.value() - room.start),
+      back_bytes_(room.end - *input.address - static_cast<int64_t>(input.contents.bytes())),
+      elements_{same_bits<void*>(*input.address), input.contents.count, format_of(type_)},
+      copy_(Buffer::device(room.end - room.start)) {}
+
 TrackedArray::TrackedArray(const Gpu& gpu, std::string label, ElementType type, void* data, int64_t bytes)
     : gpu_(&gpu),
       label_(std::move(label)),
@@ -74,15 +93,20 @@ kernels::TypedArray TrackedArray::guard(int64_t offset, int64_t bytes) const {
   return {start() + offset, bytes / elements_.format.bytes, elements_.format};
 }
 
+std::vector<std::pair<int64_t, int64_t>> TrackedArray::guard_zones() const {
+  std::vector<std::pair<int64_t, int64_t>> zones{{front_bytes_ + bytes(), back_bytes_}, {0, front_bytes_}};
+  std::erase_if(zones, [this](const auto& zone) { return zone.second < elements_.format.bytes; });
+  return zones;
+}
+
 void TrackedArray::fill_guards(std::byte* start, bool altered) const {
-  if (back_bytes_ == 0) return;
   // Ordinary values of the buffer's own type: added to a NaN or to a huge number, a stray update would leave no trace.
   // Each buffer has its own, so that copying one guard over another shows too.
   const ElementFormat format = elements_.format;
   const double scale = format.is_floating() && altered ? 256 : 1;
   const double low = format.is_floating() ? 0.25 : 2;
   const double high = format.is_floating() ? 1 : format.bytes == 1 ? 120 : 30000;
-  for (const auto& [offset, length] : {std::pair{int64_t{0}, front_bytes_}, {front_bytes_ + bytes(), back_bytes_}}) {
+  for (const auto& [offset, length] : guard_zones()) {
     gpu_->enqueue(kernels::fill_uniform({start + offset, length / format.bytes, format}, scale * low, scale * high,
                                         altered ? seed_ + INT32_MAX : ~seed_));
   }
@@ -138,10 +162,8 @@ kernels::Summary TrackedArray::summary_of(void* data) const {
 bool TrackedArray::is_intact() const { return checksum_of(*gpu_, copy_, tally_) == checksum_; }
 
 std::optional<std::string> TrackedArray::find_overrun() const {
-  if (back_bytes_ == 0) return std::nullopt;
-  for (const int64_t offset : {front_bytes_ + bytes(), int64_t{0}}) {
-    const auto found =
-        find_changes(guard(offset, offset > 0 ? back_bytes_ : front_bytes_), copy_.data() + offset).found;
+  for (const auto& [offset, length] : guard_zones()) {
+    const auto found = find_changes(guard(offset, length), copy_.data() + offset).found;
     if (found.count == 0) continue;
     const int64_t index = (offset - front_bytes_) / elements_.format.bytes + static_cast<int64_t>(found.first);
     return fmt::format("wrote {} of {}, at index {} of {}", offset > 0 ? "past the end" : "before the start", label_,

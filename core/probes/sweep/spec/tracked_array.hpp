@@ -7,6 +7,7 @@
 
 #include "cuda/gpu.hpp"
 #include "kernels/sweep/typed_data.hpp"
+#include "launch_spec/address_ranges.hpp"
 #include "launch_spec/launch_spec.hpp"
 
 namespace cudaprobe {
@@ -21,6 +22,8 @@ class TrackedArray {
  public:
   // Allocates a buffer between two guard zones.
   TrackedArray(const Gpu& gpu, const Contents& contents, OutputCheck check);
+  // Tracks a buffer at its own address. What is left of `room`, which is mapped, is its guard zones.
+  TrackedArray(const Gpu& gpu, const BufferInput& input, const AddressRange& room);
   // Tracks a module's variable.
   TrackedArray(const Gpu& gpu, std::string label, ElementType type, void* data, int64_t bytes);
 
@@ -55,6 +58,8 @@ class TrackedArray {
 
  private:
   std::byte* start() const { return static_cast<std::byte*>(elements_.data) - front_bytes_; }
+  // As offsets from the start and lengths, the back one first.
+  std::vector<std::pair<int64_t, int64_t>> guard_zones() const;
   void fill_guards(std::byte* start, bool altered) const;
   kernels::TypedArray guard(int64_t offset, int64_t bytes) const;
   kernels::Changes find_changes(const kernels::TypedArray& array, const void* before) const;

@@ -29,7 +29,9 @@ void Trials::prepare() {
       if (setup.reference && failure.status() != Status::failed) throw ReferenceFailed(*setup.reference, failure);
       // No configuration is to blame, and none would fare better.
       throw Error(error_code::measurement_failed, fmt::format("the kernel's data: {}", failure.what()),
-                  "Each buffer is held twice, and each output once more. Use a smaller --size.");
+                  setup.spec.inputs.is_captured
+                      ? "A replay needs the program's addresses, and up to three times its memory."
+                      : "Each buffer is held twice, and each output once more. Use a smaller --size.");
     }
   });
 }
@@ -47,11 +49,11 @@ void Trials::hold_to(std::optional<std::string> reference, std::string on_mismat
 
 void Trials::make_reference() { supervisor_->worker_on(*device_); }
 
-std::optional<TrialOutcome> Trials::attempt(Result& result) {
+std::optional<TrialOutcome> Trials::attempt(Result& result, std::optional<double> most_seconds) {
   if (result.status != Status::ok) return std::nullopt;
   try {
-    auto outcome =
-        supervisor_->worker_on(*device_).ask(TrialRequest{setup_.name, result.id}, supervisor_->case_timeout_seconds());
+    const double seconds = std::min(most_seconds.value_or(INFINITY), supervisor_->case_timeout_seconds());
+    auto outcome = supervisor_->worker_on(*device_).ask(TrialRequest{setup_.name, result.id}, seconds);
     if (!outcome.overrun) return outcome;
     set_failure(result, Status::wrong_result, *outcome.overrun);
   } catch (const CaseFailure& failure) {
@@ -61,8 +63,7 @@ std::optional<TrialOutcome> Trials::attempt(Result& result) {
 }
 
 template <class Request>
-std::optional<typename Request::Reply> Trials::ask_safely(Request request) {
-  constexpr double most_seconds = 20;
+std::optional<typename Request::Reply> Trials::ask_safely(Request request, double most_seconds) {
   request.name = setup_.name;
   try {
     return supervisor_->worker_on(*device_).ask(request, std::min(most_seconds, supervisor_->case_timeout_seconds()));
@@ -80,6 +81,12 @@ std::optional<TrialOutcome> Trials::probe(TrialRequest request) {
 std::optional<SpikeOutcome> Trials::probe(SpikeRequest request) {
   auto outcome = ask_safely(std::move(request));
   return outcome && outcome->responses.empty() ? std::nullopt : outcome;
+}
+
+void Trials::expose_silent_writes(int64_t buffer, double most_seconds) {
+  if (ask_safely(ExposeRequest{.id = setup_.reference.value(), .buffer = buffer}, most_seconds) != true) return;
+  setup_.exposed_buffers.push_back(buffer);
+  prepare();
 }
 
 void Trials::show_progress(size_t done, size_t total, const std::string& id) const {

@@ -36,18 +36,20 @@ class Trials {
   void make_reference();
 
   // Nothing if the result is, or now becomes, a failure.
-  std::optional<TrialOutcome> attempt(Result& result);
+  std::optional<TrialOutcome> attempt(Result& result, std::optional<double> most_seconds = std::nullopt);
 
   // These ask what the user did not, so a fault is nobody's failure. They give nothing for it, or for a stray write.
   std::optional<TrialOutcome> probe(TrialRequest request);
   std::optional<SpikeOutcome> probe(SpikeRequest request);
+  // See ExposeRequest. What it achieves holds in later workers too.
+  void expose_silent_writes(int64_t buffer, double most_seconds);
 
   void show_progress(size_t done, size_t total, const std::string& id) const;
 
  private:
   void prepare();
   template <class Request>
-  std::optional<typename Request::Reply> ask_safely(Request request);
+  std::optional<typename Request::Reply> ask_safely(Request request, double most_seconds = 20);
 
   Supervisor* supervisor_;
   const DeviceInfo* device_;

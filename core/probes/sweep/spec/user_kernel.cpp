@@ -6,6 +6,7 @@
 #include "launch_spec/digest.hpp"
 #include "launch_spec/npy.hpp"
 #include "probes/sweep/spec/fingerprint.hpp"
+#include "probes/sweep/spec/placed_memory.hpp"
 #include "probes/sweep/spec/requests.hpp"
 #include "probes/sweep/spec/spike_run.hpp"
 #include "probes/sweep/workload.hpp"
@@ -97,12 +98,20 @@ class UserKernel::Run : public SweepWorkload {
     };
     if (!outcome.overrun && (is_trial || outcome.mismatch) && !is_intact())
       outcome.overrun = "wrote far outside its buffers";
-    if (outcome.overrun) {
-      // So that the damage counts against no other launch.
+    // So that the damage counts against no other launch. A capture is slow to load, and lies far from all that
+    // restoring it does not mend.
+    if (outcome.overrun && (!kernel_->setup_.spec.inputs.is_captured || !is_intact())) {
       kernel_->fill_buffers();
       kernel_->make_reference();
     }
     return outcome;
+  }
+
+  bool gives_reference() const {
+    return std::ranges::none_of(arrays_, [this](const TrackedArray* array) {
+      return array->find_overrun() ||
+             kernel_->reference_->find_mismatch(*array, array->changes_in(array->elements().data));
+    });
   }
 
   const std::vector<const TrackedArray*>& arrays() const { return arrays_; }
@@ -122,8 +131,10 @@ UserKernel::UserKernel(Gpu& gpu, PrepareKernelRequest setup)
   double bytes = 0;
   for (const BufferInput& input : setup_.spec.inputs.buffers) bytes += TrackedArray::footprint_bytes(input.contents);
   require_device_memory(bytes);
+  if (setup_.spec.inputs.is_captured) place_buffers();
   for (const BufferInput& input : setup_.spec.inputs.buffers) {
-    addresses_.push_back(buffers_.emplace_back(gpu, input.contents, input.check).elements().data);
+    if (!input.address) buffers_.emplace_back(gpu, input.contents, input.check);
+    addresses_.push_back(buffers_.at(addresses_.size()).elements().data);
     tolerance_.longest_buffer = std::max(tolerance_.longest_buffer, input.contents.count);
   }
   for (const Contents& parameter : setup_.spec.inputs.parameters)
@@ -132,6 +143,26 @@ UserKernel::UserKernel(Gpu& gpu, PrepareKernelRequest setup)
   fill_buffers();
   input_digest_ = digest_inputs();
   make_reference();
+}
+
+// What lies between two buffers guards the first of them.
+void UserKernel::place_buffers() {
+  const std::vector<BufferInput>& inputs = setup_.spec.inputs.buffers;
+  std::vector<AddressRange> used;
+  used.reserve(inputs.size());
+  for (const BufferInput& input : inputs) {
+    used.push_back({input.address.value(), *input.address + static_cast<int64_t>(input.contents.bytes())});
+  }
+  size_t next = 0;
+  for (const AddressRange& mapped : ranges_to_map(used)) {
+    placed_.push_back(place_memory(*gpu_, mapped));
+    for (int64_t start = mapped.start; start < mapped.end; ++next) {
+      const bool is_last = next + 1 == used.size() || !mapped.contains(used[next + 1]);
+      const AddressRange room{start, is_last ? mapped.end : used[next + 1].start};
+      buffers_.emplace_back(*gpu_, inputs[next], room);
+      start = room.end;
+    }
+  }
 }
 
 // Of values alone, since names may be edited and addresses differ in every run.
@@ -161,8 +192,48 @@ void UserKernel::fill_buffers() {
   loaded_.reset();
 }
 
+void UserKernel::load_programs_output() {
+  const KernelInputs& inputs = setup_.spec.inputs;
+  ReferenceOutput& output = reference_.emplace(*gpu_, tolerance_);
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    if (const auto& expected = inputs.buffers[i].expected) output.load(buffers_[i], *expected);
+  }
+  for (const TrackedArray& array : load(setup_.spec.configurations.at(*setup_.reference))->variables()) {
+    for (const VariableInput& variable : inputs.variables) {
+      if (variable.expected && "::" + variable.name == array.label()) output.load(array, *variable.expected);
+    }
+  }
+  for (const int64_t buffer : setup_.exposed_buffers) expose_silent_writes(buffer);
+}
+
+bool UserKernel::expose_silent_writes(int64_t buffer) {
+  TrackedArray& array = buffers_.at(buffer);
+  const Buffer former = Buffer::device(array.bytes());
+  gpu_->copy(former.data(), array.untouched(), array.bytes());
+  Run run(*this, {.id = setup_.reference.value()});
+  const auto start_from_what_it_holds = [&] {
+    array.remember(buffer);
+    reference_->rebase(array, former);
+  };
+  // An element that is written loses its nudge. If it is read instead, so small a change seldom sends the kernel
+  // astray.
+  run.poison();
+  run.reset();
+  gpu_->enqueue(kernels::nudge(array.elements()));
+  run.run();
+  gpu_->enqueue(kernels::poison_unnudged(array.elements(), former.data()));
+  if (array.changes_in(array.elements().data).found.count == 0) return false;
+  start_from_what_it_holds();
+  run.run_afresh();
+  if (run.gives_reference()) return true;
+  gpu_->copy(array.elements().data, former.data(), array.bytes());
+  start_from_what_it_holds();
+  return false;
+}
+
 void UserKernel::make_reference() {
   reference_.reset();
+  if (setup_.spec.inputs.is_captured) return setup_.reference ? load_programs_output() : void();
   ReferenceOutput output(*gpu_, tolerance_);
   bool exists = setup_.reference.has_value();
   if (exists) {
@@ -171,9 +242,9 @@ void UserKernel::make_reference() {
     for (const TrackedArray* array : run.arrays()) output.keep(*array);
   }
   for (size_t i = 0; i < buffers_.size(); ++i) {
-    const auto& path = setup_.spec.inputs.buffers[i].expected_path;
-    if (path) output.load(buffers_[i], *path);
-    exists = exists || path.has_value();
+    const auto& expected = setup_.spec.inputs.buffers[i].expected;
+    if (expected) output.load(buffers_[i], *expected);
+    exists = exists || expected.has_value();
   }
   if (exists) reference_ = std::move(output);
 }
@@ -258,7 +329,8 @@ SpikeOutcome UserKernel::run_spikes(const SpikeRequest& request) {
     if (const auto* output = find_output(flat.facts.outputs, watched.array->label()))
       outcome.flat_outputs.push_back(*output);
   }
-  constexpr double most_seconds = 1;
+  // A captured kernel is one of several, and is held to a launch that is known to be right.
+  const double most_seconds = setup_.spec.inputs.is_captured ? 0.1 : 1;
   outcome.responses = respond_to_spikes(
       *gpu_, request, inputs, outputs, [&] { run.run(); }, most_seconds);
   return run.inspect(true).overrun ? SpikeOutcome{} : outcome;
@@ -282,6 +354,9 @@ void serve_user_kernels(WorkerServer& server, const std::unique_ptr<Gpu>& gpu) {
   });
   server.on<TrialRequest>(
       [&gpu](const TrialRequest& request) { return find_user_kernel(*gpu, request.name)->run_trial(request); });
+  server.on<ExposeRequest>([&gpu](const ExposeRequest& request) {
+    return find_user_kernel(*gpu, request.name)->expose_silent_writes(request.buffer);
+  });
   server.on<SpikeRequest>(
       [&gpu](const SpikeRequest& request) { return find_user_kernel(*gpu, request.name)->run_spikes(request); });
 }

@@ -24,12 +24,15 @@ class UserKernel {
   bool update(const PrepareKernelRequest& setup);
   TrialOutcome run_trial(const TrialRequest& request);
   SpikeOutcome run_spikes(const SpikeRequest& request);
+  bool expose_silent_writes(int64_t buffer);
   std::unique_ptr<GpuWorkload> make_workload(const Result& planned);
 
  private:
   class Run;
 
+  void place_buffers();
   void fill_buffers();
+  void load_programs_output();
   void make_reference();
   std::string digest_inputs() const;
   std::shared_ptr<LoadedCubin> load(const LaunchConfiguration& order);
@@ -38,6 +41,7 @@ class UserKernel {
   PrepareKernelRequest setup_;
   Tolerance tolerance_;
   std::string input_digest_;
+  std::vector<std::shared_ptr<void>> placed_;
   std::vector<TrackedArray> buffers_;
   std::vector<void*> addresses_;
   std::vector<std::string> argument_bytes_;

@@ -1,0 +1,48 @@
+// Saves one launch: what it starts from, and then what it changed. The GPU must be idle for both.
+#pragma once
+
+#include <memory>
+#include <set>
+
+#include "inject/loaded_code.hpp"
+#include "inject/reachable_memory.hpp"
+#include "io/descriptor.hpp"
+
+namespace cudaprobe {
+
+// Each step throws a CaptureRefusal. A file that was not finished is emptied, and keeps other processes from trying.
+class Snapshot {
+ public:
+  Snapshot(std::string path, Descriptor file, int64_t most_bytes);
+  Snapshot(const Snapshot&) = delete;
+  Snapshot& operator=(const Snapshot&) = delete;
+  ~Snapshot();
+
+  // `textures` are the program's texture and surface objects.
+  void save_inputs(const InterceptedLaunch& launch, int64_t number, const LaunchedCode& code,
+                   const std::set<uint64_t>& textures);
+  void save_outputs();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  void describe_launch(const InterceptedLaunch& launch, const LaunchedCode& code);
+  void follow_arguments(const std::vector<std::string>& arguments, const std::set<uint64_t>& textures,
+                        ReachableMemory& reachable);
+  void require_room(const ReachableMemory& reachable) const;
+  FilePiece append(std::string_view bytes);
+  std::string_view fetch(const SavedMemory& memory, int64_t start) const;
+  void save_contents(SavedMemory& memory, ReachableMemory& reachable);
+  void save_changes(SavedMemory& memory, std::string& before);
+
+  std::string path_;
+  Descriptor file_;
+  int64_t most_bytes_;
+  int64_t disk_bytes_ = INT64_MAX;
+  int64_t end_ = capture_header_bytes;
+  std::shared_ptr<void> pinned_;
+  Capture capture_;
+  bool is_finished_ = false;
+};
+
+}  // namespace cudaprobe

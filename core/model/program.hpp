@@ -1,0 +1,61 @@
+// The kernels that the user's program launched, and what a better block would be worth to it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fields.hpp"
+#include "model/shape.hpp"
+
+namespace cudaprobe {
+
+struct ProgramKernel {
+  std::string name;
+  std::string symbol;
+  int64_t calls = 0;
+  int64_t calls_in_graphs = 0;
+  double seconds = 0;
+  double share = 0;  // of the time of all kernels
+
+  // The launch that was captured, or else a typical one. `launch` counts this kernel's from 1, outside graphs.
+  std::optional<int64_t> launch;
+  Shape grid;
+  Shape block;
+  int64_t dynamic_shared_bytes = 0;
+  std::optional<double> launch_seconds;
+  double shape_share = 0;  // of the time of all kernels, in its launches with this grid and block
+  bool captured = false;
+  std::optional<std::string> reason;  // why it was wanted and not captured
+
+  std::optional<std::string> sweep;  // the name of its results
+  std::optional<std::string> best;   // the launch to use, as its row is labelled
+  bool has_only_own_block = false;
+  std::optional<double> speedup;
+  std::optional<double> saved_share;  // of the time of all kernels
+  CUDAPROBE_FIELDS(name, symbol, calls, calls_in_graphs, seconds, share, launch, grid, block, dynamic_shared_bytes,
+                   launch_seconds, shape_share, captured, reason, sweep, best, has_only_own_block, speedup, saved_share)
+};
+
+struct ProgramRun {
+  std::vector<std::string> command;
+  std::optional<int64_t> exit_status;  // 128 and the number, after a signal
+  double kernel_seconds = 0;
+  std::vector<ProgramKernel> kernels;  // the costliest first
+  CUDAPROBE_FIELDS(command, exit_status, kernel_seconds, kernels)
+};
+
+// Marks the result of the launch that a captured program made.
+struct OriginalMark {
+  bool original = true;
+  CUDAPROBE_FIELDS(original)
+};
+
+// A C++ name within `most` characters: first without its namespaces, and then without its end.
+std::string shorten_name(const std::string& name, size_t most = 48);
+
+// "256", "32x8"
+std::string format_extents(Shape extents);
+
+}  // namespace cudaprobe

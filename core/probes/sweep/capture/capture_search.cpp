@@ -1,0 +1,97 @@
+#include "probes/sweep/capture/capture_search.hpp"
+
+#include <algorithm>
+
+#include "model/parse.hpp"
+#include "probes/sweep/plan.hpp"
+
+namespace cudaprobe {
+namespace {
+
+size_t axes_in_use(const Shape& extents) { return extents[2] > 1 ? 3 : extents[1] > 1 ? 2 : 1; }
+
+std::vector<Dim3> blocks_around(const Capture& capture, const FileSweepOptions& options) {
+  const Dim3 own = to_dim3(capture.block);
+  const size_t axes = axes_in_use(capture.block);
+  std::vector<Dim3> blocks{own};
+  const auto add = [&](const std::vector<Dim3>& more) { blocks.insert(blocks.end(), more.begin(), more.end()); };
+  if (options.block_macros.size() == 1 && axes == 2) {
+    add(usual_blocks(options, {.spanned = {1, 1}}));
+  } else {
+    add(default_blocks(axes));
+    add(neighbouring_blocks(own, axes));
+    // A row of threads may well be part of a plane, and a kernel that walks down its columns wants narrow blocks.
+    if (axes == 1 && axes_in_use(capture.grid) > 1) add(default_blocks(2));
+    if (axes == 2) add(parse_block_list("1x128,2x64,4x32"));
+  }
+  std::ranges::sort(blocks);
+  blocks.erase(std::unique(blocks.begin(), blocks.end()), blocks.end());
+  return blocks;
+}
+
+Configuration marked(Configuration one, const char* param, const char* value) {
+  one.params[param] = value;
+  return one;
+}
+
+std::vector<Configuration> with_each_grid(const Capture& capture, const FileSweepOptions& options, Configuration one) {
+  const Dim3 own = to_dim3(capture.grid);
+  const bool is_own_block = one.shape.block == to_dim3(capture.block);
+  if (options.launch.grid || !options.items_per_thread.empty()) {
+    return {is_own_block && one.shape.grid == own ? one : marked(one, "grid", "given")};
+  }
+  for (size_t axis = 0; capture.cluster && axis < own.size(); ++axis) {
+    one.shape.grid[axis] = divide_up(one.shape.grid[axis], capture.cluster->at(axis)) * capture.cluster->at(axis);
+  }
+  if (one.shape.grid == own) return {one};
+  Configuration kept = marked(one, "grid", "kept");
+  kept.shape.grid = own;
+  return {one, kept};
+}
+
+std::vector<Configuration> with_each_shared(const Capture& capture, const FileSweepOptions& options,
+                                            Configuration one) {
+  const int64_t own = capture.dynamic_shared_bytes;
+  if (options.shared_bytes || options.shared_bytes_per_thread > 0) {
+    return {one.shape.dynamic_shared_bytes == own ? one : marked(one, "shared", "given")};
+  }
+  one.shape.dynamic_shared_bytes = own;
+  Configuration scaled = marked(one, "shared", "scaled");
+  scaled.shape.dynamic_shared_bytes = divide_up(volume(Shape{own, volume(one.shape.block)}), volume(capture.block));
+  if (scaled.shape.dynamic_shared_bytes == own) return {one};
+  return {one, scaled};
+}
+
+Dim3 threads_along_axes(const Capture& capture) {
+  return {capture.grid[0] * capture.block[0], capture.grid[1] * capture.block[1], capture.grid[2] * capture.block[2]};
+}
+
+}  // namespace
+
+Shape captured_threads(const Capture& capture) {
+  const Dim3 threads = threads_along_axes(capture);
+  Shape size(threads.begin(), threads.end());
+  size.resize(axes_in_use(size));
+  return size;
+}
+
+Configuration original_configuration(const Capture& capture) {
+  return {.shape = {to_dim3(capture.grid), to_dim3(capture.block), capture.dynamic_shared_bytes}};
+}
+
+std::vector<Configuration> plan_capture_search(const Capture& capture, const FileSweepOptions& options,
+                                               NamedIntegers integers) {
+  const Dim3 threads = threads_along_axes(capture);
+  add_dim3(integers, "threads", threads);
+  const Shape size(threads.begin(), threads.end());
+  const Problem problem{.size = size, .spanned = size, .integers = std::move(integers)};
+  std::vector<Configuration> configurations;
+  for (const Configuration& one : plan_search(options, options.launch, problem, blocks_around(capture, options))) {
+    for (const Configuration& with_grid : with_each_grid(capture, options, one)) {
+      std::ranges::move(with_each_shared(capture, options, with_grid), std::back_inserter(configurations));
+    }
+  }
+  return configurations;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,90 @@
+#include "render/program_sections.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/format.hpp"
+#include "render/cells.hpp"
+
+namespace cudaprobe {
+namespace {
+
+// The names get the room that the other columns leave in 80.
+void fit_names(Table& table, size_t names) {
+  constexpr size_t line = 80;
+  constexpr size_t gutter = 2;
+  constexpr size_t narrowest = 24;
+  size_t used = gutter;
+  for (size_t column = 0; column < table.columns.size(); ++column) {
+    size_t width = table.columns[column].header.size();
+    for (const Row& row : table.rows) width = std::max(width, column < row.size() ? row[column].text.size() : 0);
+    used += column == names ? 0 : gutter + width;
+  }
+  const size_t room = std::max(narrowest, line - std::min(line, used));
+  for (Row& row : table.rows) row[names].text = shorten_name(row[names].text, room);
+}
+
+Cell extents_cell(const Shape& extents) { return extents.empty() ? unknown_cell() : Cell{format_extents(extents)}; }
+
+Row gain_cells(const ProgramKernel& kernel) {
+  if (!kernel.best) return {{kernel.captured ? "no winner" : "not captured", Tone::warning}};
+  if (kernel.has_only_own_block) return {{"no other is right", Tone::quiet}};
+  if (kernel.speedup == 1) return {{"keep it"}, {"none"}};
+  return {{*kernel.best, kernel.speedup > 1 ? Tone::good : Tone::plain},
+          {fmt::format("{:.2f}x", kernel.speedup.value_or(1))},
+          kernel.shape_share > 0 ? percent_cell(kernel.saved_share) : unknown_cell()};
+}
+
+}  // namespace
+
+Section kernel_list_section(const ProgramRun& program, bool all) {
+  constexpr size_t most_listed = 10;
+  Table table{{{"Share"}, {"Time"}, {"Calls"}, {"Block"}, {"Grid"}, {"Kernel", Align::left}}, {}};
+  double unlisted_share = 0;
+  for (const ProgramKernel& kernel : program.kernels) {
+    if (!all && table.rows.size() >= most_listed && !kernel.captured && !kernel.reason) {
+      unlisted_share += kernel.share;
+      continue;
+    }
+    const auto if_timed = [&](Cell cell) { return kernel.calls == 0 ? unknown_cell() : std::move(cell); };
+    table.rows.push_back({if_timed(percent_cell(kernel.share)),
+                          if_timed({format_seconds(kernel.seconds)}),
+                          if_timed(count_cell(kernel.calls)),
+                          extents_cell(kernel.block),
+                          extents_cell(kernel.grid),
+                          {kernel.name}});
+  }
+  if (!all) fit_names(table, table.columns.size() - 1);
+  Section section{fmt::format("Kernels of {} ({} on the GPU)",
+                              program.command.empty() ? "a program" : program.command[0],
+                              format_seconds(program.kernel_seconds))};
+  if (const size_t unlisted = program.kernels.size() - table.rows.size(); unlisted > 0) {
+    section.notes.push_back(
+        {fmt::format("{} more take {}. --all lists them, with whole names.", unlisted, format_percent(unlisted_share)),
+         Tone::quiet});
+  }
+  section.tables.push_back(std::move(table));
+  return section;
+}
+
+std::optional<Section> gains_section(const ProgramRun& program) {
+  Table table{{{"Kernel", Align::left}, {"Block"}, {"Best", Align::left}, {"Gain"}, {"Saves"}}, {}};
+  for (const ProgramKernel& kernel : program.kernels) {
+    if (!kernel.sweep && !kernel.reason) continue;
+    Row& row = table.rows.emplace_back(Row{{kernel.name}, extents_cell(kernel.block)});
+    std::ranges::move(gain_cells(kernel), std::back_inserter(row));
+  }
+  if (std::ranges::none_of(program.kernels, [](const ProgramKernel& one) { return one.sweep.has_value(); })) return {};
+  fit_names(table, 0);
+  Section section{.title = "What another block is worth", .tables = {table}, .prominence = Prominence::verdict};
+  if (std::ranges::any_of(program.kernels, [](const ProgramKernel& one) { return one.speedup.value_or(1) != 1; })) {
+    section.notes.push_back(
+        {"Saves is of the program's GPU time, in its launches of this shape. The outputs agreed "
+         "on one input, which is not proof.",
+         Tone::quiet});
+  }
+  return section;
+}
+
+}  // namespace cudaprobe

@@ -1,0 +1,192 @@
+// Kernel lists, capture files and replays, on hand-made logs and captures and with scripted replies.
+#include "judge/live_run.hpp"
+#include "launch_spec/address_ranges.hpp"
+#include "launch_spec/captured_inputs.hpp"
+#include "probes/registry.hpp"
+#include "probes/sweep/capture/capture_search.hpp"
+#include "probes/sweep/capture/kernel_list.hpp"
+#include "probes/sweep/file/file_sweep.hpp"
+#include "probes/sweep/ranking.hpp"
+#include "render/formats.hpp"
+#include "scripted_workers.hpp"
+#include "support/hand_made_capture.hpp"
+#include "support/sweeps.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+LaunchExtents extents_of_blocks(int64_t blocks) { return {{blocks, 1, 1}, {256, 1, 1}}; }
+
+TEST(KernelLists, TheTypicalLaunchIsOfTheCostliestExtentsAndDuration) {
+  const ProcessLog first{.launches = 111,
+                         .is_complete = true,
+                         .kernels = {{"_Z4stepPf",
+                                      {{extents_of_blocks(1), false, 100, 0.25, 1, 1},
+                                       {extents_of_blocks(64), false, 1, 0.125, 101, 1},
+                                       {extents_of_blocks(64), false, 10, 0.1875, 102, 2}}}}};
+  const ProcessLog second{.is_complete = true, .kernels = {{"graphed", {{extents_of_blocks(2), true, 7, 0.4375}}}}};
+  const KernelList list({second, first});
+  const ProgramRun run = list.describe();
+  const ProgramKernel& step = run.kernels.at(0);
+  EXPECT_EQ(std::tuple(step.name, step.calls, step.share, step.shape_share, step.launch, step.grid[0]),
+            std::tuple("step", 111, 0.5625, 0.3125, 102, 64));
+  EXPECT_EQ(list.typical_launch("_Z4stepPf").value().number, 2);
+  EXPECT_EQ(run.kernels.at(1).calls_in_graphs, 7);
+  EXPECT_FALSE(list.typical_launch("graphed"));
+  EXPECT_FALSE(list.find_gap());
+}
+
+TEST(KernelLists, LaunchesThatWereNotTimedAreOwnedUpTo) {
+  ProcessLog log{.launches = 5, .is_complete = true, .kernels = {{"k", {{extents_of_blocks(1), false, 2, 1}}}}};
+  EXPECT_THAT(KernelList({log}).find_gap().value().message, HasSubstr("lacks 3"));
+  log.launches = 2;
+  log.is_complete = false;
+  EXPECT_THAT(KernelList({log}).find_gap().value().message, HasSubstr("may be missing"));
+}
+
+TEST(KernelLists, APatternNamesAKernelWhollyOrInPart) {
+  const std::string symbol = "_ZN3ops5scaleIfLi4EEEvPT_";
+  for (const char* whole : {"scale", "ops::scale<float,4>", "ops::scale<float, 4>", symbol.c_str()}) {
+    EXPECT_EQ(match_kernel(whole, symbol), NameMatch::whole) << whole;
+  }
+  for (const char* part : {"cal", "s*<float", "scale<fl..."})
+    EXPECT_EQ(match_kernel(part, symbol), NameMatch::part) << part;
+  EXPECT_EQ(match_kernel("scale<double", symbol), NameMatch::none);
+}
+
+TEST(CaptureFiles, MemoryAfterTheLaunchIsTheChangesOverWhatWasThere) {
+  const SavedMemory memory{.bytes = 100, .offset = 5000, .changes = {{10, 20, 6000}, {90, 10, 7000}}};
+  EXPECT_EQ(to_json(pieces_after(memory, 20, 75)),
+            to_json(std::vector<FilePiece>{{0, 10, 6010}, {10, 60, 5030}, {70, 5, 7000}}));
+}
+
+TEST(CaptureFiles, NeighboursShareAMappingAndItsReservation) {
+  constexpr int64_t mib = 1 << 20;
+  const std::vector<AddressRange> used{{70 * mib, 71 * mib}, {66 * mib, 67 * mib}, {200 * mib, 201 * mib}};
+  EXPECT_THAT(ranges_to_map(used), ElementsAre(AddressRange{64 * mib, 72 * mib}, AddressRange{198 * mib, 202 * mib}));
+  EXPECT_THAT(ranges_to_reserve(ranges_to_map(used)),
+              ElementsAre(AddressRange{64 * mib, 96 * mib}, AddressRange{192 * mib, 224 * mib}));
+}
+
+TEST(CaptureFiles, OnlyPlainFloatsAreComparedWithATolerance) {
+  const auto guess = []<class T>(std::vector<T> values) {
+    return guess_element_type({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
+  };
+  EXPECT_EQ(guess(std::vector{0.5F, -3.25F, 0.0F, 1e3F}), ElementType::f32);
+  EXPECT_EQ(guess(std::vector{1.0, 2.0, 3.0, 4.0}), ElementType::f64);
+  EXPECT_EQ(guess(std::vector{1, 2, 300, 70000}), ElementType::u32);
+  std::vector<float> thirds(100);
+  for (size_t i = 0; i < thirds.size(); ++i) thirds[i] = static_cast<float>(i) / 3;
+  EXPECT_EQ(guess(thirds), ElementType::f32);
+  // 1, -2.5, 0.3 and 7, as bf16 and as f16.
+  EXPECT_EQ(guess(std::vector<uint16_t>{0x3F80, 0xC020, 0x3E9A, 0x40E0}), ElementType::u32);
+  EXPECT_EQ(guess(std::vector<uint16_t>{0x3C00, 0xC100, 0x34CD, 0x4700}), ElementType::u32);
+}
+
+TEST(CaptureSearch, EachBlockHasItsGridAndSharedMemoryScaledAndKept) {
+  const Capture capture{
+      .grid = {10, 1, 1}, .block = {96, 1, 1}, .dynamic_shared_bytes = 384, .cluster = Shape{2, 1, 1}};
+  std::vector<std::array<int64_t, 3>> launches;
+  for (const Configuration& one : plan_capture_search(capture, {.launch = {parse_block_formulas("96,192")}}, {})) {
+    launches.push_back({one.shape.block[0], one.shape.grid[0], one.shape.dynamic_shared_bytes});
+  }
+  EXPECT_EQ(launches,
+            (decltype(launches){{96, 10, 384}, {192, 6, 384}, {192, 6, 768}, {192, 10, 384}, {192, 10, 768}}));
+}
+
+// The program's block is 128, and takes 2 ms.
+class ScriptedReplay : public ::testing::Test {
+ protected:
+  ScriptedReplay() {
+    workers.server.on<PrepareKernelRequest>([this](const PrepareKernelRequest& request) {
+      spec = request.spec;
+      return true;
+    });
+    workers.server.on<ExposeRequest>(always(false));
+    workers.server.on<TrialRequest>([this](const TrialRequest& request) {
+      const LaunchConfiguration& launch = spec.configurations.at(request.id);
+      if (launch.block[0] > largest_sound_block) throw ScriptedWorkers::Death{};
+      TrialOutcome outcome{.changed_something = true};
+      outcome.facts.outputs = {{.name = "argument 0", .elements = 4096}};
+      outcome.facts.outputs[0].written =
+          std::min<int64_t>(4096, launch.block[0] * request.grid.value_or(launch.grid)[0]);
+      if (launch.block[0] < smallest_sound_block || outcome.facts.outputs[0].written < 4096)
+        outcome.mismatch = "it differs";
+      return outcome;
+    });
+    workers.seconds_of = [this](const Result& result, const CaseGroup&) {
+      return configuration_label(result) == "512" ? seconds_at_512 : 2e-3;
+    };
+  }
+
+  // As a table.
+  std::string sweep() {
+    const std::string path = write_hand_made_capture(scratch.path("hand-made.capture")).path;
+    FileSweep file({.path = path});
+    run_live({.measurements = {[&](Supervisor& on, const DeviceInfo& device) { file.run(on, device); }},
+              .devices = DeviceSelection("0"),
+              .open_channel = workers.opener()},
+             probe_criteria(), report);
+    return format_named("table").render({report}, {probe_views()});
+  }
+
+  const ProgramKernel& kernel() const { return report.program.value().kernels.at(0); }
+
+  Scratch scratch;
+  ScriptedWorkers workers;
+  LaunchSpec spec;
+  Report report;
+  int64_t smallest_sound_block = 32;
+  int64_t largest_sound_block = 1024;
+  double seconds_at_512 = 1e-3;
+};
+
+TEST_F(ScriptedReplay, EndsWithTheGainAndItsWorthToTheProgram) {
+  EXPECT_THAT(sweep(), ::testing::ContainsRegex("increment +128 +512 +2.00x +25.0%\n.*\n.*not proof.\n$"));
+  EXPECT_EQ(std::tuple(kernel().best, kernel().speedup, kernel().saved_share), std::tuple("512", 2.0, 0.25));
+}
+
+TEST_F(ScriptedReplay, ATieKeepsTheProgramsBlock) {
+  seconds_at_512 = 1.99e-3;
+  EXPECT_THAT(sweep(), ::testing::ContainsRegex("increment +128 +keep it +none"));
+  EXPECT_EQ(kernel().saved_share, 0);
+}
+
+TEST_F(ScriptedReplay, AKernelOfOneBlockCostsFewWorkersAndShowsNoCrash) {
+  smallest_sound_block = largest_sound_block = 128;
+  EXPECT_THAT(sweep(), AllOf(HasSubstr("right only at its own block, 128"), Not(HasSubstr("crashed"))));
+  EXPECT_LE(workers.started, 3);
+  EXPECT_TRUE(kernel().has_only_own_block);
+}
+
+TEST_F(ScriptedReplay, FewerBlocksDoNotPassBecauseTheLastRowsArePadding) {
+  // A block for each of 32 rows, of which 8 hold anything.
+  workers.server.on<TrialRequest>([this](const TrialRequest& request) {
+    const int64_t rows = std::min<int64_t>(8, request.grid.value_or(spec.configurations.at(request.id).grid)[0]);
+    TrialOutcome outcome{.changed_something = true};
+    outcome.facts.outputs = {{.name = "argument 0", .elements = 4096, .written = 128 * rows}};
+    if (rows < 8) outcome.mismatch = "it differs";
+    return outcome;
+  });
+  EXPECT_THAT(sweep(), AllOf(HasSubstr("512 grid=kept"), ::testing::ContainsRegex("increment +128 +keep it")));
+}
+
+TEST_F(ScriptedReplay, NothingIsRankedUnlessTheOriginalReproduces) {
+  smallest_sound_block = 256;
+  EXPECT_THAT(sweep(), ::testing::ContainsRegex("increment +128 +no winner"));
+  EXPECT_TRUE(lacks_winner(report));
+  EXPECT_EQ(statuses_of(report), "wrong_result");
+}
+
+TEST_F(ScriptedReplay, NorIfItFailsOnlyWhenItIsTimed) {
+  workers.amend = [](Result& result) {
+    if (result.original) set_failure(result, Status::wrong_result, "it differs");
+  };
+  sweep();
+  EXPECT_NE(finding_text(report, "not_reproduced"), "");
+  EXPECT_TRUE(std::ranges::none_of(report.results, is_measured));
+  EXPECT_FALSE(kernel().best);
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
