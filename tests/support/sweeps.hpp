@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/text.hpp"
+#include "support/expectations.hpp"
 #include "support/program.hpp"
 
 namespace cudaprobe::test {
