@@ -10,6 +10,8 @@
 namespace cudaprobe {
 
 Action add_bench_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"bench", "bench -d all -o node.html", "bench memcpy matmul -o baseline.json --label v1.2",
+                         "bench --baseline baseline.json"});
   const auto named = std::make_shared<std::vector<std::string>>();
   offer(command.add_option("PROBE", *named,
                            "Any of " + join_words(probe_names()) + ". One probe alone takes all of its own options"),

@@ -36,6 +36,8 @@ void add_capture_command(CLI::App& app, Invocation& invocation) {
   const auto flags = std::make_shared<CaptureFlags>();
   CLI::App& command = add_command(app, invocation, "capture", "List a program's kernels, or save a launch for sweep",
                                   [flags, &invocation] { run_capture_command(*flags, invocation); });
+  add_examples(command,
+               {"capture -- ./app input.dat", "capture --kernel blur --launch 20 -o blur.capture -- python train.py"});
   add_program_argument(command, "The program and its arguments");
   add_value(command, "--kernel", "PATTERN", "A part of its name (default: the costliest, in a second run)",
             [flags](const std::string& text) { flags->options.pattern = parse_kernel_name(text); });

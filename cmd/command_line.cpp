@@ -43,6 +43,14 @@ std::vector<Arguments::iterator> find_operands(const CLI::App& app, Arguments::i
   return operands;
 }
 
+// `help COMMAND` is `COMMAND --help`.
+void unwrap_help(Arguments& arguments) {
+  const auto word = find_subcommand(arguments);
+  if (word == arguments.end() || *word != "help") return;
+  arguments.erase(word);
+  arguments.insert(std::ranges::find(arguments, "--"), "--help");
+}
+
 // `bench memcpy ARGS` is `memcpy ARGS`. With several probes, or none, `bench` stays a command of its own.
 void unwrap_single_probe(const CLI::App& app, Arguments& arguments) {
   const auto bench = find_subcommand(arguments);
@@ -93,8 +101,10 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
   add_fleet_command(app, invocation);
   std::optional<std::string> generated;
   add_generate_command(app, invocation, generated);
+  add_examples(app, {"bench", "doctor", "bench memcpy --baseline saved.json", "sweep -- ./app input.dat"});
   app.require_subcommand(0, 1);
 
+  unwrap_help(arguments);
   unwrap_single_probe(app, arguments);
   check_subcommand(app, arguments);
   const auto subcommand = find_subcommand(arguments);

@@ -62,6 +62,7 @@ CommandOutline outline_of(const CLI::App& command) {
         outline.arguments.size() == 1 ? " " + std::string(program_syntax) : " [" + std::string(program_syntax) + "]";
   }
   for (const CLI::App* child : command.get_subcommands({})) outline.commands.push_back(outline_of(*child));
+  if (!command.get_footer().empty()) outline.examples = split(command.get_footer(), "\n");
   return outline;
 }
 

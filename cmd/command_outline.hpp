@@ -42,6 +42,7 @@ struct CommandOutline {
   Suggestions argument_suggestions;
   std::vector<OptionOutline> options;  // those of one group are together
   std::vector<CommandOutline> commands;
+  std::vector<std::string> examples;
 };
 
 CommandOutline outline_of(const CLI::App& command);

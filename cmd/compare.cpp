@@ -24,6 +24,8 @@ void add_compare_command(CLI::App& app, Invocation& invocation) {
     invocation.gate_flags.baseline_file = files->front();
     compare_files(files->back(), invocation);
   });
+  add_examples(command,
+               {"compare before.json after.json", "compare before.json after.json --tolerance 5% -o comment.md"});
   command.add_option("BASELINE", files->front(), "A report saved as JSON")->required();
   command.add_option("CURRENT", files->back(), "The report to judge; - is standard input")->required();
   add_rule_flags(command, invocation);

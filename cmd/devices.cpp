@@ -9,6 +9,7 @@ void add_devices_command(CLI::App& app, Invocation& invocation) {
         Supervisor supervisor(invocation.report, invocation.run.timeout_seconds);
         supervisor.select(invocation.run.devices.value_or(DeviceSelection("all")));
       });
+  add_examples(command, {"devices", "devices -d 0 --all"});
   add_gpu_flags(command, invocation, "all");
   add_output_flags(command, invocation);
 }

@@ -77,6 +77,11 @@ CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& 
   return command;
 }
 
+// Only CLI11's own help shows a footer, so it is free to carry them.
+void add_examples(CLI::App& command, const std::vector<std::string>& examples) {
+  command.footer("cudaprobe " + join(examples, "\ncudaprobe "));
+}
+
 void add_global_flags(CLI::App& command, Invocation& invocation) {
   const std::string group = "Output";
   command
@@ -121,6 +126,18 @@ void add_gpu_flags(CLI::App& command, Invocation& invocation, const std::string&
            [&run](const std::string& text) { run.devices = DeviceSelection(text); });
   add_value(command, "--timeout", "SECONDS", "Deadline for one case (default 60)",
             [&run](const std::string& text) { run.timeout_seconds = parse_seconds(text); });
+  const auto saved_as = [](std::optional<std::string>& field) {
+    return [&field](const std::string& text) {
+      if (trim(text).empty()) throw usage_error("it is empty", "Is it from a variable that is not set?");
+      field = text;
+    };
+  };
+  Environment& environment = invocation.report.environment;
+  add_value(command, "--label", "TEXT", "Saved with the run: a commit, say", saved_as(environment.label))
+      ->group("Output");
+  add_value(command, "--hostname", "NAME", "Saved in place of this host's name: a pod's node, say",
+            saved_as(environment.hostname))
+      ->group("Output");
 }
 
 }  // namespace cudaprobe

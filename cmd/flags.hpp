@@ -35,11 +35,14 @@ std::vector<std::string> offered_words(const CLI::Option& option);
 CLI::App& add_command(CLI::App& app, Invocation& invocation, const std::string& name, const std::string& summary,
                       std::function<void()> action);
 
+// Command lines for its help and the man page, each without the program's name.
+void add_examples(CLI::App& command, const std::vector<std::string>& examples);
+
 // --json, -q and -v, which also work before the subcommand.
 void add_global_flags(CLI::App& command, Invocation& invocation);
 // Those, and --format, -o, --all and --exit-zero.
 void add_output_flags(CLI::App& command, Invocation& invocation);
-// -d and --timeout.
+// -d, --timeout, --label and --hostname.
 void add_gpu_flags(CLI::App& command, Invocation& invocation, const std::string& default_device);
 
 }  // namespace cudaprobe

@@ -27,10 +27,12 @@ FleetInput read_fleet_file(const std::string& file) {
   FleetInput input;
   try {
     for (const Report& report : load_reports(file)) {
-      std::vector<GpuDigest> digests = digest_report(report, file, probe_criteria());
+      std::vector<GpuDigest> digests = digest_report(report, file, probe_criteria(), gpu_headlines);
       if (!digests.empty()) ++input.reports;
       std::move(digests.begin(), digests.end(), std::back_inserter(input.digests));
     }
+  } catch (const std::bad_alloc&) {
+    input.unreadable.push_back({file, host_memory_error().about("cannot read " + file).what()});
   } catch (const std::exception& error) {
     input.unreadable.push_back({file, error.what()});
   }
@@ -105,6 +107,7 @@ void add_fleet_command(CLI::App& app, Invocation& invocation) {
   const auto flags = std::make_shared<FleetFlags>();
   CLI::App& command = add_command(app, invocation, "fleet", "Which of many GPUs is the slow one",
                                   [flags, &invocation] { run_fleet_command(*flags, invocation); });
+  add_examples(command, {"fleet out --expect-count 64", "fleet out -o fleet.html"});
   command.add_option("PATH", flags->paths, "Reports, or folders to search for .json files")->required();
   add_value(command, "--expect-count", "N", "How many GPUs should have reported",
             [flags](const std::string& text) { flags->expected_count = parse_count(text); });

@@ -39,6 +39,8 @@ void add_generate_command(CLI::App& app, Invocation& invocation, std::optional<s
   const auto kind = std::make_shared<std::string>();
   CLI::App& command = *app.add_subcommand("generate", "The man page, or completions for a shell");
   offer(command.add_option("KIND", *kind, join_words(generated_kinds(), "or")), generated_kinds())->required();
+  add_examples(command,
+               {"generate man > cudaprobe.1", "generate bash > ~/.local/share/bash-completion/completions/cudaprobe"});
   add_global_flags(command, invocation);
   command.callback([kind, &app, &text] { text = generate_text(*kind, app); });
 }

@@ -39,6 +39,8 @@ bool attempt(Invocation& invocation, const std::function<void()>& step) {
     return true;
   } catch (const Error& error) {
     keep(error);
+  } catch (const std::bad_alloc&) {
+    keep(host_memory_error());
   } catch (const std::exception& error) {
     keep({error_code::internal, error.what(), "This is a bug in cudaprobe. Please report it."});
   }

@@ -52,7 +52,9 @@ std::string roff_entries(const CommandOutline& command) {
   std::string text;
   for (const ArgumentOutline& argument : command.arguments) text += roff_entry(argument.syntax, argument.help);
   for (const OptionOutline& option : command.options) text += roff_entry(option.syntax(), option.help);
-  return text;
+  text += ".PP\nExamples:\n.nf\n";
+  for (const std::string& example : command.examples) text += roff_text(example) + "\n";
+  return text + ".fi\n";
 }
 
 }  // namespace

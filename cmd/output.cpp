@@ -6,6 +6,8 @@
 
 #include "io/descriptor.hpp"
 #include "io/files.hpp"
+#include "io/log.hpp"
+#include "io/report_file.hpp"
 #include "io/terminal.hpp"
 #include "model/text.hpp"
 #include "probes/registry.hpp"
@@ -56,6 +58,19 @@ void check_not_among(const std::vector<std::string>& inputs, const std::filesyst
   }
 }
 
+// `place` is where it goes.
+std::string render_for(const std::string& place, const Format& format, const std::vector<Report>& reports,
+                       const RenderOptions& options) {
+  std::string text = format.render(reports, options);
+  if (const auto excess = format.name == "json" ? why_not_readable(text) : std::nullopt) {
+    log::warn_always(
+        fmt::format("cudaprobe will not read {} back, since {}. Save fewer runs in one file, or each GPU "
+                    "in its own with {{gpu}} in the name.",
+                    place, *excess));
+  }
+  return text;
+}
+
 TextStyle style_of(int descriptor) {
   return {shows_colour(descriptor), shows_unicode(descriptor), terminal_columns(descriptor)};
 }
@@ -94,7 +109,7 @@ void save_reports(const OutputFlags& flags, const std::vector<Report>& reports) 
       try {
         if (flags.judged_files) check_not_among(*flags.judged_files, path);
         make_folder_for(pattern, path);
-        write_file_atomically(path, format_for_file(path).render(contents, {probe_views(), flags.all, {}}));
+        write_file_atomically(path, render_for(path, format_for_file(path), contents, {probe_views(), flags.all, {}}));
       } catch (const Error& error) {
         if (!first_failure) first_failure = error;
       }
@@ -110,7 +125,8 @@ void save_mistake(OutputFlags flags, const Report& report) {
 }
 
 void print_reports(const OutputFlags& flags, const std::vector<Report>& reports) {
-  print_text(format_named(flags.format).render(reports, {probe_views(), flags.all, style_of(STDOUT_FILENO)}));
+  print_text(render_for("this output", format_named(flags.format), reports,
+                        {probe_views(), flags.all, style_of(STDOUT_FILENO)}));
 }
 
 void print_text(const std::string& text) {

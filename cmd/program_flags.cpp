@@ -11,9 +11,12 @@ namespace cudaprobe {
 
 void add_program_argument(CLI::App& command, const std::string& help) {
   // Without the dashes, the program's flags would be taken for ours.
-  const auto refuse = [name = command.get_name()](const std::vector<std::string>& words) {
-    throw usage_error(fmt::format("'{}' was not expected", words.front()),
-                      fmt::format("A program comes last, after two dashes: cudaprobe {} -- ./app input.dat", name));
+  const auto refuse = [&command](const std::vector<std::string>& words) {
+    // The word may be the value of a flag that is misspelt, which CLI11 goes on to report.
+    if (!command.remaining().empty()) return;
+    throw usage_error(
+        fmt::format("'{}' was not expected", words.front()),
+        fmt::format("A program comes last, after two dashes: cudaprobe {} -- ./app input.dat", command.get_name()));
   };
   command.add_option_function<std::vector<std::string>>(program_argument, refuse, help);
 }

@@ -6,6 +6,7 @@
 namespace cudaprobe {
 
 Action add_launch_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"launch", "launch --pattern arguments,wait"});
   const auto patterns = std::make_shared<std::vector<std::string>>();
   add_choices(command, "--pattern", launch_patterns(), ", in place of the four usual rows", *patterns);
   return [patterns, &invocation] {

@@ -5,6 +5,7 @@
 namespace cudaprobe {
 
 Action add_links_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"links", "links -d 0,1 --all -o links.html"});
   add_gpu_flags(command, invocation, "all");
   return [&invocation] {
     if (!invocation.run.devices) invocation.run.devices = DeviceSelection("all");

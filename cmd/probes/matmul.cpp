@@ -20,6 +20,7 @@ std::vector<Shape> parse_matmul_sizes(const std::string& text) {
 }  // namespace
 
 Action add_matmul_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"matmul", "matmul --dtype bf16 --size 4096,128x14336x4096"});
   const auto options = std::make_shared<MatmulOptions>();
 
   add_list(command, "--size", "N or MxNxK (default 4096)",

@@ -6,6 +6,8 @@
 namespace cudaprobe {
 
 Action add_memcpy_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command,
+               {"memcpy", "memcpy --memory pinned --direction h2d --size 1KiB..1GiB", "memcpy --pattern overlap"});
   const auto options = std::make_shared<MemcpyOptions>();
   add_choices(command, "--memory", memcpy_memory_kinds(),
               " (default: the first four and device). managed moves by page faults", options->memories);

@@ -6,6 +6,7 @@
 namespace cudaprobe {
 
 Action add_memory_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"memory", "memory --all -o memory.html"});
   const auto options = std::make_shared<MemoryOptions>();
   add_choices(command, "--test", memory_tests(), " (default all)", options->tests);
   add_list(command, "--size", "Working sets for latency, such as 1MiB or 4KiB..1GiB (default 8 KiB to four times L2)",

@@ -100,6 +100,8 @@ void run_sweep_command(SweepFlags& flags, const FileSweepCommand& file, Invocati
 }  // namespace
 
 Action add_sweep_flags(CLI::App& command, Invocation& invocation) {
+  add_examples(command, {"sweep -- ./app input.dat", "sweep saxpy.cu --size 1e7",
+                         "sweep blur.cu --size 4096x4096 --block-macros BLOCK_X,BLOCK_Y", "sweep transpose --explain"});
   const auto flags = std::make_shared<SweepFlags>();
   offer(command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, a capture, or a built-in kernel"),
         builtin_names());

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #include <array>
 #include <cerrno>
@@ -37,6 +38,22 @@ fs::path follow_links(fs::path path) {
 bool is_stream(const fs::path& path) {
   std::error_code ignored;
   return fs::is_other(fs::status(path, ignored));
+}
+
+Error folder_is_full(const fs::path& folder) {
+  return {error_code::write_failed, fmt::format("{} is full, so temporary files cannot be written", folder.string()),
+          "Free some space there, or name another folder; TMPDIR sets the temporary one."};
+}
+
+void require_room_in(const fs::path& folder) {
+  constexpr uint64_t least_bytes = 1 << 20;
+  constexpr uint64_t fewest_files = 32;
+  struct statvfs disk {};
+  if (::statvfs(folder.c_str(), &disk) != 0) return;
+  // Root may use the blocks that are kept back. Some file systems count no blocks or no files.
+  const uint64_t blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+  if ((disk.f_blocks > 0 && blocks * disk.f_frsize < least_bytes) || (disk.f_files > 0 && disk.f_ffree < fewest_files))
+    throw folder_is_full(folder);
 }
 
 }  // namespace
@@ -107,9 +124,14 @@ TemporaryFolder::TemporaryFolder() : TemporaryFolder(environment_variable("TMPDI
 
 TemporaryFolder::TemporaryFolder(const fs::path& parent) {
   std::string pattern = fs::absolute(parent.empty() ? "/tmp" : parent) / "cudaprobe-XXXXXX";
+  require_room_in(fs::path(pattern).parent_path());
   if (::mkdtemp(pattern.data()) == nullptr) throw cannot_write(pattern, last_system_error());
   path_ = pattern;
 }
+
+void TemporaryFolder::require_room() const { require_room_in(path_.parent_path()); }
+
+Error TemporaryFolder::full_error() const { return folder_is_full(path_.parent_path()); }
 
 TemporaryFolder::~TemporaryFolder() {
   std::error_code ignored;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/error.hpp"
+
 namespace cudaprobe {
 
 // Reads a file or a pipe; "-" is standard input. Throws a bad_input error that names the file and the cause.
@@ -29,6 +31,10 @@ class TemporaryFolder {
   TemporaryFolder(const TemporaryFolder&) = delete;
   TemporaryFolder& operator=(const TemporaryFolder&) = delete;
   ~TemporaryFolder();
+
+  // Throws write_failed if its disk is full, which other programs report in ways of their own.
+  void require_room() const;
+  Error full_error() const;
 
   const std::filesystem::path& path() const { return path_; }
 

@@ -34,5 +34,6 @@ Verbosity verbosity() {
 void debug(std::string_view message) { logger().debug(printable(message)); }
 void note(std::string_view message) { logger().info(printable(message)); }
 void warn(std::string_view message) { logger().warn("warning: " + printable(message)); }
+void warn_always(std::string_view message) { logger().error("warning: " + printable(message)); }
 
 }  // namespace cudaprobe::log

@@ -13,5 +13,7 @@ Verbosity verbosity();
 void debug(std::string_view message);
 void note(std::string_view message);
 void warn(std::string_view message);
+// Even under --quiet.
+void warn_always(std::string_view message);
 
 }  // namespace cudaprobe::log

@@ -7,11 +7,15 @@
 
 #include "io/encoding.hpp"
 #include "io/files.hpp"
+#include "model/format.hpp"
+#include "model/json_reader.hpp"
 #include "model/report_json.hpp"
 #include "model/text.hpp"
 
 namespace cudaprobe {
 namespace {
+
+constexpr int64_t largest_report_bytes = 64 << 20;
 
 // Links may lead to one place twice, or back up.
 using Visited = std::set<std::filesystem::path>;
@@ -58,8 +62,17 @@ ReportFiles find_report_files(const std::vector<std::string>& paths) {
   return found;
 }
 
+std::optional<std::string> why_not_readable(std::string_view json) {
+  if (std::ssize(json) > largest_report_bytes) return "it is larger than " + format_exact_bytes(largest_report_bytes);
+  try {
+    read_json(json);
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
 std::vector<Report> load_reports(const std::filesystem::path& path) {
-  constexpr int64_t largest_report_bytes = 64 << 20;
   std::string bytes = read_file(path, largest_report_bytes);
   try {
     std::vector<Report> reports = read_report_json(decode_text(std::move(bytes)));

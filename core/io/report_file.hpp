@@ -11,6 +11,9 @@ namespace cudaprobe {
 // The reports in a saved file, usually one. Throws a bad_input error that names the file and the cause.
 std::vector<Report> load_reports(const std::filesystem::path& path);
 
+// Why load_reports would refuse this JSON of ours: it is beyond some limit.
+std::optional<std::string> why_not_readable(std::string_view json);
+
 struct ReportFiles {
   std::vector<std::string> files;  // sorted, without repeats
   std::vector<UnreadableFile> unreadable;

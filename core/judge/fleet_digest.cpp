@@ -34,6 +34,11 @@ std::shared_ptr<const OutlierPeer> describe_peer(const Report& report, const Res
   return std::make_shared<OutlierPeer>(OutlierPeer{result.peer, peer == nullptr ? std::nullopt : peer->uuid});
 }
 
+std::shared_ptr<const HeadlineName> name_headline(const std::vector<Headline>& headlines, const Result& result) {
+  const auto line = std::ranges::find(headlines, &result, &Headline::result);
+  return line == headlines.end() ? nullptr : std::make_shared<HeadlineName>(HeadlineName{line->key(), line->label});
+}
+
 const Health* health_of(const Report& report, const DeviceInfo& device) {
   if (!report.checkup) return nullptr;
   for (const GpuCheckup& gpu : report.checkup->checkups) {
@@ -42,19 +47,20 @@ const Health* health_of(const Report& report, const DeviceInfo& device) {
   return nullptr;
 }
 
-GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file,
-                     const Criteria& criteria) {
+GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::string& file, const Criteria& criteria,
+                     const std::vector<Headline>& headlines) {
   const Environment& environment = report.environment;
   GpuDigest digest{{.host = environment.hostname, .rank = environment.rank, .file = file},
                    environment.time.value_or(""),
                    environment.command.value_or(""),
                    environment.driver_version};
+  Link link;
   if (device != nullptr) {
     digest.origin.device = device->index;
     digest.origin.uuid = device->uuid;
     digest.origin.model = device->name;
-    if (device->peaks.pcie_gb_per_second)
-      digest.link_width = link_under_load(report.results, device->index, criteria).width;
+    if (device->peaks.pcie_gb_per_second) link = link_under_load(report.results, device->index, criteria);
+    digest.link_width = link.width;
     if (const Health* const health = health_of(report, *device)) {
       digest.has_health = true;
       digest.vbios = health->vbios;
@@ -76,7 +82,9 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
     if (device == nullptr || result.device != device->index) continue;
     const MetricKind kind = criteria.of(result.probe).tolerance(report, result);
     digest.readings.push_back({result.id, result.unit, is_measured(result) ? result.value : std::nullopt, result.better,
-                               depends_on_host(kind), kind.other_gpu, describe_peer(report, result)});
+                               depends_on_host(kind), kind.other_gpu, describe_peer(report, result),
+                               conditions_of(result, criteria.of(result.probe).sensing(result), link),
+                               name_headline(headlines, result)});
     if (is_failure(result.status)) failed.push_back(&result);
   }
   const bool measured =
@@ -103,13 +111,16 @@ GpuDigest digest_gpu(const Report& report, const DeviceInfo* device, const std::
 
 }  // namespace
 
-std::vector<GpuDigest> digest_report(const Report& report, const std::string& file, const Criteria& criteria) {
+std::vector<GpuDigest> digest_report(const Report& report, const std::string& file, const Criteria& criteria,
+                                     const HeadlinesOf& headlines_of) {
   if (report.fleet || (report.comparison && report.results.empty())) return {};
-  if (report.devices.empty()) return {digest_gpu(report, nullptr, file, criteria)};
+  if (report.devices.empty()) return {digest_gpu(report, nullptr, file, criteria, {})};
   std::vector<GpuDigest> digests;
   digests.reserve(report.devices.size());
   for (const DeviceInfo& device : report.devices) {
-    if (!is_only_a_peer(report, device)) digests.push_back(digest_gpu(report, &device, file, criteria));
+    if (is_only_a_peer(report, device)) continue;
+    const auto headlines = headlines_of ? headlines_of(report, device.index) : std::vector<Headline>{};
+    digests.push_back(digest_gpu(report, &device, file, criteria, headlines));
   }
   return digests;
 }

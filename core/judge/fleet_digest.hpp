@@ -6,10 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "judge/conditions.hpp"
 #include "judge/criteria.hpp"
-#include "model/report.hpp"
+#include "model/headline.hpp"
 
 namespace cudaprobe {
+
+// Of two that disagree, neither is the odd one out.
+inline constexpr size_t fewest_gpus_to_judge = 3;
+
+struct HeadlineName {
+  std::string key;
+  std::string label;
+};
 
 struct Reading {
   std::string id;
@@ -19,6 +28,8 @@ struct Reading {
   bool depends_on_host;
   double tolerance;                         // the default one
   std::shared_ptr<const OutlierPeer> pair;  // null but for a result between two GPUs
+  Conditions conditions;
+  std::shared_ptr<const HeadlineName> headline;  // null for most
 };
 
 // One GPU in one report, or a report that has no GPU.
@@ -38,6 +49,7 @@ struct GpuDigest {
 using GpuHistory = std::vector<const GpuDigest*>;
 
 // Nothing for the output of `fleet` or `compare`, which may have been saved among the reports.
-std::vector<GpuDigest> digest_report(const Report& report, const std::string& file, const Criteria& criteria);
+std::vector<GpuDigest> digest_report(const Report& report, const std::string& file, const Criteria& criteria,
+                                     const HeadlinesOf& headlines_of = nullptr);
 
 }  // namespace cudaprobe

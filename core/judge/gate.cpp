@@ -15,9 +15,15 @@ namespace cudaprobe {
 namespace {
 
 ComparedRun describe_run(const Report& report) {
-  ComparedRun run{.hostname = report.environment.hostname, .time = report.environment.time};
+  ComparedRun run{
+      .hostname = report.environment.hostname, .time = report.environment.time, .label = report.environment.label};
   if (!report.file.empty()) run.file = report.file;
   for (const DeviceInfo& device : report.devices) run.gpus.push_back(device.name.value_or("unknown GPU"));
+  for (const Finding& finding : report.findings) {
+    if (finding.severity != Severity::warning) continue;
+    const bool names_gpu = finding.device && report.devices.size() > 1;
+    run.warnings.push_back(names_gpu ? fmt::format("GPU {}: {}", *finding.device, finding.message) : finding.message);
+  }
   return run;
 }
 

@@ -7,14 +7,13 @@
 #include <set>
 
 #include "judge/fleet_census.hpp"
+#include "judge/fleet_members.hpp"
 #include "model/format.hpp"
 #include "model/statistics.hpp"
 
 namespace cudaprobe {
 namespace {
 
-// Of two that disagree, neither is the odd one out.
-constexpr size_t fewest_to_judge = 3;
 // The customary bound on a z-score made from the median and its absolute deviation.
 constexpr double outlying_deviations = 3.5;
 // Several faulty GPUs widen the spread, and must not hide each other by that.
@@ -95,8 +94,12 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
   std::stable_sort(samples.begin(), samples.end(),
                    [](const Sample& a, const Sample& b) { return a.reading->value < b.reading->value; });
   std::vector<double> values;
-  values.reserve(samples.size());
-  for (const Sample& sample : samples) values.push_back(*sample.reading->value);
+  std::vector<Conditions> conditions;
+  for (const Sample& sample : samples) {
+    values.push_back(*sample.reading->value);
+    conditions.push_back(sample.reading->conditions);
+  }
+  const Conditions usual = usual_conditions(conditions);
   const Reading& typical = *samples[samples.size() / 2].reading;
   FleetMetric metric{.id = typical.id,
                      .unit = typical.unit,
@@ -105,7 +108,7 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
                      .worst = typical.better == Better::higher ? values.front() : values.back(),
                      .spread = relative_spread(values)};
   metric.tolerance = rules.tolerance_for(typical.id).value_or(default_tolerance(typical, gpus, metric.spread));
-  metric.judged = gpus >= fewest_to_judge && metric.spread;
+  metric.judged = gpus >= fewest_gpus_to_judge && metric.spread;
   const bool limited = rules.limit_for(metric.id, Bound::min) || rules.limit_for(metric.id, Bound::max);
   for (const Sample& sample : samples) {
     const double value = *sample.reading->value;
@@ -114,6 +117,7 @@ FleetMetric judge_metric(std::vector<Sample> samples, const Rules& rules, Fleet&
                   std::max(metric.tolerance, std::min(widest_spread_bound, outlying_deviations * *metric.spread)))) {
       fleet.outliers.push_back({sample.digest->origin, metric.id, value, metric.unit, metric.median,
                                 value / metric.median - 1, metric.tolerance});
+      fleet.outliers.back().cause = likely_cause(sample.reading->conditions, usual);
       if (sample.reading->pair) fleet.outliers.back().pair = *sample.reading->pair;
     }
     if (const auto missed = limited ? rules.missed_limit(metric.id, value, metric.unit) : std::nullopt) {
@@ -157,8 +161,8 @@ FleetGroup judge_group(const std::string& model, const std::vector<GpuHistory>& 
   find_incomplete(gpus, metrics, fleet);
   compare_equipment(model, gpus, fleet);
   group.judged = unjudged < metrics.size();
-  if (gpus.size() < fewest_to_judge) {
-    group.reason = fmt::format("too small to judge: that takes {} GPUs of one model", fewest_to_judge);
+  if (gpus.size() < fewest_gpus_to_judge) {
+    group.reason = fmt::format("too small to judge: that takes {} GPUs of one model", fewest_gpus_to_judge);
   } else if (metrics.empty()) {
     group.reason = "nothing was measured";
   } else if (unjudged > 0) {
@@ -210,11 +214,8 @@ Fleet survey_fleet(const FleetInput& input, const Rules& rules, std::optional<in
   take_census(models, fleet);
   check_fleet_patterns(fleet, rules);
 
-  // By the ratio, in which half the rate and twice the time are equally bad.
-  std::stable_sort(fleet.outliers.begin(), fleet.outliers.end(), [](const Outlier& a, const Outlier& b) {
-    const auto ratio = [](const Outlier& one) { return one.change > 0 ? 1 / (1 + one.change) : 1 + one.change; };
-    return ratio(a) < ratio(b);
-  });
+  std::ranges::stable_sort(fleet.outliers, {}, speed_of);
+  for (FleetGroup& group : fleet.groups) place_members(models.at(group.model), fleet, group);
   fleet.shortfall = std::max<int64_t>(0, expected_count.value_or(0) - fleet.count);
   fleet.passed = fleet.outliers.empty() && fleet.failed.empty() && fleet.unreadable.empty() && fleet.shortfall == 0;
   return fleet;

@@ -21,12 +21,6 @@ bool persisted(const Telemetry& telemetry, const std::string& reason) {
   return telemetry.throttle_reasons->at(reason) >= 0.25;
 }
 
-bool slowed_by_heat(const Telemetry& seen) { return persisted(seen, "sw-thermal") || persisted(seen, "hw-thermal"); }
-
-bool slowed_by_supply(const Telemetry& seen) {
-  return persisted(seen, "power-brake") || (persisted(seen, "hw-slowdown") && !slowed_by_heat(seen));
-}
-
 // The results of one GPU that have telemetry.
 class WatchedResults {
  public:
@@ -184,6 +178,12 @@ std::optional<Finding> flag_sharing(const WatchedResults& all) {
 }
 
 }  // namespace
+
+bool slowed_by_heat(const Telemetry& seen) { return persisted(seen, "sw-thermal") || persisted(seen, "hw-thermal"); }
+
+bool slowed_by_supply(const Telemetry& seen) {
+  return persisted(seen, "power-brake") || (persisted(seen, "hw-slowdown") && !slowed_by_heat(seen));
+}
 
 std::vector<Finding> judge_telemetry(const std::vector<Result>& results, const DeviceInfo& device,
                                      const Criteria& criteria) {

@@ -11,6 +11,10 @@
 
 namespace cudaprobe {
 
+// For long enough to move a median.
+bool slowed_by_heat(const Telemetry& seen);
+bool slowed_by_supply(const Telemetry& seen);
+
 // A slowdown, low clocks, a degraded link or another process, each at most once for a GPU.
 std::vector<Finding> judge_telemetry(const std::vector<Result>& results, const DeviceInfo& device,
                                      const Criteria& criteria);

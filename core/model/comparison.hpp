@@ -54,7 +54,9 @@ struct ComparedRun {
   std::optional<std::string> hostname;
   std::optional<std::string> time;
   std::vector<std::string> gpus;
-  CUDAPROBE_FIELDS(file, hostname, time, gpus)
+  std::optional<std::string> label;
+  std::vector<std::string> warnings;
+  CUDAPROBE_FIELDS(file, hostname, time, gpus, label, warnings)
 };
 
 // Something other than the figures that is not the same in both runs.

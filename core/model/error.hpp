@@ -36,6 +36,7 @@ inline constexpr ErrorCode bad_input{"bad_input", ErrorCategory::input};
 inline constexpr ErrorCode write_failed{"write_failed", ErrorCategory::output};
 inline constexpr ErrorCode measurement_failed{"measurement_failed", ErrorCategory::measurement};
 inline constexpr ErrorCode interrupted{"interrupted", ErrorCategory::interrupt};
+inline constexpr ErrorCode out_of_host_memory{"out_of_host_memory", ErrorCategory::measurement};
 inline constexpr ErrorCode internal{"internal", ErrorCategory::measurement};
 }  // namespace error_code
 
@@ -65,6 +66,12 @@ inline Error usage_error(std::string message, std::optional<std::string> advice 
 
 inline Error input_error(std::string message, std::optional<std::string> advice = std::nullopt) {
   return {error_code::bad_input, std::move(message), std::move(advice)};
+}
+
+// What std::bad_alloc stands for.
+inline Error host_memory_error() {
+  return {error_code::out_of_host_memory, "the host ran out of memory",
+          "Raise the job's or the container's memory limit, or ulimit -v, or ask for less at once."};
 }
 
 // No usable GPU, or not the one asked for.

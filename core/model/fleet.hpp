@@ -34,13 +34,39 @@ struct FleetMetric {
   CUDAPROBE_FIELDS(id, unit, gpus, judged, median, worst, spread, tolerance)
 };
 
+// One GPU among those of its model.
+struct FleetMember {
+  std::optional<std::string> host;
+  std::optional<int64_t> rank;
+  std::optional<int64_t> device;
+  std::optional<std::string> uuid;
+  // As a share of the median's, in the worst of its outliers and of the headline figures that the GPU alone decides.
+  std::optional<double> speed;
+  std::optional<std::string> slowest;  // that result's id
+  bool is_outlier = false;
+  bool has_failed = false;
+  CUDAPROBE_FIELDS(host, rank, device, uuid, speed, slowest, is_outlier, has_failed)
+};
+
+// A headline figure across the GPUs of a model.
+struct FleetFigure {
+  std::string label;
+  std::string unit;
+  double median = 0;
+  std::vector<std::optional<double>> values;  // one for each member
+  std::vector<int64_t> outliers;              // positions among those
+  CUDAPROBE_FIELDS(label, unit, median, values, outliers)
+};
+
 struct FleetGroup {
   std::string model;
   int64_t gpus = 0;
   bool judged = false;
   std::optional<std::string> reason;  // why some or all of it was not judged
   std::vector<FleetMetric> metrics;
-  CUDAPROBE_FIELDS(model, gpus, judged, reason, metrics)
+  std::vector<FleetMember> members;
+  std::vector<FleetFigure> figures;
+  CUDAPROBE_FIELDS(model, gpus, judged, reason, metrics, members, figures)
 };
 
 // The other GPU, for a result between two.
@@ -59,8 +85,14 @@ struct Outlier {
   double change = 0;  // as a share of the median
   double tolerance = 0;
   Inline<OutlierPeer> pair;
-  CUDAPROBE_FIELDS(origin, id, value, unit, median, change, tolerance, pair)
+  std::optional<std::string> cause;  // how its clocks, temperature or link differed from the others'
+  CUDAPROBE_FIELDS(origin, id, value, unit, median, change, tolerance, pair, cause)
 };
+
+// As a share of the median's, in which half the rate and twice the time are equally bad.
+inline double speed_of(const Outlier& outlier) {
+  return outlier.change > 0 ? 1 / (1 + outlier.change) : 1 + outlier.change;
+}
 
 struct FleetFailure {
   Inline<Origin> origin;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <ctime>
 
 #include "model/statistics.hpp"
 
@@ -72,6 +73,12 @@ std::string format_value(const Result& result) {
 
 std::string format_count(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::optional<double> unix_seconds(const std::string& utc) {
+  std::tm parts{};
+  const char* const end = ::strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts);
+  return end == nullptr ? std::nullopt : std::optional(static_cast<double>(::timegm(&parts)));
 }
 
 std::optional<std::string> format_link(std::optional<int64_t> generation, std::optional<int64_t> width) {

@@ -39,6 +39,9 @@ std::string format_value(const Result& result);
 // "1 sample", "2 samples"
 std::string format_count(size_t count, std::string_view noun);
 
+// From "2026-01-31T12:00:00Z".
+std::optional<double> unix_seconds(const std::string& utc);
+
 // "PCIe Gen5 x16"; nothing unless both are known.
 std::optional<std::string> format_link(std::optional<int64_t> generation, std::optional<int64_t> width);
 

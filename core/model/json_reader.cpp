@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "model/error.hpp"
+#include "model/json_damage.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -66,6 +67,7 @@ class LimitedBuilder : public Json::json_sax_t {
   bool parse_error(size_t position, const std::string& /*token*/, const Json::exception& error) override {
     constexpr int number_overflow = 406;
     if (error.id == number_overflow) throw input_error("it holds a number that is too large");
+    if (auto damage = recognise_damage(text_)) throw Error(*damage);
     const size_t at = std::min(position - 1, text_.size());
     const ptrdiff_t line = std::count(text_.begin(), text_.begin() + at, '\n') + 1;
     if (open_.empty() && !values_.empty() && values_.front().is_object()) {
@@ -124,7 +126,7 @@ Json read_json(std::string_view text) {
   if (is_blank(text)) throw input_error("it is empty");
   // The parser would take one for the end of the text.
   if (text.find('\0') != std::string_view::npos)
-    throw input_error("it holds zero bytes, as no JSON does", encoding_advice);
+    throw recognise_damage(text).value_or(input_error("it holds zero bytes, as no JSON does", encoding_advice));
   LimitedBuilder builder(text);
   Json::sax_parse(text.data(), text.data() + text.size(), &builder);
   return builder.take_document();

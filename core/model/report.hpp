@@ -30,6 +30,7 @@ struct Environment {
   Text command;
   Text time;  // UTC, ISO 8601
   Text hostname;
+  Text label;                   // the user's, such as a commit
   std::optional<int64_t> rank;  // under a cluster launcher
   Text os;
   Text cpu;
@@ -40,7 +41,7 @@ struct Environment {
   Text module_loading;
   std::map<std::string, std::string> variables;  // those that change what CUDA sees or how fast it runs
   CUDAPROBE_FIELDS(tool_version, command, time, hostname, rank, os, cpu, cpu_count, driver_version, driver_cuda_version,
-                   runtime_version, module_loading, variables)
+                   runtime_version, module_loading, variables, label)
 };
 
 enum class Severity { info, warning, error };

@@ -71,7 +71,7 @@ Section pattern_section(std::string title, const ResultGroup& pattern) {
     for (const std::string& key : keys) row.push_back(parameter_cell(*result, key));
     row.insert(row.end(), {value_cell(*result), percent_cell(result->noise)});
   }
-  return {std::move(title), {}, {table}, footnotes(pattern.results, short_id)};
+  return {std::move(title), {}, {table}, explain_statuses(pattern.results, short_id)};
 }
 
 }  // namespace cudaprobe

@@ -22,4 +22,7 @@ const Probe* find_probe(const std::string& name);
 const Criteria& probe_criteria();
 const Views& probe_views();
 
+// Of every probe, for one GPU.
+std::vector<Headline> gpu_headlines(const Report& report, std::optional<int64_t> device);
+
 }  // namespace cudaprobe

@@ -25,46 +25,6 @@ constexpr std::array<Mark, 4> footnote_marks{{
      [](const Result& result) { return result.method.stop == stop_reason::budget; }},
 }};
 
-std::optional<Note> explain_marks(const std::vector<const Result*>& results) {
-  const auto any_measured = [&](const auto& predicate) {
-    return std::any_of(results.begin(), results.end(),
-                       [&](const Result* result) { return is_measured(*result) && predicate(*result); });
-  };
-  std::vector<std::string> parts;
-  for (const Mark& mark : footnote_marks) {
-    if (any_measured(mark.applies)) parts.push_back(fmt::format("{} {}.", mark.sign, mark.meaning));
-  }
-  if (any_measured([](const Result& result) { return result.method.stop == stop_reason::stable; })) {
-    parts.emplace_back(any_measured(footnote_marks.back().applies) ? "The others were stable."
-                                                                   : "Every median was stable.");
-  }
-  if (parts.empty()) return std::nullopt;
-  return Note{join(parts, " "), Tone::quiet};
-}
-
-std::vector<Note> explain_statuses(const std::vector<const Result*>& results, const Labeller& label) {
-  std::vector<std::pair<const Result*, std::vector<std::string>>> causes;
-  for (const Result* result : results) {
-    if (result->status == Status::ok) continue;
-    auto same = std::find_if(causes.begin(), causes.end(), [&](const auto& cause) {
-      return cause.first->status == result->status && cause.first->reason == result->reason;
-    });
-    if (same == causes.end()) same = causes.insert(same, {result, {}});
-    same->second.push_back(label(*result));
-  }
-  std::vector<Note> notes;
-  for (const auto& [result, labels] : causes) {
-    constexpr size_t most_named = 6;
-    const std::string which = labels.size() <= most_named
-                                  ? join(labels, ", ")
-                                  : fmt::format("{} rows from {} to {}", labels.size(), labels.front(), labels.back());
-    notes.push_back(
-        {fmt::format("{} {}: {}", which, name_of(result->status), result->reason.value_or("no reason given")),
-         is_failure(result->status) ? Tone::bad : Tone::quiet});
-  }
-  return notes;
-}
-
 }  // namespace
 
 Cell value_cell(const Result& result) {
@@ -94,10 +54,58 @@ std::optional<double> relative_speed(const Result& result, const Result* fastest
 
 Cell bar_cell(const Result& result, const Result* fastest) { return {.bar = relative_speed(result, fastest)}; }
 
-std::vector<Note> footnotes(const std::vector<const Result*>& results, const Labeller& label) {
-  std::vector<Note> notes = explain_statuses(results, label);
-  if (auto legend = explain_marks(results)) notes.insert(notes.begin(), std::move(*legend));
+std::string marks_in(const std::vector<Table>& tables) {
+  std::string marks;
+  for (const Table& table : tables) {
+    for (const Row& row : table.rows) {
+      for (const Cell& cell : row) marks += cell.marks;
+    }
+  }
+  return marks;
+}
+
+std::optional<Note> explain_marks(const std::vector<const Result*>& results, std::string_view marks) {
+  const auto any_measured = [&](const auto& predicate) {
+    return std::any_of(results.begin(), results.end(),
+                       [&](const Result* result) { return is_measured(*result) && predicate(*result); });
+  };
+  std::vector<std::string> parts;
+  for (const Mark& mark : footnote_marks) {
+    if (marks.find(mark.sign) != std::string_view::npos)
+      parts.push_back(fmt::format("{} {}.", mark.sign, mark.meaning));
+  }
+  const bool any_stable = any_measured([](const Result& result) { return result.method.stop == stop_reason::stable; });
+  if (any_stable && !any_measured(footnote_marks.back().applies)) parts.emplace_back("Every median was stable.");
+  if (parts.empty()) return std::nullopt;
+  return Note{join(parts, " "), Tone::quiet};
+}
+
+std::vector<Note> explain_statuses(const std::vector<const Result*>& results, const Labeller& label) {
+  std::vector<std::pair<const Result*, std::vector<std::string>>> causes;
+  for (const Result* result : results) {
+    if (result->status == Status::ok) continue;
+    auto same = std::find_if(causes.begin(), causes.end(), [&](const auto& cause) {
+      return cause.first->status == result->status && cause.first->reason == result->reason;
+    });
+    if (same == causes.end()) same = causes.insert(same, {result, {}});
+    same->second.push_back(label(*result));
+  }
+  std::vector<Note> notes;
+  for (const auto& [result, labels] : causes) {
+    constexpr size_t most_named = 6;
+    const std::string which = labels.size() <= most_named
+                                  ? join(labels, ", ")
+                                  : fmt::format("{} rows from {} to {}", labels.size(), labels.front(), labels.back());
+    notes.push_back(
+        {fmt::format("{} {}: {}", which, name_of(result->status), result->reason.value_or("no reason given")),
+         is_failure(result->status) ? Tone::bad : Tone::quiet});
+  }
   return notes;
+}
+
+Finding with_subject(Finding finding) {
+  if (finding.severity == Severity::info && finding.subject) finding.message.insert(0, *finding.subject + ": ");
+  return finding;
 }
 
 std::vector<Note> finding_notes(const Finding& finding) {

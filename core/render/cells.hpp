@@ -23,8 +23,16 @@ std::optional<double> relative_speed(const Result& result, const Result* fastest
 
 using Labeller = std::function<std::string(const Result&)>;
 
-// Says what the marks mean, how sampling ended, and why any result is not ok.
-std::vector<Note> footnotes(const std::vector<const Result*>& results, const Labeller& label);
+// Why any result is not ok.
+std::vector<Note> explain_statuses(const std::vector<const Result*>& results, const Labeller& label);
+
+std::string marks_in(const std::vector<Table>& tables);
+
+// What those of value_cell's marks mean, and whether all the results were stable. It is said once in a document.
+std::optional<Note> explain_marks(const std::vector<const Result*>& results, std::string_view marks);
+
+// Advice that is shown away from its table says what it is about.
+Finding with_subject(Finding finding);
 
 // The message, followed by the advice.
 std::vector<Note> finding_notes(const Finding& finding);

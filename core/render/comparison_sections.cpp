@@ -113,20 +113,56 @@ Note run_note(const char* role, const ComparedRun& run) {
   const std::set<std::string> models(run.gpus.begin(), run.gpus.end());
   std::vector<std::string> facts(models.begin(), models.end());
   if (run.file) facts.insert(facts.begin(), *run.file);
+  if (run.label) facts.push_back(*run.label);
   if (run.hostname) facts.push_back(*run.hostname);
   if (run.time) facts.push_back(*run.time);
   return {fmt::format("{}: {}", role, join(facts, ", ")), Tone::quiet};
 }
 
 Section differences_section(const Comparison& comparison) {
-  Table table{{{"", Align::left}, {"Baseline", Align::left}, {"Current", Align::left}}, {}};
+  Table table{{{"", Align::left}, {"", Align::left}}, {}};
   for (const auto& [what, baseline, current] : comparison.differences) {
-    table.rows.push_back({{what, Tone::quiet}, {baseline.value_or("unknown")}, {current.value_or("unknown")}});
+    table.rows.push_back(
+        {{what, Tone::quiet}, {fmt::format("{} -> {}", baseline.value_or("unknown"), current.value_or("unknown"))}});
   }
   Section section{"What differs between the runs",
                   {run_note("Baseline", comparison.baseline.value()), run_note("Current", comparison.current)},
                   {table}};
   if (table.rows.empty()) section.notes.push_back({"The GPU, host, driver, link and method are the same."});
+  return section;
+}
+
+ComparedRows rows_where_notable_is(bool wanted, const Comparison& comparison) {
+  ComparedRows rows = worst_first(comparison);
+  std::erase_if(rows, [&](const ComparedResult* row) { return is_notable(comparison, *row) != wanted; });
+  return rows;
+}
+
+std::optional<Section> unchanged_section(const Comparison& comparison, bool all) {
+  const ComparedRows rows = rows_where_notable_is(false, comparison);
+  if (!comparison.baseline || rows.empty()) return std::nullopt;
+  return Section{format_count(rows.size(), "unchanged result"),
+                 {},
+                 {verdict_table(comparison, rows)},
+                 verdict_notes(comparison, rows),
+                 all ? Prominence::detail : Prominence::folded};
+}
+
+void add_warnings(const char* role, const ComparedRun& run, std::vector<Note>& notes) {
+  for (const std::string& warning : run.warnings)
+    notes.push_back({fmt::format("Warning in the {}: {}", role, warning), Tone::warning});
+}
+
+Section verdict_section(const Comparison& comparison) {
+  const ComparedRows rows = rows_where_notable_is(true, comparison);
+  Section section{comparison_summary(comparison),
+                  {},
+                  {verdict_table(comparison, rows)},
+                  verdict_notes(comparison, rows),
+                  Prominence::verdict};
+  for (const std::string& doubt : comparison.doubts)
+    section.lead.push_back({doubt, comparison.strict ? Tone::bad : Tone::warning});
+  if (comparison.baseline) add_warnings("baseline", *comparison.baseline, section.notes);
   return section;
 }
 
@@ -156,30 +192,20 @@ std::string comparison_summary(const Comparison& comparison) {
                      join(parts, ", "));
 }
 
-std::vector<Section> comparison_sections(const Comparison& comparison, bool with_unchanged) {
-  ComparedRows notable;
-  ComparedRows unchanged;
-  for (const ComparedResult* row : worst_first(comparison)) {
-    (is_notable(comparison, *row) ? notable : unchanged).push_back(row);
-  }
+std::vector<Section> saved_comparison_sections(const Comparison& comparison, bool all) {
+  std::vector<Section> sections{verdict_section(comparison)};
+  add_warnings("current run", comparison.current, sections.front().notes);
+  if (!comparison.baseline) return sections;
+  sections.push_back(differences_section(comparison));
+  if (auto unchanged = unchanged_section(comparison, all)) sections.push_back(std::move(*unchanged));
+  return sections;
+}
+
+std::vector<Section> live_comparison_sections(const Comparison& comparison, bool all) {
   std::vector<Section> sections;
   if (comparison.baseline) sections.push_back(differences_section(comparison));
-  if (comparison.baseline && with_unchanged && !unchanged.empty()) {
-    sections.push_back({format_count(unchanged.size(), "unchanged result"),
-                        {},
-                        {verdict_table(comparison, unchanged)},
-                        verdict_notes(comparison, unchanged),
-                        Prominence::detail});
-  }
-  std::vector<Note> doubts;
-  doubts.reserve(comparison.doubts.size());
-  for (const std::string& doubt : comparison.doubts)
-    doubts.push_back({doubt, comparison.strict ? Tone::bad : Tone::warning});
-  sections.push_back({comparison_summary(comparison),
-                      std::move(doubts),
-                      {verdict_table(comparison, notable)},
-                      verdict_notes(comparison, notable),
-                      Prominence::verdict});
+  if (auto unchanged = unchanged_section(comparison, all); unchanged && all) sections.push_back(std::move(*unchanged));
+  sections.push_back(verdict_section(comparison));
   return sections;
 }
 

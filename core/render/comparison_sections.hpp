@@ -18,6 +18,10 @@ std::string describe_row(const ComparedResult& row);
 // "Failed: 2 slower, 43 same"
 std::string comparison_summary(const Comparison& comparison);
 
-std::vector<Section> comparison_sections(const Comparison& comparison, bool with_unchanged);
+// For `compare`, which has nothing else to show, and so opens with what changed.
+std::vector<Section> saved_comparison_sections(const Comparison& comparison, bool all);
+
+// To follow a gated run's own figures and warnings.
+std::vector<Section> live_comparison_sections(const Comparison& comparison, bool all);
 
 }  // namespace cudaprobe

@@ -52,6 +52,7 @@ Json result_record(const Report& report, const Result& result) {
               {"occupancy", to_json(sweep.occupancy)},
               {"rank", to_json(sweep.rank)},
               {"reason", to_json(result.reason)}};
+  if (report.environment.label) record["label"] = *report.environment.label;
   if (result.peer) record["peer"] = *result.peer;
   if (result.expectation) record.update(to_json(*result.expectation));
   for (const auto& [name, value] : result.metrics) record["metrics." + name] = value;

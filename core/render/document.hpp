@@ -37,8 +37,9 @@ struct Note {
   bool code = false;  // to be pasted, so never wrapped
 };
 
-// A page opens with its verdict and folds its detail away. A terminal shows everything in order.
-enum class Prominence { verdict, normal, detail };
+// A page opens with its verdict and folds its detail away. A terminal shows everything in order, but only the
+// title of what is `folded`.
+enum class Prominence { verdict, normal, detail, folded };
 
 struct Section {
   std::string title;

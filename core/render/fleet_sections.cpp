@@ -91,14 +91,16 @@ Section slow_gpu_section(std::vector<const Outlier*> outliers, bool all) {
                   {{fmt::format("{}, {}", origin.uuid.value_or("no UUID"), origin.model.value_or("unknown GPU"))},
                    {origin.file, Tone::quiet}}};
   if (!all) keep_first(outliers, most_results, "result", section.notes);
-  Table table{{{"Result", Align::left}, {"Value"}, {"Median"}, {"", Align::left}, {"Change"}, {"Tolerance"}}, {}};
+  Table table{
+      {{"Result", Align::left}, {"Value"}, {"Median"}, {"", Align::left}, {"Change"}, {"Likely cause", Align::left}},
+      {}};
   for (const Outlier* outlier : outliers) {
     table.rows.push_back({{with_peer(outlier->id, peer_of(*outlier))},
                           {format_number(outlier->value)},
                           {format_number(outlier->median)},
                           {outlier->unit, Tone::quiet},
                           {format_change(outlier->change), Tone::bad},
-                          {format_tolerance(outlier->tolerance)}});
+                          outlier->cause ? Cell{*outlier->cause} : Cell{"not in the report", Tone::quiet}});
   }
   section.tables.push_back(std::move(table));
   return section;
@@ -115,9 +117,9 @@ Section failures_section(const Fleet& fleet, bool all) {
     if (!all) keep_first(failures, longest_fleet_list, "place", cut);
     for (const FleetFailure* failure : failures) {
       const Origin origin = failure->origin.value_or(Origin{});
-      section.lead.push_back({fmt::format("{}{} in {}", describe_origin(origin),
-                                          origin.uuid ? " (" + *origin.uuid + ")" : "", origin.file),
-                              Tone::plain, true});
+      section.lead.push_back(
+          {describe_origin(origin) + (origin.uuid ? " (" + *origin.uuid + ")" : ""), Tone::plain, true});
+      section.lead.push_back({"  in " + origin.file, Tone::quiet, true});
     }
     section.lead.insert(section.lead.end(), cut.begin(), cut.end());
   }
@@ -138,8 +140,9 @@ std::vector<FleetProblem> list_problems(const Fleet& fleet) {
   problems.reserve(fleet.outliers.size());
   for (const Outlier& outlier : fleet.outliers) {
     problems.push_back({"outlier", outlier.origin.value_or(Origin{}),
-                        fmt::format("{} {} against a median of {} ({})", format_number(outlier.value), outlier.unit,
-                                    format_number(outlier.median), format_change(outlier.change)),
+                        fmt::format("{} {} against a median of {} ({}){}", format_number(outlier.value), outlier.unit,
+                                    format_number(outlier.median), format_change(outlier.change),
+                                    outlier.cause ? "; " + *outlier.cause : ""),
                         &outlier});
   }
   for (const FleetFailure& failure : fleet.failed) {

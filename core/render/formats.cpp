@@ -7,6 +7,7 @@
 #include "model/report_json.hpp"
 #include "model/text.hpp"
 #include "render/csv.hpp"
+#include "render/history_sections.hpp"
 #include "render/html/page.hpp"
 #include "render/junit.hpp"
 #include "render/layout.hpp"
@@ -19,10 +20,13 @@ namespace {
 using Reports = std::vector<Report>;
 
 Document lay_out_all(const Reports& reports, const RenderOptions& options) {
+  const std::vector<RunHistory> histories = options.views.histories(reports);
   Document document;
-  for (const Report& report : reports) {
-    for (Section& section : lay_out(report, options.views, options.all)) document.push_back(std::move(section));
+  for (const Report* report : reports_beside(options.all ? std::vector<RunHistory>{} : histories, reports, false)) {
+    std::ranges::move(lay_out(*report, options.views, options.all ? Extent::all : Extent::summary),
+                      std::back_inserter(document));
   }
+  std::ranges::transform(histories, std::back_inserter(document), history_section);
   return document;
 }
 

@@ -1,5 +1,6 @@
 #include "render/junit.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -107,33 +108,51 @@ std::string count_attributes(const std::vector<TestCase>& cases) {
 }
 
 std::string case_element(const TestCase& test) {
-  const std::string message = escape_markup(test.message);
   const std::string type =
       test.outcome == Outcome::skipped ? "" : fmt::format(R"( type="{}")", escape_markup(test.type));
   // Some viewers show the attribute and others the text.
-  const std::string inside = test.outcome == Outcome::passed ? fmt::format("<system-out>{}</system-out>", message)
-                                                             : fmt::format(R"(<{0}{1} message="{2}">{2}</{0}>)",
-                                                                           name_of(test.outcome), type, message);
-  return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", test.group, escape_markup(test.name),
-                     inside);
+  const std::string inside =
+      test.outcome == Outcome::passed
+          ? ""
+          : fmt::format(R"(<{0}{1} message="{2}">{2}</{0}>)", name_of(test.outcome), type, escape_markup(test.message));
+  return fmt::format("    <testcase classname=\"{}\" name=\"{}\" time=\"0\">{}</testcase>\n", test.group,
+                     escape_markup(test.name), inside);
+}
+
+// The schema requires a time without a zone, and a host.
+std::string run_attributes(const Environment& environment) {
+  const auto seconds = static_cast<std::time_t>(std::max(0.0, unix_seconds(environment.time.value_or("")).value_or(0)));
+  const std::string host = trim(environment.hostname.value_or(""));
+  return fmt::format(R"(name="{}" timestamp="{:%Y-%m-%dT%H:%M:%S}" hostname="{}" time="0")",
+                     escape_markup(trim("cudaprobe " + environment.command.value_or(""))), fmt::gmtime(seconds),
+                     host.empty() ? "localhost" : escape_markup(host));
+}
+
+std::string suite_element(const Report& report, size_t id) {
+  const std::vector<TestCase> cases = test_cases(report);
+  std::string elements;
+  // The schema gives a test no output of its own.
+  std::string figures;
+  for (const TestCase& test : cases) {
+    elements += case_element(test);
+    if (test.outcome == Outcome::passed)
+      figures += escape_markup(fmt::format("{} {}: {}", test.group, test.name, test.message)) + "\n";
+  }
+  return fmt::format(R"(  <testsuite package="cudaprobe" id="{}" {} {}>
+    <properties/>
+{}    <system-out>{}</system-out>
+    <system-err/>
+  </testsuite>
+)",
+                     id, run_attributes(report.environment), count_attributes(cases), elements, figures);
 }
 
 }  // namespace
 
 std::string render_junit(const std::vector<Report>& reports) {
-  std::vector<TestCase> all;
   std::string suites;
-  for (const Report& report : reports) {
-    const std::vector<TestCase> cases = test_cases(report);
-    suites += fmt::format("  <testsuite name=\"{}\" hostname=\"{}\" {}>\n",
-                          escape_markup(trim("cudaprobe " + report.environment.command.value_or(""))),
-                          escape_markup(report.environment.hostname.value_or("unknown")), count_attributes(cases));
-    for (const TestCase& test : cases) suites += case_element(test);
-    suites += "  </testsuite>\n";
-    all.insert(all.end(), cases.begin(), cases.end());
-  }
-  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {}>\n{}</testsuites>\n",
-                     count_attributes(all), suites);
+  for (size_t i = 0; i < reports.size(); ++i) suites += suite_element(reports[i], i);
+  return fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n{}</testsuites>\n", suites);
 }
 
 }  // namespace cudaprobe

@@ -2,12 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <set>
+#include <algorithm>
 
 #include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/comparison_sections.hpp"
+#include "render/finding_placer.hpp"
 #include "render/fleet_sections.hpp"
+#include "render/overview.hpp"
 #include "render/program_sections.hpp"
 #include "render/sections.hpp"
 
@@ -30,40 +32,102 @@ Section catalogue_section(const KernelCatalogue& catalogue) {
   return {"Built-in kernels", {}, {table}, {}};
 }
 
-// Hands out each finding once: advice goes under the table that it is about, and the rest comes last.
-class FindingPlacer {
- public:
-  explicit FindingPlacer(const Report& report) : report_(&report) {}
+// A run of this many probes on a GPU is about the GPU, and no longer about each probe.
+bool has_summary(const std::vector<ResultGroup>& groups, std::optional<int64_t> device) {
+  return std::ranges::count(groups, device, &ResultGroup::device) > 2;
+}
 
-  std::vector<Note> about(const ResultGroup& group) {
-    return take(false, [&](const Finding& finding) {
-      return finding.severity == Severity::info && finding.device == group.device && finding.subject == group.subject;
-    });
+// The legend goes under the last table that has a mark, or else under the last of all.
+void add_legend(Document& sections, const std::vector<const Result*>& shown) {
+  Section* place = nullptr;
+  std::string marks;
+  for (Section& section : sections) {
+    const std::string own = marks_in(section.tables);
+    if (!section.tables.empty() && (!own.empty() || marks.empty())) place = &section;
+    marks += own;
   }
-  std::vector<Note> rest() {
-    return take(report_->devices.size() > 1, [](const Finding&) { return true; });
-  }
+  const auto legend = explain_marks(shown, marks);
+  if (legend && place != nullptr) place->notes.insert(place->notes.begin(), *legend);
+}
 
- private:
-  std::vector<Note> take(bool name_device, const std::function<bool(const Finding&)>& wanted) {
-    std::vector<Note> notes;
-    for (const Finding& finding : report_->findings) {
-      if (!wanted(finding) || !placed_.insert(&finding).second) continue;
-      Finding shown = finding;
-      if (name_device && finding.device) shown.message = fmt::format("GPU {}: {}", *finding.device, finding.message);
-      append(notes, finding_notes(shown));
+Document probe_tables(const Report& report, const std::vector<ResultGroup>& groups, const Views& views, bool all,
+                      FindingPlacer& findings) {
+  Document document;
+  std::vector<const Result*> shown;
+  const ResultGroup* last_shown = nullptr;
+  for (const ResultGroup& group : groups) {
+    for (const auto& [rows, sections, lists_metrics] : views.probes.of(group.probe).tables(report, group, all)) {
+      if (last_shown == nullptr || last_shown->device != group.device) {
+        document.push_back(run_heading(report, find_device(report, group.device)));
+      }
+      if (last_shown != &group) append(shown, group.results);
+      last_shown = &group;
+      append(document, sections);
+      if (auto metrics = metrics_section(rows); metrics && lists_metrics) document.push_back(std::move(*metrics));
+      if (auto notes = findings.about(rows); !notes.empty()) document.push_back({.notes = std::move(notes)});
     }
-    return notes;
   }
+  add_legend(document, shown);
+  return document;
+}
 
-  const Report* report_;
-  std::set<const Finding*> placed_;
-};
+// In place of the probes' tables, so it has what only those would show.
+void complete_summary(const Report& report, const Views& views, Document& summary) {
+  std::vector<const Result*> shown;
+  for (const DeviceInfo& device : report.devices) {
+    for (const Headline& line : headlines(report, device.index, views)) shown.push_back(line.result);
+  }
+  std::vector<const Result*> every;
+  every.reserve(report.results.size());
+  for (const Result& result : report.results) every.push_back(&result);
+  add_legend(summary, shown);
+  Section& section = summary.front();
+  section.lead.insert(section.lead.begin(), {describe_run(report.environment), Tone::quiet});
+  append(section.notes, explain_statuses(every, [&](const Result& result) {
+           const std::string id = with_peer(result.id, result.peer);
+           return report.devices.size() > 1 && result.device ? fmt::format("{} on GPU {}", id, *result.device) : id;
+         }));
+  section.notes.push_back({"--all adds the tables. In a live run, it also measures more cases.", Tone::quiet});
+}
+
+Document result_sections(const Report& report, const Views& views, Extent extent, FindingPlacer& findings) {
+  const auto groups = group_results(report.results);
+  std::vector<const DeviceInfo*> gpus;
+  for (const DeviceInfo& device : report.devices) {
+    if (!is_only_a_peer(report, device)) gpus.push_back(&device);
+  }
+  const bool is_summed_up =
+      std::ranges::any_of(gpus, [&](const DeviceInfo* gpu) { return has_summary(groups, gpu->index); });
+  const bool is_brief = is_summed_up && extent == Extent::summary;
+  Document document;
+  if (!is_brief) {
+    document = probe_tables(report, groups, views, extent == Extent::all, findings);
+    if (report.topology) append(document, views.topology(report));
+  }
+  if (!is_brief || gpus.size() == 1) {
+    for (const DeviceInfo* gpu : gpus) {
+      const bool is_summed = has_summary(groups, gpu->index);
+      if (is_summed) document.push_back(summary_section(*gpu, headlines(report, gpu->index, views)));
+      Section expected = expectation_section(report, *gpu);
+      if (!expected.tables.empty() || (is_summed && !expected.notes.empty())) document.push_back(std::move(expected));
+    }
+  }
+  // A topology's own tables already set the GPUs side by side, and a page has this one at its top.
+  if (gpus.size() > 1 && !groups.empty() && (is_summed_up || !report.topology) && extent != Extent::tables) {
+    document.push_back(overview_section({&report}, views.survey({&report}), views));
+  }
+  if (!is_brief) return document;
+  complete_summary(report, views, document);
+  // Several GPUs would each have much the same.
+  if (auto advice = findings.advice_for_gpus(); gpus.size() == 1) document.push_back({.notes = std::move(advice)});
+  return document;
+}
 
 }  // namespace
 
 std::string describe_run(const Environment& environment) {
   std::vector<std::string> facts;
+  if (environment.label) facts.push_back(*environment.label);
   if (environment.hostname) facts.push_back(*environment.hostname);
   if (environment.time) facts.push_back(*environment.time);
   if (environment.driver_version) facts.push_back("driver " + *environment.driver_version);
@@ -80,12 +144,13 @@ Section error_section(const Report& report) {
   return section;
 }
 
-Document lay_out(const Report& report, const Views& views, bool all) {
+Document lay_out(const Report& report, const Views& views, Extent extent) {
+  const bool all = extent == Extent::all;
   if (report.checkup) {
     Document document = views.checkup(report, all);
     if (!report.comparison) return document;
     // The checkup's own verdict, which takes the comparison's into account, stays last.
-    const Document compared = comparison_sections(*report.comparison, all);
+    const Document compared = live_comparison_sections(*report.comparison, all);
     document.insert(document.end() - 1, compared.begin(), compared.end());
     return document;
   }
@@ -97,28 +162,7 @@ Document lay_out(const Report& report, const Views& views, bool all) {
   }
 
   FindingPlacer findings(report);
-  std::map<std::optional<int64_t>, std::set<std::string>> probes_by_device;
-  const ResultGroup* last_shown = nullptr;
-  const auto groups = group_results(report.results);
-  for (const ResultGroup& group : groups) {
-    for (const auto& [rows, sections, lists_metrics] : views.probes.of(group.probe).tables(report, group, all)) {
-      if (last_shown == nullptr || last_shown->device != group.device) {
-        document.push_back(run_heading(report, find_device(report, group.device)));
-      }
-      last_shown = &group;
-      append(document, sections);
-      if (auto metrics = metrics_section(rows); metrics && lists_metrics) document.push_back(std::move(*metrics));
-      if (auto notes = findings.about(rows); !notes.empty()) document.push_back({.notes = std::move(notes)});
-    }
-    probes_by_device[group.device].insert(group.probe);
-  }
-  if (report.topology) append(document, views.topology(report));
-  for (const DeviceInfo& device : report.devices) {
-    const bool has_summary = probes_by_device[device.index].size() > 2;
-    if (has_summary) document.push_back(summary_section(report, device, headlines(report, device.index, views)));
-    Section expected = expectation_section(report, device);
-    if (!expected.tables.empty() || (has_summary && !expected.notes.empty())) document.push_back(std::move(expected));
-  }
+  append(document, result_sections(report, views, extent, findings));
   if (auto notes = findings.rest(); !notes.empty()) document.push_back({.notes = std::move(notes)});
   if (auto gains = report.program ? gains_section(*report.program) : std::nullopt)
     document.push_back(std::move(*gains));
@@ -127,7 +171,8 @@ Document lay_out(const Report& report, const Views& views, bool all) {
     for (Section& section : document) {
       if (!section.title.empty() && !section.tables.empty()) section.prominence = Prominence::detail;
     }
-    append(document, comparison_sections(*report.comparison, all || report.results.empty()));
+    const auto sections = report.results.empty() ? saved_comparison_sections : live_comparison_sections;
+    append(document, sections(*report.comparison, all));
   }
   if (report.fleet) append(document, fleet_sections(*report.fleet, all));
   return document;

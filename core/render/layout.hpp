@@ -14,7 +14,9 @@ std::string describe_run(const Environment& environment);
 // For a report that has an error, in formats that are read far from stderr.
 Section error_section(const Report& report);
 
-// `all` shows every row and field instead of the short view.
-Document lay_out(const Report& report, const Views& views, bool all);
+// `summary` leaves out the probes' tables where a summary stands for them. `all` has every row and field.
+enum class Extent { summary, tables, all };
+
+Document lay_out(const Report& report, const Views& views, Extent extent);
 
 }  // namespace cudaprobe

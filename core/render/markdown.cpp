@@ -71,7 +71,7 @@ std::string render_markdown(Document document) {
                         [](const Section& section) { return section.prominence == Prominence::verdict; });
   std::vector<std::string> blocks;
   for (const Section& section : document) {
-    const bool folded = section.prominence == Prominence::detail;
+    const bool folded = section.prominence >= Prominence::detail;
     if (folded) {
       blocks.push_back(fmt::format("<details><summary>{}</summary>\n", without_mentions(escape_markup(section.title))));
     } else if (!section.title.empty()) {

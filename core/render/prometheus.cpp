@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ctime>
 #include <set>
 
 #include "model/fitness.hpp"
+#include "model/format.hpp"
 #include "model/statistics.hpp"
 #include "model/text.hpp"
 
@@ -137,12 +137,6 @@ Labels origin_labels(const Origin& origin) {
           {"uuid", origin.uuid.value_or("")}};
 }
 
-std::optional<double> unix_seconds(const std::string& utc) {
-  std::tm parts{};
-  const char* const end = ::strptime(utc.c_str(), "%Y-%m-%dT%H:%M:%SZ", &parts);
-  return end == nullptr ? std::nullopt : std::optional(static_cast<double>(::timegm(&parts)));
-}
-
 void expose_result(const Report& report, const Result& result, Exposition& out) {
   Labels labels = with_labels(gpu_labels(report, result.device), {{"id", result.id}});
   if (result.peer) labels["peer"] = index_label(result.peer);
@@ -215,7 +209,8 @@ void expose_report(const Report& report, Exposition& out) {
   if (out.claim(run)) {
     const std::string error = report.error ? report.error->code : lost_a_worker(report) ? worker_lost_code : "";
     out.add(gauge::run_ok, with_labels(run, {{"error", error}}), !report.error && error.empty());
-    out.add(gauge::run_time, run, unix_seconds(environment.time.value_or("")));
+    out.add(gauge::run_time, with_labels(run, {{"label", environment.label.value_or("")}}),
+            unix_seconds(environment.time.value_or("")));
   }
   std::string uuids;
   for (const DeviceInfo& device : report.devices) {

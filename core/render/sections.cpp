@@ -22,64 +22,55 @@ std::string label_without_sizes(const Result& result) {
 
 }  // namespace
 
-Section detail_section(const ResultGroup& group) {
+Section detail_section(const ResultGroup& group, bool (*shows_peak)(const Result&)) {
   Table table{{{"Case", Align::left},
                {"Value"},
                {"", Align::left},
-               {"Of peak"},
+               {"Peak"},
                {"Noise"},
                {"Latency"},
                {"Samples"},
-               {"Batch"},
-               {"SM MHz"},
-               {"Clock", Align::left},
-               {"Cache", Align::left}},
+               {"MHz"},
+               {"Clock, cache", Align::left}},
               {}};
   for (const Result* result : group.results) {
-    table.rows.push_back({{short_id(*result)},
-                          value_cell(*result),
-                          {result->unit},
-                          percent_cell(result->share_of_peak),
-                          percent_cell(result->noise),
-                          result->latency_seconds ? Cell{format_seconds(*result->latency_seconds)} : unknown_cell(),
-                          count_cell(std::ssize(result->seconds)),
-                          count_cell(result->method.batch),
-                          count_cell(result->telemetry ? result->telemetry->sm_clock_mhz : std::nullopt),
-                          {result->method.clock.value_or("-")},
-                          {result->method.cache.value_or("-")}});
+    const Method& method = result->method;
+    table.rows.push_back(
+        {{short_id(*result)},
+         value_cell(*result),
+         {result->unit},
+         percent_cell(shows_peak == nullptr || shows_peak(*result) ? result->share_of_peak : std::nullopt),
+         percent_cell(result->noise),
+         result->latency_seconds ? Cell{format_seconds(*result->latency_seconds)} : unknown_cell(),
+         {std::to_string(result->seconds.size()) + (method.batch > 1 ? fmt::format("x{}", *method.batch) : "")},
+         count_cell(result->telemetry ? result->telemetry->sm_clock_mhz : std::nullopt),
+         {method.clock.value_or("-") + (method.cache ? ", " + *method.cache : "")}});
   }
-  return {fmt::format("Every {} result", group.subject), {}, {table}, footnotes(group.results, short_id)};
+  return {fmt::format("Every {} result", group.subject), {}, {table}, explain_statuses(group.results, short_id)};
 }
 
-Section summary_section(const Report& report, const DeviceInfo& device, const std::vector<Headline>& lines) {
+Section summary_section(const DeviceInfo& device, const std::vector<Headline>& lines) {
   Table table{{{"", Align::left}, {"Value"}, {"", Align::left}, {"Of peak"}, {"", Align::left}}, {}};
-  std::vector<const Result*> shown;
-  for (const auto& [label, result, detail] : lines) {
-    const auto share = result->share_of_peak;
-    table.rows.push_back({{detail.empty() ? label : fmt::format("{}, {}", label, detail)},
-                          value_cell(*result),
-                          {result->unit},
+  for (const Headline& line : lines) {
+    const auto share = line.share_of_peak();
+    table.rows.push_back({{line.detail.empty() ? line.label : fmt::format("{}, {}", line.label, line.detail)},
+                          value_cell(*line.result),
+                          {line.result->unit},
                           share ? percent_cell(share, 0) : Cell{},
                           {.bar = share}});
-    shown.push_back(result);
   }
-  Section section{fmt::format("Summary of GPU {}: {}", device.index, device.name.value_or("unknown")),
-                  {},
-                  {table},
-                  footnotes(shown, short_id)};
-  const auto failures = std::count_if(report.results.begin(), report.results.end(), [&](const Result& result) {
-    return result.device == device.index && is_failure(result.status);
-  });
-  if (failures > 0) section.notes.push_back({format_count(failures, "case") + " failed; see above.", Tone::bad});
-  return section;
+  return {fmt::format("Summary of GPU {}: {}", device.index, device.name.value_or("unknown")), {}, {table}};
+}
+
+std::optional<Note> no_reference_note(const DeviceInfo& device) {
+  if (!recorded_ranges(device).empty()) return std::nullopt;
+  return Note{fmt::format("There is no reference for {}, so its figures are not marked as normal or low.",
+                          device.mig == true ? "a MIG slice" : device.name.value_or("this model")),
+              Tone::quiet};
 }
 
 Section expectation_section(const Report& report, const DeviceInfo& device) {
-  if (recorded_ranges(device).empty()) {
-    return {.notes = {{fmt::format("There is no reference for {}, so its figures are not marked as normal or low.",
-                                   device.mig == true ? "a MIG slice" : device.name.value_or("this model")),
-                       Tone::quiet}}};
-  }
+  if (const auto note = no_reference_note(device)) return {.notes = {*note}};
   Table table{{{"", Align::left}, {"Value"}, {"Recorded"}, {"Runs"}, {"", Align::left}}, {}};
   bool any_of_host = false;
   for (const Result& result : report.results) {
@@ -110,7 +101,7 @@ Section explained_section(std::string title, const ResultGroup& group,
                           percent_cell(result->noise),
                           {meaning == meanings.end() ? "" : meaning->second, Tone::quiet}});
   }
-  return {std::move(title), {}, {table}, footnotes(group.results, short_id)};
+  return {std::move(title), {}, {table}, explain_statuses(group.results, short_id)};
 }
 
 std::optional<Section> metrics_section(const ResultGroup& group) {

@@ -9,8 +9,9 @@ ProbeView view_of_unknown_probe() {
   return {.tables = plain_tables, .headlines = nothing, .plots = plain_plots, .roofline = nothing};
 }
 
-Topic topic_with_detail(const ResultGroup& rows, std::vector<Section> sections, bool all) {
-  if (!rows.results.empty() && (all || sections.empty())) sections.push_back(detail_section(rows));
+Topic topic_with_detail(const ResultGroup& rows, std::vector<Section> sections, bool all,
+                        bool (*shows_peak)(const Result&)) {
+  if (!rows.results.empty() && (all || sections.empty())) sections.push_back(detail_section(rows, shows_peak));
   return {rows, std::move(sections)};
 }
 

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "model/by_probe.hpp"
+#include "model/headline.hpp"
+#include "model/history.hpp"
 #include "model/result_group.hpp"
 #include "render/charts/plots.hpp"
 #include "render/charts/roofline.hpp"
@@ -18,13 +20,6 @@ struct Topic {
   ResultGroup rows;
   std::vector<Section> sections;
   bool lists_metrics = true;  // false where the sections show the main ones of many
-};
-
-// One of the few figures that sum up a GPU.
-struct Headline {
-  std::string label;
-  const Result* result;  // measured; or null, and then it is left out
-  std::string detail;    // the part that may differ from run to run, such as the best block
 };
 
 // Each part is given the probe's results on one GPU.
@@ -41,12 +36,16 @@ struct Views {
   Part<Document(const Report&, bool all)> checkup;
   // For a report that has a topology, what spans its GPUs.
   Part<Document(const Report&)> topology;
+  // What judging finds among several GPUs, and among many runs of one.
+  Part<Fleet(const std::vector<const Report*>&)> survey;
+  Part<std::vector<RunHistory>(const std::vector<Report>&)> histories;
 };
 
 ProbeView view_of_unknown_probe();
 
 // The sections, and then a row for each result if there are none or `all` asks for it.
-Topic topic_with_detail(const ResultGroup& rows, std::vector<Section> sections, bool all);
+Topic topic_with_detail(const ResultGroup& rows, std::vector<Section> sections, bool all,
+                        bool (*shows_peak)(const Result&) = nullptr);
 
 // A row and a bar for each result.
 std::vector<Topic> plain_tables(const Report& report, const ResultGroup& group, bool all);

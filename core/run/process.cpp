@@ -93,7 +93,9 @@ std::optional<int> Process::wait(double timeout_seconds) {
 
 std::string describe_exit(int wait_status) {
   if (!WIFSIGNALED(wait_status)) return fmt::format("exited with status {}", WEXITSTATUS(wait_status));
-  return fmt::format("was killed by signal {} ({})", WTERMSIG(wait_status), ::strsignal(WTERMSIG(wait_status)));
+  const int signal = WTERMSIG(wait_status);
+  return fmt::format("was killed by signal {} ({}){}", signal, ::strsignal(signal),
+                     signal == SIGKILL ? ", as happens when the host runs out of memory" : "");
 }
 
 std::optional<std::string> read_before(int descriptor, Deadline& deadline) {

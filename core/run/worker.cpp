@@ -46,6 +46,8 @@ Json WorkerServer::handle(const Json& message) const {
     return {{"failure", to_json(ReportedFailure{refusal.status(), refusal.what(), true})}};
   } catch (const CaseFailure& failure) {
     return {{"failure", to_json(ReportedFailure{failure.status(), failure.what()})}};
+  } catch (const std::bad_alloc&) {
+    return {{"failure", to_json(ReportedFailure{Status::failed, host_memory_error().what()})}};
   } catch (const std::exception& error) {
     return {{"failure", to_json(ReportedFailure{Status::failed, error.what()})}};
   }

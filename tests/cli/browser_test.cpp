@@ -8,9 +8,9 @@ namespace cudaprobe::test {
 namespace {
 
 // What inspect_page.html finds in each view of the page that these reports make.
-Json inspect_page(const std::string& browser, const std::vector<Report>& reports) {
+Json inspect_page(const std::string& browser, const std::vector<Report>& reports, const char* verb = "report") {
   const Scratch scratch;
-  Words command{"report", "-o", scratch.path("page.html")};
+  Words command{verb, "-o", scratch.path("page.html")};
   for (const Report& report : reports)
     command.push_back(save_report(scratch, std::to_string(command.size()) + ".json", report));
   run_cudaprobe(command);
@@ -47,13 +47,20 @@ void expect_readable(const Json& views, int plots) {
 TEST(Browser, ShowsARunReadablyInLightDarkAndNarrowViews) {
   BROWSER_OR_SKIP(browser);
   const Json views = inspect_page(browser, {recorded_bench()});
-  expect_readable(views, 8);
+  expect_readable(views, 6);
   EXPECT_EQ(views.at("light").at("order").dump(), R"(["headlines","findings","plots"])");
 }
 
-TEST(Browser, OverlaysARunInEveryColour) {
+TEST(Browser, OverlaysAFewRuns) {
   BROWSER_OR_SKIP(browser);
-  expect_readable(inspect_page(browser, std::vector(8, recorded_bench())), 14);
+  expect_readable(inspect_page(browser, std::vector(4, recorded_bench())), 12);
+}
+
+TEST(Browser, ShowsANodeInEveryColourAFleetAndAHistory) {
+  BROWSER_OR_SKIP(browser);
+  expect_readable(inspect_page(browser, {hand_made_node(8, 5)}), 32);
+  expect_readable(inspect_page(browser, {hand_made_node(8), hand_made_node(8, 5, 1)}, "fleet"), 22);
+  expect_readable(inspect_page(browser, hand_made_history({1, 1, 1, 1.2, 1.2})), 31);
 }
 
 TEST(Browser, ShowsHostileNamesAsText) {

@@ -15,8 +15,9 @@ TEST(Compare, ExitsOneOnlyForWhatGotWorse) {
   const Report slower = with_time_scaled(recorded_bench(), tuned_id, 1.1);
   const Finished run = compare_with_recorded(slower);
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out,
-              ::testing::ContainsRegex("Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n$"));
+  EXPECT_THAT(run.out, ::testing::MatchesRegex(
+                           "Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n\nWhat differs.*"
+                           "\n\n48 unchanged results; --all lists them.\n"));
   EXPECT_EQ(compare_with_recorded(slower, {"--tolerance", "10%"}).status, 0);
   EXPECT_EQ(compare_with_recorded(slower, {"--exit-zero"}).status, 0);
   EXPECT_EQ(compare_with_recorded(with_time_scaled(recorded_bench(), tuned_id, 0.8)).status, 0);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "model/text.hpp"
+#include "support/edits.hpp"
 #include "support/expectations.hpp"
 #include "support/program.hpp"
 
@@ -16,6 +17,9 @@ void expect_golden(const std::string& name, const std::string& output) {
     write_file_atomically(file, output);
   }
   EXPECT_EQ(output, contents_of(file)) << name << " differs. If it should, run scripts/renew-golden.sh.";
+  if (!name.ends_with(".txt")) return;
+  for (const std::string& line : split(replace_all(output, " ", "_"), "\n"))
+    EXPECT_LE(line.size(), 80U) << name << ": " << line;
 }
 
 // A whole copy would hide the few fields that a newer version adds to a saved report.
@@ -32,7 +36,7 @@ std::string json_changes(const std::string& saved, const std::string& printed) {
 
 // `compare` and `fleet` also describe the machine that they run on.
 std::string without_this_machine(const std::string& extension, const std::string& output) {
-  static const std::regex about_the_run(R"(\ncudaprobe_run_[^\n]*| hostname="[^"]*")");
+  static const std::regex about_the_run(R"(\ncudaprobe_run_[^\n]*| (hostname|timestamp)="[^"]*")");
   if (extension == "prom" || extension == "xml") return std::regex_replace(output, about_the_run, "");
   if (extension != "json") return output;
   Json document = Json::parse(output);
@@ -97,6 +101,41 @@ TEST(Golden, Comparison) {
 }
 
 TEST(Golden, Fleet) { expect_golden_verdict("fleet", {"fleet", "repeated-runs", "unsteady-link", "schema-1"}); }
+
+// The input is too large to keep, and so are most of its formats.
+Outputs expect_golden_tables(const std::string& folder, const std::string& command,
+                             const std::vector<Report>& reports) {
+  const Scratch scratch;
+  Words arguments{command};
+  for (const Report& report : reports)
+    arguments.push_back(save_report(scratch, std::to_string(arguments.size()) + ".json", report));
+  Outputs outputs = outputs_of(arguments, {"txt", "md", "json", "csv", "prom"});
+  const std::string here = std::filesystem::path(arguments.back()).parent_path();
+  for (const char* extension : {"txt", "md"})
+    expect_golden(folder + "/output." + extension, replace_all(outputs[extension], here, "out"));
+  return outputs;
+}
+
+TEST(Golden, EightGpusFitAHundredLinesAndLoseNothing) {
+  const Report node = hand_made_node(8, 5);
+  Outputs outputs = expect_golden_tables("hand-made-node", "report", {node});
+  EXPECT_LE(std::ranges::count(outputs["txt"], '\n'), 100);
+  EXPECT_EQ(Json::parse(outputs["json"])["results"].size(), node.results.size());
+  EXPECT_EQ(std::ranges::count(outputs["csv"], '\n'), std::ssize(node.results) + 1);
+  EXPECT_EQ(split(outputs["prom"], "\ncudaprobe_result_ok{").size(), node.results.size() + 1);
+}
+
+TEST(Golden, ThirtyRunsThatEachLoseOnePercent) {
+  std::vector<double> factors{1};
+  while (factors.size() < 30) factors.push_back(factors.back() * 1.01);
+  Outputs outputs = expect_golden_tables("hand-made-history", "report", hand_made_history(factors));
+  EXPECT_EQ(Json::parse(outputs["json"])["reports"].back()["findings"].back()["code"], "drift");
+  EXPECT_THAT(outputs["prom"], HasSubstr(R"(code="drift")"));
+}
+
+TEST(Golden, AFleetWithASlowGpu) {
+  expect_golden_tables("hand-made-fleet", "fleet", {hand_made_node(4), hand_made_node(4, 2, 1)});
+}
 
 TEST(Golden, Help) {
   const std::string help = run_cudaprobe({"--help"}).out;

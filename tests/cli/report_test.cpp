@@ -42,11 +42,12 @@ TEST(Report, ShowsTheExampleAsRecordedInPlainEightyColumnText) {
   const Finished run = run_cudaprobe({"report", source_path("examples/h100.json")});
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.err, HasSubstr("was recorded on"));
-  EXPECT_THAT(run.out,
-              AllOf(HasSubstr("H100"), HasSubstr("Host to device, GB/s (link peak 63.0)"), HasSubstr("Use block")));
+  EXPECT_THAT(run.out, AllOf(HasSubstr("H100"), ::testing::ContainsRegex("pageable, 256 MiB[ .0-9~]*GB/s\n"),
+                             HasSubstr("Use block")));
   EXPECT_TRUE(std::all_of(run.out.begin(), run.out.end(), [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
   for (const std::string& line : split(replace_all(run.out, " ", "_"), "\n")) EXPECT_LE(line.size(), 80U) << line;
-  EXPECT_LE(split(split(run.out, "Summary of").at(1), "\n").size(), 24U);
+  EXPECT_LE(split(run.out, "\n").size(), 55U);
+  EXPECT_EQ(split(run.out, "stable").size(), 2U);
 }
 
 std::string on_a_terminal(const Variables& variables) {
@@ -75,7 +76,7 @@ TEST(Report, SavesEachFormatByItsExtension) {
                                       scratch.path("gpu{gpu}.CSV"), "--output=" + scratch.path("a.md")});
   EXPECT_EQ(contents_of(scratch.path("a.txt")), run.out);
   EXPECT_EQ(split(trim(contents_of(scratch.path("gpu0.CSV"))), "\n").size(), recorded_bench().results.size() + 1);
-  EXPECT_THAT(contents_of(scratch.path("a.md")), HasSubstr("| Kernel | TFLOP/s |"));
+  EXPECT_THAT(contents_of(scratch.path("a.md")), HasSubstr("| Value |  | Of peak |"));
 }
 
 TEST(Report, OfSeveralFilesIsOneDocumentThatReadsBack) {

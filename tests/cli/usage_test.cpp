@@ -19,6 +19,40 @@ TEST(Help, ListsTheReleasedCommands) {
                                                           "bench", "report", "compare", "fleet"}));
 }
 
+TEST(Help, IsACommandToo) {
+  EXPECT_EQ(run_cudaprobe({"help"}).out, run_cudaprobe({"--help"}).out);
+  EXPECT_EQ(run_cudaprobe({"help", "sweep"}).out, run_cudaprobe({"sweep", "--help"}).out);
+  EXPECT_THAT(run_cudaprobe({"help", "swep"}).err, HasSubstr("'swep' is not a command"));
+}
+
+TEST(Help, EveryCommandHasExamplesThatItAccepts) {
+  for (const std::string& command : listed_commands()) {
+    const std::string examples = split(split(run_cudaprobe({"help", command}).out, "Examples\n").at(1), "\n\n").at(0);
+    for (const std::string& example : split(examples, "\n")) {
+      ASSERT_TRUE(example.starts_with("cudaprobe " + command)) << example;
+      const Scratch scratch;
+      std::filesystem::current_path(scratch.path());
+      const Words words = split(split(replace_all(example, "python", "true"), " > ").at(0), " ");
+      const Finished run = run_cudaprobe({words.begin() + 1, words.end()}, with_failing_driver());
+      std::filesystem::current_path(source_path(""));
+      // Its files are not here.
+      if (run.status == 2) {
+        EXPECT_THAT(run.err, HasSubstr("No such file")) << example;
+      }
+    }
+  }
+}
+
+TEST(Usage, TheLabelAndTheHostnameAreSaved) {
+  const Scratch scratch;
+  run_cudaprobe({"doctor", "--label", "v1.2", "--hostname", "node7", "-o", scratch.path("{host}.json")},
+                with_failing_driver());
+  const Json environment = Json::parse(contents_of(scratch.path("node7.json")))["environment"];
+  EXPECT_EQ(environment["label"], "v1.2");
+  EXPECT_EQ(environment["hostname"], "node7");
+  EXPECT_THAT(run_cudaprobe({"bench", "--hostname", ""}).err, HasSubstr("--hostname: it is empty"));
+}
+
 TEST(Help, FitsEightyColumnsForEveryCommand) {
   for (const std::string& command : listed_commands()) {
     const Finished run = run_cudaprobe({command, "--help"});

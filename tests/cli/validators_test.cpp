@@ -52,11 +52,15 @@ TEST(Validators, PromtoolAcceptsEveryOutput) {
   EXPECT_NE(check(scratch.write("bad.prom", "a{b=\"\"\"} 1\n")).status, 0);
 }
 
-TEST(Validators, JUnitIsWellFormedAndItsCountsAreRight) {
+TEST(Validators, JUnitHasTheShapeOfAntsSchemaAndItsCountsAreRight) {
   TOOL_OR_SKIP(xmllint, "xmllint");
   const Scratch scratch;
   const std::string counts_agree =
-      "count(//testcase) = /*/@tests and count(//failure) = /*/@failures and count(//error) = /*/@errors";
+      "/testsuites[not(@*)] and not(//testcase[not(@time) or system-out]) and count(//testsuite) = count(//testsuite["
+      "@id and @package and @time and @hostname != '' and string-length(@timestamp) = 19 and *[1][self::properties] "
+      "and "
+      "*[last() - 1][self::system-out] and *[last()][self::system-err] and count(testcase) = @tests and "
+      "count(*/failure) = @failures and count(*/error) = @errors])";
   for (const std::string& file : outputs_ending_in(".xml", scratch)) {
     const Finished run = Running({xmllint, "--nonet", "--xpath", counts_agree, file}).finish();
     EXPECT_EQ(trim(run.out), "true") << file << ": " << run.err;

@@ -26,6 +26,13 @@ Report without_result(Report report, const std::string& id);
 // On the host "node<number>", with a UUID of its own.
 Report on_node(Report report, int number);
 
+// Hand-made: copies of a recorded H100, as GPUs of the host "node<number>". The kernels of the one that is `slow` ran
+// at two thirds of their clock.
+Report hand_made_node(int gpus, std::optional<int> slow = std::nullopt, int number = 0);
+
+// Hand-made: a recorded run on one day after another, labelled c0, c1 and so on. Each takes that many times as long.
+std::vector<Report> hand_made_history(const std::vector<double>& factors);
+
 // With hostile_name in each kind of text that a report has, and a probe and a unit that are not ours.
 Report with_hostile_names(Report report);
 

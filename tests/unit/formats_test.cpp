@@ -171,8 +171,8 @@ TEST(Chart, PutsPointsAndBarsInProportion) {
 
 TEST(Plots, JoinLatenciesOnlyWhereTheStepsWereMeasured) {
   const auto latency_trace = [](const std::string& file) {
-    const std::vector<Report> reports = load_reports(source_path("tests/data/schema-1/" + file));
-    for (const Chart& chart : plot_results(plotted_runs(reports), probe_views())) {
+    const Report report = load_reports(source_path("tests/data/schema-1/" + file)).at(0);
+    for (const Chart& chart : plot_results(plotted_runs({&report}), probe_views())) {
       if (chart.title == "Memory latency") return std::get<XyPlot>(chart.plot).series.at(0).trace;
     }
     throw std::runtime_error(file + " has no latency plot");
@@ -181,18 +181,18 @@ TEST(Plots, JoinLatenciesOnlyWhereTheStepsWereMeasured) {
   EXPECT_EQ(latency_trace("bench-with-telemetry.json"), Trace::dots);
 }
 
-TEST(Plots, CoverEveryProbeAndOverlayRuns) {
+TEST(Plots, LeaveOutFlatLinesAndLoneBarsAndOverlayRuns) {
   std::vector<Report> reports{recorded_bench()};
   reports[0].results.push_back(measuring({{"W", 70}}).results[0]);
   reports[0].results.back().device = 0;
   std::vector<std::string> titles;
-  for (const Chart& chart : plot_results(plotted_runs(reports), probe_views())) titles.push_back(chart.title);
-  EXPECT_THAT(titles, ElementsAre("Host to device", "Device to host", "Device to device",
-                                  HasSubstr("Throughput of triad"), HasSubstr("Occupancy of triad"),
-                                  "Start-up phases (ms)", "Launch cost (us)", "Matmul, fp32, 4096x4096x4096", "p (W)"));
+  for (const Chart& chart : plot_results(plotted_runs({&reports.front()}), probe_views()))
+    titles.push_back(chart.title);
+  EXPECT_THAT(titles, ElementsAre("Host to device", "Device to host", "Device to device", "Start-up phases (ms)",
+                                  "Launch cost (us)", "Matmul, fp32, 4096x4096x4096"));
 
   reports.push_back(with_time_scaled(recorded_bench(), pageable_id, 2));
-  const Chart overlay = plot_results(plotted_runs(reports), probe_views()).front();
+  const Chart overlay = plot_results(plotted_runs({&reports.front(), &reports.back()}), probe_views()).front();
   EXPECT_EQ(overlay.title, "Host to device, pageable");
   const auto& series = std::get<XyPlot>(overlay.plot).series;
   ASSERT_EQ(series.size(), 2U);

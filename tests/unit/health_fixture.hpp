@@ -61,7 +61,9 @@ class HealthRules : public ::testing::Test {
 
   Software& software() { return report.checkup->software; }
 
-  std::string printed() const { return render_text(lay_out(judged(), probe_views(), false), {.columns = 80}); }
+  std::string printed() const {
+    return render_text(lay_out(judged(), probe_views(), Extent::summary), {.columns = 80});
+  }
 
   // Slices of a second each, at these multiples of the recorded matmul's time.
   std::vector<StressSlice> slices_at(const std::vector<double>& factors) {

@@ -6,6 +6,7 @@
 #include "probes/memcpy/workloads/payload.hpp"
 #include "probes/registry.hpp"
 #include "render/charts/plots.hpp"
+#include "render/history_sections.hpp"
 #include "render/html/page_charts.hpp"
 #include "support/expectations.hpp"
 #include "support/paths.hpp"
@@ -88,7 +89,7 @@ TEST(Patterns, RowsThatFailedGiveNoAdvice) {
 }
 
 std::vector<Chart> rooflines_of(const std::vector<Report>& reports) {
-  std::vector<Chart> charts = plot_results(plotted_runs(reports), probe_views());
+  std::vector<Chart> charts = plot_results(plotted_runs(reports_beside({}, reports, true)), probe_views());
   std::erase_if(charts, [](const Chart& chart) { return !chart.title.starts_with("Roofline"); });
   return charts;
 }

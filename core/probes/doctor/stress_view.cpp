@@ -15,7 +15,7 @@ XyPlot* plot_over_time(const PlottedRun& run, const StressRun& stress, std::opti
   for (const StressPoint& point : stress.timeline) {
     if (!(point.*reading)) continue;
     const auto value = static_cast<double>(*(point.*reading));
-    plot = &plot_titled(charts, what + " under stress", XyPlot{{"Seconds"}, {unit}});
+    plot = &plot_titled(charts, what + " under stress", XyPlot{.x = {"Seconds"}, .y = {unit}, .is_over_time = true});
     add_point(
         *plot, run.label, run.pen,
         {point.seconds, value, tooltip_for(run, format_duration(point.seconds), format_number(value) + " " + unit)});

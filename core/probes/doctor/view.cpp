@@ -212,7 +212,7 @@ Section load_section(const Report& report, const DeviceInfo& device) {
     if (crosses_link) placement = result.method.host_buffers;
   }
   if (results.empty()) return {};
-  Section section{"Under load", {}, {table}, footnotes(results, load_label)};
+  Section section{"Under load", {}, {table}, explain_statuses(results, load_label)};
   if (placement) section.lead.push_back({fmt::format("Host buffers are pinned, and {}.", *placement), Tone::quiet});
   return section;
 }
@@ -285,6 +285,9 @@ Document doctor_sections(const Report& report, bool all) {
                                 {environment.hostname, environment.time});
   Document document{{.lead = {{*run, Tone::quiet}}}, software_section(report.checkup->software, environment)};
   for (const GpuCheckup& gpu : report.checkup->checkups) add_gpu_sections(report, gpu, all, document);
+  std::string marks;
+  for (const Section& section : document) marks += marks_in(section.tables);
+  if (const auto legend = explain_marks({}, marks)) document.push_back({.notes = {*legend}});
   for (Finding finding : report.findings) {
     if (finding.device && report.devices.size() > 1) {
       finding.message = fmt::format("GPU {}: {}", *finding.device, finding.message);

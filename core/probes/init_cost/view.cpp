@@ -36,7 +36,7 @@ Section init_cost_section(const ResultGroup& group, const Report& report) {
                                        {"implicit-first-call", "cudaMalloc as the first CUDA call"},
                                        {"implicit-second-call", "the cudaMalloc after it"}});
   if (steps.results.size() < group.results.size()) section.tables.push_back(startup_comparison_table(group));
-  section.notes = footnotes(group.results, short_id);
+  section.notes = explain_statuses(group.results, short_id);
   const DeviceInfo* const device = find_device(report, group.device);
   const auto persistence = device == nullptr ? std::nullopt : device->persistence_mode;
   section.lead.push_back({fmt::format("Module loading is {}; persistence mode is {}.",
@@ -51,7 +51,7 @@ std::vector<Topic> init_cost_tables(const Report& report, const ResultGroup& gro
 }
 
 std::vector<Headline> init_cost_headlines(const Report& /*report*/, const ResultGroup& group) {
-  return {{"Start-up (a bare first cudaMalloc)", group.measured("implicit-first-call")}};
+  return {{"Start-up (a bare first cudaMalloc)", group.measured("implicit-first-call"), "", "start"}};
 }
 
 void init_cost_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {

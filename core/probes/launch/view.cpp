@@ -35,7 +35,8 @@ std::vector<Topic> launch_tables(const Report& /*report*/, const ResultGroup& gr
 }
 
 std::vector<Headline> launch_headlines(const Report& /*report*/, const ResultGroup& group) {
-  return {{"Launch and wait", group.measured("round-trip")}, {"Launch in a graph", group.measured("graph-node")}};
+  return {{"Launch and wait", group.measured("round-trip"), "", "launch"},
+          {"Launch in a graph", group.measured("graph-node")}};
 }
 
 void launch_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {

@@ -71,12 +71,7 @@ std::vector<Table> square_tables(const Report& report, const std::function<Cell(
 
 // What the marks in the tables mean.
 std::vector<Note> legend(const std::vector<Table>& tables, const std::vector<std::pair<char, const char*>>& meanings) {
-  std::string marks;
-  for (const Table& table : tables) {
-    for (const Row& row : table.rows) {
-      for (const Cell& cell : row) marks += cell.marks;
-    }
-  }
+  const std::string marks = marks_in(tables);
   std::vector<std::string> parts;
   for (const auto& [mark, meaning] : meanings) {
     if (marks.find(mark) != std::string::npos) parts.push_back(fmt::format("{} {}.", mark, meaning));
@@ -134,7 +129,7 @@ std::vector<Note> explain_figures(const std::vector<Table>& tables, std::vector<
                                             {'?', "output unchecked"},
                                             {'~', "the median was not stable"}});
   std::erase_if(results, [](const Result* result) { return result->status == Status::ok; });
-  for (Note& note : footnotes(results, label)) notes.push_back(std::move(note));
+  for (Note& note : explain_statuses(results, label)) notes.push_back(std::move(note));
   return notes;
 }
 
@@ -222,7 +217,8 @@ std::vector<Headline> links_headlines(const Report& /*report*/, const ResultGrou
   const std::vector<const Result*> measured = fastest_first(writes);
   // The slowest of some is not the slowest.
   if (measured.empty() || measured.size() < writes.size()) return {};
-  return {{"Slowest copy to a peer", measured.back(), fmt::format("to GPU {}", *measured.back()->peer)}};
+  return {{"Slowest copy to a peer", measured.back(), fmt::format("to GPU {}", *measured.back()->peer), "peer",
+           "links/slowest-write"}};
 }
 
 Chart heat_map(const Report& report, const Standings& standings, const Matrix& matrix) {
@@ -232,7 +228,8 @@ Chart heat_map(const Report& report, const Standings& standings, const Matrix& m
   results = fastest_first(results);
   HeatMap map;
   for (const DeviceInfo& device : report.devices) {
-    map.labels.push_back(std::to_string(device.index));
+    map.rows.push_back(std::to_string(device.index));
+    map.columns.push_back(map.rows.back());
     std::vector<HeatCell>& row = map.cells.emplace_back();
     for (const DeviceInfo& peer : report.devices) {
       HeatCell& cell = row.emplace_back();

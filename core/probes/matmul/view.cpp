@@ -71,7 +71,7 @@ Section matmul_section(const std::vector<const Result*>& results) {
                           clock_cell(*result),
                           bar_cell(*result, ranked.empty() ? nullptr : ranked.front())});
   }
-  Section section{title, {}, {table}, footnotes(results, name_label)};
+  Section section{title, {}, {table}, explain_statuses(results, name_label)};
   for (const Result* result : results) {
     if (auto note = burst_note(*result)) section.notes.push_back(std::move(*note));
   }
@@ -111,7 +111,14 @@ std::vector<Headline> matmul_headlines(const Report& /*report*/, const ResultGro
   std::vector<Headline> lines;
   for (const Result* result : group.results) {
     if (!is_measured(*result) || !runs_at_full_speed(*result)) continue;
-    lines.push_back({fmt::format("Matmul {}, {}", matmul_params(*result).dtype.value_or(""), result->name), result});
+    const MatmulParams params = matmul_params(*result);
+    const std::string dtype = params.dtype.value_or("");
+    const bool has_one_shape = std::ranges::all_of(group.results, [&](const Result* other) {
+      const MatmulParams others = matmul_params(*other);
+      return std::tie(others.m, others.n, others.k) == std::tie(params.m, params.n, params.k);
+    });
+    lines.push_back({fmt::format("{}, {}", has_one_shape ? "Matmul " + dtype : problem_title(*result), result->name),
+                     result, "", has_one_shape && result->name == "tuned" ? dtype : ""});
   }
   return lines;
 }

@@ -22,9 +22,17 @@ Cell rate_at(const TransferCurve& curve, int64_t bytes) {
   return {};
 }
 
+// The host's own copying or its page faults limit the others, so a low share of the link's peak is no fault in them.
+bool is_bound_by_link(const Result& result) {
+  const std::string memory = memcpy_params(result).memory.value_or("");
+  return memory != "pageable" && memory != "staged" && !memory.starts_with("managed");
+}
+
 Cell best_share_of_peak(const TransferCurve& curve) {
   std::optional<double> best;
-  for (const Result* point : curve.points) best = std::max(best, point->share_of_peak);
+  for (const Result* point : curve.points) {
+    if (is_bound_by_link(*point)) best = std::max(best, point->share_of_peak);
+  }
   return percent_cell(best);
 }
 
@@ -70,7 +78,7 @@ Section direction_section(const std::vector<TransferCurve>& curves) {
   const bool within_device = direction == "d2d";
   std::string title = direction_title(direction) + (within_device ? ", GB/s read plus written" : ", GB/s");
   if (peak) title += fmt::format(" ({} peak {})", within_device ? "memory" : "link", format_number(*peak));
-  return {title, {}, {table}, footnotes(results, [](const Result& result) {
+  return {title, {}, {table}, explain_statuses(results, [](const Result& result) {
             return fmt::format("{} {}", memcpy_params(result).memory.value_or(""),
                                format_exact_bytes(transfer_bytes(result)));
           })};
@@ -149,7 +157,7 @@ Section copy_pattern_section(const ResultGroup& pattern) {
 
 std::vector<Topic> memcpy_tables(const Report& /*report*/, const ResultGroup& group, bool all) {
   const auto [rows, patterns] = split_patterns(group, is_copy_pattern);
-  std::vector<Topic> topics{topic_with_detail(rows, memcpy_sections(rows), all)};
+  std::vector<Topic> topics{topic_with_detail(rows, memcpy_sections(rows), all, is_bound_by_link)};
   for (const ResultGroup& pattern : patterns) topics.push_back({pattern, {copy_pattern_section(pattern)}});
   return topics;
 }
@@ -162,6 +170,9 @@ std::vector<Headline> memcpy_headlines(const Report& /*report*/, const ResultGro
         {fmt::format("{}, {}{}", direction_title(curve.direction), curve.memory == "device" ? "" : curve.memory + ", ",
                      format_exact_bytes(transfer_bytes(*curve.largest()))),
          curve.largest()});
+    lines.back().shows_peak = is_bound_by_link(*curve.largest());
+    if (curve.memory == "pinned" && (curve.direction == "h2d" || curve.direction == "d2h"))
+      lines.back().column = curve.direction;
   }
   return lines;
 }

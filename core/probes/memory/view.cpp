@@ -52,7 +52,7 @@ Section bandwidth_section(const MemoryRows& rows) {
   }
   std::string title = "Memory bandwidth";
   if (peak) title += fmt::format(" (device memory peak {} GB/s)", format_number(*peak));
-  return {title, {}, {table}, footnotes(rows, short_id)};
+  return {title, {}, {table}, explain_statuses(rows, short_id)};
 }
 
 Row latency_row(const std::string& label, const Result& result) {
@@ -94,7 +94,7 @@ Section latency_section(const ResultGroup& group, const DeviceInfo* device, bool
   Section section{"Memory latency, by pointer chase",
                   {},
                   {level_table(group, device), curve_table(latency_curve(group), all)},
-                  footnotes(memory_rows(group, {"latency", "host-latency"}), short_id)};
+                  explain_statuses(memory_rows(group, {"latency", "host-latency"}), short_id)};
   std::erase_if(section.tables, [](const Table& table) { return table.rows.empty(); });
   return section;
 }
@@ -127,7 +127,7 @@ Section access_pattern_section(const AccessPattern& pattern, const MemoryRows& r
                           speed ? Cell{fmt::format("{:.1f}x", 1 / *speed)} : unknown_cell(),
                           {.bar = speed ? std::optional(std::min(*speed, 1.0)) : std::nullopt}});
   }
-  return {pattern.title, {}, {table}, footnotes(rows, short_id)};
+  return {pattern.title, {}, {table}, explain_statuses(rows, short_id)};
 }
 
 std::vector<Section> memory_sections(const ResultGroup& group, const Report& report, bool all) {
@@ -189,7 +189,7 @@ std::vector<Topic> memory_tables(const Report& report, const ResultGroup& group,
 std::vector<Headline> memory_headlines(const Report& report, const ResultGroup& group) {
   std::vector<Headline> lines{{"Shared memory, read", measured_bandwidth(group, "read", "shared")},
                               {"L2, read", measured_bandwidth(group, "read", "l2")},
-                              {"Device memory, triad", measured_bandwidth(group, "triad", "device")}};
+                              {"Device memory, triad", measured_bandwidth(group, "triad", "device"), "", "triad"}};
   // The largest working set, so that the same case stands for it on every GPU of a kind.
   const auto levels = memory_levels(group, find_device(report, group.device));
   if (!levels.empty() && levels.back().name == "Device memory" && is_measured(*latency_curve(group).back())) {

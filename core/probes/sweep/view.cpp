@@ -149,7 +149,7 @@ Section sweep_section(const ResultGroup& group, bool study, bool all) {
     table.columns.push_back(column);
     for (size_t i = 0; i < shown.size(); ++i) table.rows[i].push_back(cell(*shown[i]));
   }
-  Section section{sweep_title(group), {}, {table}, footnotes(group.results, configuration_label)};
+  Section section{sweep_title(group), {}, {table}, explain_statuses(group.results, configuration_label)};
   if (auto map = heat_map(ranked)) section.tables.push_back(std::move(*map));
   if (!ranked.empty() && ranked.front()->method.cache == cache_state::flushed) {
     section.lead.push_back({"L2 is flushed before each run.", Tone::quiet});
@@ -237,8 +237,8 @@ std::vector<Headline> sweep_headlines(const Report& /*report*/, const ResultGrou
     if (ranked.empty() || sweep_params(*ranked.front()).against) continue;
     // Rows that were left unranked have no winner.
     if (ranked.front()->sweep && !ranked.front()->sweep->rank) continue;
-    lines.push_back(
-        {"Kernel " + ranked.front()->name, ranked.front(), "block " + configuration_label(*ranked.front())});
+    lines.push_back({"Kernel " + ranked.front()->name, ranked.front(), "block " + configuration_label(*ranked.front()),
+                     "", sweep.subject});
   }
   return lines;
 }

@@ -30,6 +30,11 @@ bool fits_scale(Scale scale, double value) {
 }
 
 FittedAxis::FittedAxis(Axis axis, const std::vector<double>& values) : axis_(std::move(axis)) {
+  if (!axis_.named_ticks.empty()) {
+    start_ = axis_.named_ticks.front().first;
+    end_ = std::max(start_ + 1, axis_.named_ticks.back().first);
+    return;
+  }
   const bool linear = axis_.scale == Scale::linear;
   std::vector<double> places(linear ? 1 : 0);
   for (const double value : values) {
@@ -62,6 +67,8 @@ double FittedAxis::position(double value) const { return (scaled(value) - start_
 
 std::vector<Tick> FittedAxis::ticks() const {
   std::vector<Tick> ticks;
+  for (const auto& [value, name] : axis_.named_ticks) ticks.push_back({position(value), name});
+  if (!ticks.empty()) return ticks;
   const auto steps = static_cast<int>((end_ - start_) / step_ + 1e-9);
   for (int step = 0; step <= steps; ++step) {
     const double place = start_ + step * step_;

@@ -14,6 +14,8 @@ struct Axis {
   std::string title;
   Scale scale = Scale::linear;
   std::string (*format)(double value) = nullptr;  // for the ticks; plain numbers by default
+  // In place of round ticks. A linear axis then runs from the first of them to the last.
+  std::vector<std::pair<double, std::string>> named_ticks;
 };
 
 struct Tick {

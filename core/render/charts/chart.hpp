@@ -16,6 +16,11 @@ struct Pen {
   size_t dash = 0;
 };
 
+inline constexpr Pen orange_pen{1};
+inline constexpr Pen green_pen{2};
+inline constexpr Pen red_pen{4};
+inline constexpr Pen grey_pen{7};
+
 struct Point {
   double x;
   double y;
@@ -43,6 +48,7 @@ struct XyPlot {
   std::vector<Series> series;
   std::vector<Guide> horizontal_guides;
   std::vector<Guide> vertical_guides;
+  bool is_over_time = false;  // so that a flat line says something too
 };
 
 struct Bar {
@@ -61,6 +67,14 @@ struct BarGroup {
 struct BarPlot {
   std::vector<BarGroup> groups;
   std::vector<Guide> guides;
+  bool is_signed = false;  // whether a bar may point left
+};
+
+// How many GPUs have each value.
+struct Histogram {
+  std::vector<double> values;
+  std::vector<double> outliers;
+  double median = 0;
 };
 
 struct HeatCell {
@@ -70,15 +84,15 @@ struct HeatCell {
   bool is_bad = false;
 };
 
-// A square of figures, whose rows and columns have the same labels.
 struct HeatMap {
-  std::vector<std::string> labels;
+  std::vector<std::string> rows;
+  std::vector<std::string> columns;
   std::vector<std::vector<HeatCell>> cells;
 };
 
 struct Chart {
   std::string title;
-  std::variant<XyPlot, BarPlot, HeatMap> plot;
+  std::variant<XyPlot, BarPlot, Histogram, HeatMap> plot;
   std::string note;  // shown under it
 };
 

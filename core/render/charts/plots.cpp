@@ -49,17 +49,17 @@ void add_titled_bar(std::vector<Chart>& charts, const std::string& subject, cons
   add_bar(charts, fmt::format("{} ({})", subject, result.unit), label, run, result);
 }
 
-std::vector<PlottedRun> plotted_runs(const std::vector<Report>& reports) {
+std::vector<PlottedRun> plotted_runs(const std::vector<const Report*>& reports) {
   std::vector<PlottedRun> runs;
   std::set<std::string> labels;
-  for (const Report& report : reports) {
+  for (const Report* report : reports) {
     std::set<std::optional<int64_t>> devices;
-    for (const Result& result : report.results) devices.insert(result.device);
+    for (const Result& result : report->results) devices.insert(result.device);
     for (const auto& device : devices) {
       std::vector<std::string> parts;
-      if (reports.size() > 1) parts.push_back(std::filesystem::path(report.file).stem());
+      if (reports.size() > 1) parts.push_back(std::filesystem::path(report->file).stem());
       if (devices.size() > 1 && device) parts.push_back(fmt::format("GPU {}", *device));
-      runs.push_back({&report, device, trim(join(parts, " ")), {runs.size(), runs.size()}});
+      runs.push_back({report, device, trim(join(parts, " ")), {runs.size(), runs.size()}});
       labels.insert(runs.back().label);
     }
   }

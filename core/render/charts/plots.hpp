@@ -19,8 +19,8 @@ struct PlottedRun {
   Pen pen;
 };
 
-// Those with results. They point into `reports`.
-std::vector<PlottedRun> plotted_runs(const std::vector<Report>& reports);
+// Those with results.
+std::vector<PlottedRun> plotted_runs(const std::vector<const Report*>& reports);
 
 // The item whose `key` is `name`, added at the end if there is none.
 template <class Item>

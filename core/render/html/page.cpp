@@ -9,11 +9,16 @@
 #include "model/text.hpp"
 #include "render/cells.hpp"
 #include "render/charts/plots.hpp"
+#include "render/history_sections.hpp"
+#include "render/html/change_charts.hpp"
+#include "render/html/fleet_charts.hpp"
+#include "render/html/headline_cards.hpp"
 #include "render/html/page_charts.hpp"
 #include "render/html/sections_html.hpp"
 #include "render/html/style.hpp"
 #include "render/layout.hpp"
 #include "render/markup.hpp"
+#include "render/overview.hpp"
 #include "render/sections.hpp"
 
 namespace cudaprobe {
@@ -39,49 +44,6 @@ std::string run_line(const PlottedRun& run) {
                      escape_markup(run.label + ": " + model + facts));
 }
 
-std::string headline_figure(const PlottedRun& run, const Result& result, const std::string& detail) {
-  const Cell value = value_cell(result);
-  std::vector<std::string> details;
-  if (result.share_of_peak && result.peak) {
-    details.push_back(
-        fmt::format("{} of {} peak", format_percent(*result.share_of_peak, 0), format_number(*result.peak)));
-  }
-  if (!detail.empty()) details.push_back(detail);
-  if (!run.label.empty()) details.push_back(run.label);
-  return fmt::format(R"(<div class="{}"><p><b>{}</b> {}</p>{}{}</div>)", pen_classes(run.pen),
-                     escape_markup(value.text), escape_markup(trim(result.unit + " " + value.marks)),
-                     result.share_of_peak ? html_meter(*result.share_of_peak) : "",
-                     details.empty() ? "" : html_notes({{join(details, ", "), Tone::quiet}}));
-}
-
-std::string headline_cards(const std::vector<PlottedRun>& runs, const Views& views) {
-  struct Card {
-    std::string title;
-    bool has_peak;
-    std::string figures;
-  };
-  std::vector<Card> cards;
-  std::vector<const Result*> shown;
-  for (const PlottedRun& run : runs) {
-    for (const Headline& line : headlines(*run.report, run.device, views)) {
-      auto card = std::find_if(cards.begin(), cards.end(), [&](const Card& one) { return one.title == line.label; });
-      if (card == cards.end()) card = cards.insert(card, {line.label, line.result->peak.has_value()});
-      card->figures += headline_figure(run, *line.result, line.detail);
-      shown.push_back(line.result);
-    }
-  }
-  if (cards.empty()) return "";
-  std::stable_partition(cards.begin(), cards.end(), [](const Card& card) { return card.has_peak; });
-  std::string html = "<div class=\"headlines\">\n";
-  for (const Card& card : cards) {
-    std::string title = escape_markup(card.title);
-    // Many end in a size, which should stay with its unit.
-    if (const size_t space = title.rfind(' '); space != std::string::npos) title.replace(space, 1, "&nbsp;");
-    html += fmt::format("<div class=\"card\"><h3>{}</h3>{}</div>\n", title, card.figures);
-  }
-  return html + "</div>\n" + html_notes(footnotes(shown, short_id));
-}
-
 // The run's findings, and the cases that the plots lack because they failed. Those about a whole machine go with its
 // first GPU.
 std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
@@ -90,11 +52,14 @@ std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
   for (const Result& result : run.report->results) {
     if (result.device == run.device && is_failure(result.status)) failed.push_back(&result);
   }
-  for (const Note& note : footnotes(failed, [](const Result& result) { return with_peer(result.id, result.peer); })) {
+  for (const Note& note :
+       explain_statuses(failed, [](const Result& result) { return with_peer(result.id, result.peer); })) {
     findings.push_back({.severity = Severity::error, .message = note.text, .device = run.device});
   }
+  const bool has_many_probes = group_results(run.report->results).size() > 1;
   for (const Finding& finding : run.report->findings) {
-    if (finding.device ? finding.device == run.device : leads_report) findings.push_back(finding);
+    if (finding.device ? finding.device == run.device : leads_report)
+      findings.push_back(has_many_probes ? with_subject(finding) : finding);
   }
   for (Finding& finding : findings) {
     const bool spans_gpus = !finding.device && run.report->devices.size() > 1;
@@ -128,47 +93,112 @@ std::string findings_list(const std::vector<PlottedRun>& runs) {
   return html + "</div>\n";
 }
 
-std::string plot_grid(const std::vector<PlottedRun>& runs, const Views& views) {
+std::string plot_grid(const std::string& title, const std::vector<Chart>& charts) {
   std::string figures;
-  for (const Chart& chart : plot_results(runs, views)) figures += draw_chart(chart);
+  for (const Chart& chart : charts) figures += draw_chart(chart);
   if (figures.empty()) return "";
+  return fmt::format("{}<div class=\"plots\">\n{}</div>\n", title.empty() ? "" : "<h2>" + title + "</h2>\n", figures);
+}
+
+std::string lone_plot(const std::optional<Chart>& chart) {
+  return chart ? fmt::format("<div class=\"lone\">\n{}</div>\n", draw_chart(*chart)) : "";
+}
+
+std::string legend_of(const std::vector<PlottedRun>& runs) {
   std::vector<const Result*> measured;
+  std::string marks;
   for (const PlottedRun& run : runs) {
     for (const Result& result : run.report->results) {
-      if (result.device == run.device && is_measured(result)) measured.push_back(&result);
+      if (result.device != run.device || !is_measured(result)) continue;
+      measured.push_back(&result);
+      marks += value_cell(result).marks;
     }
   }
-  return fmt::format("<h2>Plots</h2>\n<div class=\"plots\">\n{}</div>\n{}", figures,
-                     html_notes(footnotes(measured, short_id)));
+  const auto legend = explain_marks(measured, marks);
+  return legend ? html_notes({*legend}) : "";
+}
+
+// A few runs each have their colour and their figures.
+std::string overlaid_runs(const std::vector<PlottedRun>& runs, const Views& views) {
+  return headline_cards(runs, views) + legend_of(runs) + findings_list(runs) + expectation_tables(runs) +
+         plot_grid("Plots", plot_results(runs, views));
+}
+
+// Many have a row each, and distributions in place of bars.
+std::string surveyed_runs(const std::vector<const Report*>& reports, const std::vector<PlottedRun>& runs,
+                          const Views& views) {
+  const Fleet survey = views.survey(reports);
+  const std::vector<Chart> distributions = plot_distributions(survey);
+  // There are no more colours than this.
+  constexpr size_t most_overlaid = 8;
+  std::vector<Chart> charts =
+      reports.size() == 1 || runs.size() <= most_overlaid ? plot_results(runs, views) : std::vector<Chart>{};
+  std::erase_if(charts, [&](const Chart& chart) {
+    if (std::holds_alternative<BarPlot>(chart.plot)) return !distributions.empty();
+    return std::holds_alternative<XyPlot>(chart.plot) && runs.size() > most_overlaid;
+  });
+  const bool has_own_table = reports.front()->checkup && reports.size() == 1;
+  return lone_plot(reports.size() > 1 ? plot_nodes(survey) : std::nullopt) +
+         (has_own_table ? "" : html_section(overview_section(reports, survey, views))) + legend_of(runs) +
+         findings_list(runs) + plot_grid("Distributions", distributions) + plot_grid("Plots", charts);
+}
+
+struct PageParts {
+  std::string verdicts;
+  std::string tables;
+};
+
+void add_report(const Report& report, bool is_one_of_several, const Views& views, bool all, PageParts& page) {
+  const bool is_named = is_one_of_several && !report.file.empty();
+  const auto add_verdict = [&](Section section) {
+    if (is_named) section.title = report.file + ": " + section.title;
+    page.verdicts += html_section(section);
+  };
+  if (report.error) add_verdict(error_section(report));
+  std::string own;
+  for (const Section& section : lay_out(report, views, all ? Extent::all : Extent::tables)) {
+    if (section.prominence == Prominence::verdict) {
+      add_verdict(section);
+    } else {
+      own += html_section(section);
+    }
+  }
+  if (report.comparison) page.verdicts += lone_plot(plot_changes(*report.comparison));
+  if (report.fleet) {
+    page.verdicts += lone_plot(plot_nodes(*report.fleet));
+    own += plot_grid("Distributions", plot_distributions(*report.fleet));
+  }
+  page.tables += report.results.empty()
+                     ? own
+                     : fmt::format("<details><summary>{}</summary>\n{}</details>\n",
+                                   escape_markup(is_named ? "Tables of " + report.file : "Tables"), own);
+}
+
+std::string page_body(const std::vector<Report>& reports, const Views& views, bool all) {
+  const std::vector<RunHistory> histories = views.histories(reports);
+  std::string body;
+  for (const RunHistory& history : histories)
+    body += html_section(history_section(history)) + plot_grid("", plot_history(history));
+  const std::vector<const Report*> shown = reports_beside(histories, reports, true);
+  if (!histories.empty()) body += "<h2>The last run</h2>\n";
+
+  PageParts page;
+  for (const Report* report : all ? reports_beside({}, reports, true) : shown)
+    add_report(*report, reports.size() > 1, views, all, page);
+  const std::vector<PlottedRun> runs = plotted_runs(shown);
+  constexpr size_t most_side_by_side = 4;
+  const auto has_several_gpus = [](const PlottedRun& one, const PlottedRun& next) { return one.report == next.report; };
+  if (runs.size() <= most_side_by_side && std::ranges::adjacent_find(runs, has_several_gpus) == runs.end()) {
+    for (const PlottedRun& run : runs) body += run_line(run);
+    return body + page.verdicts + overlaid_runs(runs, views) + page.tables;
+  }
+  if (shown.size() == 1) body += html_notes({{describe_run(shown.front()->environment), Tone::quiet}});
+  return body + page.verdicts + surveyed_runs(shown, runs, views) + page.tables;
 }
 
 }  // namespace
 
 std::string render_html(const std::vector<Report>& reports, const Views& views, bool all) {
-  std::string verdicts;
-  std::string tables;
-  for (const Report& report : reports) {
-    const auto add_verdict = [&](Section section) {
-      if (reports.size() > 1 && !report.file.empty()) section.title = report.file + ": " + section.title;
-      verdicts += html_section(section);
-    };
-    if (report.error) add_verdict(error_section(report));
-    std::string own;
-    for (const Section& section : lay_out(report, views, all)) {
-      if (section.prominence == Prominence::verdict) {
-        add_verdict(section);
-      } else {
-        own += html_section(section);
-      }
-    }
-    const std::string title = reports.size() > 1 && !report.file.empty() ? "Tables of " + report.file : "Tables";
-    tables += report.results.empty()
-                  ? own
-                  : fmt::format("<details><summary>{}</summary>\n{}</details>\n", escape_markup(title), own);
-  }
-  const std::vector<PlottedRun> runs = plotted_runs(reports);
-  std::string run_lines;
-  for (const PlottedRun& run : runs) run_lines += run_line(run);
   return fmt::format(
       R"(<!DOCTYPE html>
 <html lang="en">
@@ -184,9 +214,7 @@ std::string render_html(const std::vector<Report>& reports, const Views& views, 
 {2}</body>
 </html>
 )",
-      escape_markup(page_title(reports)), page_style,
-      run_lines + verdicts + headline_cards(runs, views) + findings_list(runs) + expectation_tables(runs) +
-          plot_grid(runs, views) + tables);
+      escape_markup(page_title(reports)), page_style, page_body(reports, views, all));
 }
 
 }  // namespace cudaprobe

@@ -8,8 +8,8 @@
 
 namespace cudaprobe {
 
-// One page with no scripts that fetches nothing: any verdict, the headline figures, the findings, the plots, and
-// then the tables. `all` is as for lay_out.
+// One page with no scripts that fetches nothing: any history and verdict, the headline figures, the findings, the
+// plots, and then the tables. `all` gives those every row and field.
 std::string render_html(const std::vector<Report>& reports, const Views& views, bool all);
 
 }  // namespace cudaprobe

@@ -18,6 +18,20 @@ void unjoin_ambiguous_lines(Chart& chart) {
   }
 }
 
+// One bar or dot, or lines that are all level with each other.
+bool says_nothing(const Chart& chart) {
+  if (const auto* const bars = std::get_if<BarPlot>(&chart.plot))
+    return bars->groups.size() == 1 && bars->groups.front().bars.size() == 1;
+  const auto* const plot = std::get_if<XyPlot>(&chart.plot);
+  if (plot == nullptr || plot->is_over_time) return false;
+  std::vector<double> heights;
+  for (const Series& series : plot->series) {
+    for (const Point& point : series.points) heights.push_back(point.y);
+  }
+  constexpr double least_visible_share = 0.02;
+  return heights.empty() || std::ranges::min(heights) >= (1 - least_visible_share) * std::ranges::max(heights);
+}
+
 }  // namespace
 
 std::vector<Chart> plot_results(const std::vector<PlottedRun>& runs, const Views& views) {
@@ -32,6 +46,7 @@ std::vector<Chart> plot_results(const std::vector<PlottedRun>& runs, const Views
       if (device != nullptr && device->name) view.roofline(run, group, roofs_by_model[*device->name]);
     }
   }
+  std::erase_if(charts, says_nothing);
   std::for_each(charts.begin(), charts.end(), unjoin_ambiguous_lines);
   for (auto& [model, roofs] : roofs_by_model) {
     auto chart = draw_roofline(roofs_by_model.size() > 1 ? "Roofline, " + model : "Roofline", std::move(roofs));

@@ -71,7 +71,7 @@ std::string html_section(const Section& section) {
   }
   body += html_notes(section.notes);
   const std::string title = escape_markup(section.title);
-  if (section.prominence == Prominence::detail) {
+  if (section.prominence >= Prominence::detail) {
     return fmt::format("<details><summary>{}</summary>\n{}</details>\n", title, body);
   }
   if (section.prominence == Prominence::verdict) {

@@ -45,6 +45,7 @@ section.card { margin: 12px 0; }
 .headlines p { margin: 2px 0; }
 .headlines b { font-size: 22px; }
 .plots { grid-template-columns: repeat(auto-fill, minmax(min(100%, 370px), 1fr)); }
+.lone { max-width: 546px; margin: 10px 0; }
 .meter { min-width: 80px; height: 6px; border-radius: 3px; background: var(--rule); overflow: hidden; }
 .meter div { height: 100%; background: var(--pen, var(--c0)); }
 .findings div + div { margin-top: 6px; padding-top: 6px; border-top: 1px solid var(--rule); }

@@ -1,72 +1,142 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="67" failures="0" errors="0" skipped="0">
-  <testsuite name="cudaprobe bench" hostname="vm" tests="67" failures="0" errors="0" skipped="0">
-    <testcase classname="cudaprobe.gpu0" name="init-cost/driver"><system-out>104 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/context"><system-out>112 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/first-malloc"><system-out>0.145 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/first-launch"><system-out>0.142 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/warm-launch"><system-out>0.0115 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/reset"><system-out>62.1 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/context-again"><system-out>113 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/implicit-first-call"><system-out>221 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="init-cost/implicit-second-call"><system-out>0.00455 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pageable"><system-out>1.66 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=pageable"><system-out>11.2 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pageable"><system-out>6.72 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pinned"><system-out>1.51 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=pinned"><system-out>42.6 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pinned"><system-out>48.5 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed"><system-out>0.0815 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=managed"><system-out>9.66 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed"><system-out>9.44 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed-prefetch"><system-out>0.201 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=managed-prefetch"><system-out>18.5 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed-prefetch"><system-out>44.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pageable"><system-out>0.510 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=pageable"><system-out>7.36 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pageable"><system-out>12.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pinned"><system-out>2.44 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=pinned"><system-out>50.7 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pinned"><system-out>49.6 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed"><system-out>0.261 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=managed"><system-out>5.76 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed"><system-out>6.17 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed-prefetch"><system-out>0.266 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=managed-prefetch"><system-out>9.78 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed-prefetch"><system-out>12.9 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=4096/memory=device"><system-out>3.84 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=1048576/memory=device"><system-out>884 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=268435456/memory=device"><system-out>2999 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="launch/enqueue"><system-out>4.13 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="launch/round-trip"><system-out>9.77 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="launch/back-to-back"><system-out>4.14 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="launch/graph-node"><system-out>0.801 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=shared"><system-out>33204 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l1"><system-out>33219 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=texture"><system-out>16599 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=constant"><system-out>16463 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l2"><system-out>7885 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=device"><system-out>3170 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/write/level=device"><system-out>3282 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/copy/level=device"><system-out>3043 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/triad/level=device"><system-out>3102 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16384"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=32768"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=524288"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1048576"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=134217728"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=268435456"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/host-latency"><system-out>1235 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=64x1x1/size=268435456"><system-out>3101 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=128x1x1/size=268435456"><system-out>3101 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=256x1x1/size=268435456"><system-out>3101 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=512x1x1/size=268435456"><system-out>3101 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=1024x1x1/size=268435456"><system-out>3106 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/naive/dtype=fp32/k=4096/m=4096/n=4096"><system-out>5.24 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/tiled/dtype=fp32/k=4096/m=4096/n=4096"><system-out>8.35 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096"><system-out>54.1 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/cublas/dtype=fp32/k=4096/m=4096/n=4096"><system-out>51.6 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/tuned/dtype=bf16/k=4096/m=4096/n=4096"><system-out>700 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="matmul/cublas/dtype=bf16/k=4096/m=4096/n=4096"><system-out>680 TFLOP/s</system-out></testcase>
+<testsuites>
+  <testsuite package="cudaprobe" id="0" name="cudaprobe bench" timestamp="2026-12-25T13:05:44" hostname="vm" time="0" tests="67" failures="0" errors="0" skipped="0">
+    <properties/>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/driver" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/context" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/first-malloc" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/first-launch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/warm-launch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/reset" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/context-again" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/implicit-first-call" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="init-cost/implicit-second-call" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=1048576/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=1048576/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=4096/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=1048576/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=268435456/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="launch/enqueue" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="launch/round-trip" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="launch/back-to-back" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="launch/graph-node" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=shared" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=texture" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=constant" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/write/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/copy/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/triad/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16384" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=32768" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=524288" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1048576" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=134217728" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/host-latency" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=64x1x1/size=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=128x1x1/size=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=256x1x1/size=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=512x1x1/size=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/triad/block=1024x1x1/size=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/naive/dtype=fp32/k=4096/m=4096/n=4096" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/tiled/dtype=fp32/k=4096/m=4096/n=4096" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/cublas/dtype=fp32/k=4096/m=4096/n=4096" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/tuned/dtype=bf16/k=4096/m=4096/n=4096" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="matmul/cublas/dtype=bf16/k=4096/m=4096/n=4096" time="0"></testcase>
+    <system-out>cudaprobe.gpu0 init-cost/driver: 104 ms
+cudaprobe.gpu0 init-cost/context: 112 ms
+cudaprobe.gpu0 init-cost/first-malloc: 0.145 ms
+cudaprobe.gpu0 init-cost/first-launch: 0.142 ms
+cudaprobe.gpu0 init-cost/warm-launch: 0.0115 ms
+cudaprobe.gpu0 init-cost/reset: 62.1 ms
+cudaprobe.gpu0 init-cost/context-again: 113 ms
+cudaprobe.gpu0 init-cost/implicit-first-call: 221 ms
+cudaprobe.gpu0 init-cost/implicit-second-call: 0.00455 ms
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=pageable: 1.66 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=1048576/memory=pageable: 11.2 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=pageable: 6.72 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=pinned: 1.51 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=1048576/memory=pinned: 42.6 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=pinned: 48.5 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=managed: 0.0815 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=1048576/memory=managed: 9.66 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=managed: 9.44 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=managed-prefetch: 0.201 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=1048576/memory=managed-prefetch: 18.5 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=managed-prefetch: 44.0 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=pageable: 0.510 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=1048576/memory=pageable: 7.36 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=pageable: 12.0 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=pinned: 2.44 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=1048576/memory=pinned: 50.7 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=pinned: 49.6 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=managed: 0.261 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=1048576/memory=managed: 5.76 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=managed: 6.17 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=managed-prefetch: 0.266 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=1048576/memory=managed-prefetch: 9.78 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=managed-prefetch: 12.9 GB/s
+cudaprobe.gpu0 memcpy/d2d/bytes=4096/memory=device: 3.84 GB/s
+cudaprobe.gpu0 memcpy/d2d/bytes=1048576/memory=device: 884 GB/s
+cudaprobe.gpu0 memcpy/d2d/bytes=268435456/memory=device: 2999 GB/s
+cudaprobe.gpu0 launch/enqueue: 4.13 us
+cudaprobe.gpu0 launch/round-trip: 9.77 us
+cudaprobe.gpu0 launch/back-to-back: 4.14 us
+cudaprobe.gpu0 launch/graph-node: 0.801 us
+cudaprobe.gpu0 memory/read/level=shared: 33204 GB/s
+cudaprobe.gpu0 memory/read/level=l1: 33219 GB/s
+cudaprobe.gpu0 memory/read/level=texture: 16599 GB/s
+cudaprobe.gpu0 memory/read/level=constant: 16463 GB/s
+cudaprobe.gpu0 memory/read/level=l2: 7885 GB/s
+cudaprobe.gpu0 memory/read/level=device: 3170 GB/s
+cudaprobe.gpu0 memory/write/level=device: 3282 GB/s
+cudaprobe.gpu0 memory/copy/level=device: 3043 GB/s
+cudaprobe.gpu0 memory/triad/level=device: 3102 GB/s
+cudaprobe.gpu0 memory/latency/bytes=16384: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=32768: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=524288: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=1048576: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=134217728: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=268435456: 344 ns
+cudaprobe.gpu0 memory/host-latency: 1235 ns
+cudaprobe.gpu0 sweep/triad/block=64x1x1/size=268435456: 3101 GB/s
+cudaprobe.gpu0 sweep/triad/block=128x1x1/size=268435456: 3101 GB/s
+cudaprobe.gpu0 sweep/triad/block=256x1x1/size=268435456: 3101 GB/s
+cudaprobe.gpu0 sweep/triad/block=512x1x1/size=268435456: 3101 GB/s
+cudaprobe.gpu0 sweep/triad/block=1024x1x1/size=268435456: 3106 GB/s
+cudaprobe.gpu0 matmul/naive/dtype=fp32/k=4096/m=4096/n=4096: 5.24 TFLOP/s
+cudaprobe.gpu0 matmul/tiled/dtype=fp32/k=4096/m=4096/n=4096: 8.35 TFLOP/s
+cudaprobe.gpu0 matmul/tuned/dtype=fp32/k=4096/m=4096/n=4096: 54.1 TFLOP/s
+cudaprobe.gpu0 matmul/cublas/dtype=fp32/k=4096/m=4096/n=4096: 51.6 TFLOP/s
+cudaprobe.gpu0 matmul/tuned/dtype=bf16/k=4096/m=4096/n=4096: 700 TFLOP/s
+cudaprobe.gpu0 matmul/cublas/dtype=bf16/k=4096/m=4096/n=4096: 680 TFLOP/s
+</system-out>
+    <system-err/>
   </testsuite>
 </testsuites>

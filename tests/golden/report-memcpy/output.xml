@@ -1,76 +1,150 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="71" failures="0" errors="0" skipped="0">
-  <testsuite name="cudaprobe memcpy" hostname="vm" tests="71" failures="0" errors="0" skipped="0">
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pageable"><system-out>1.37 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pageable"><system-out>5.90 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pinned"><system-out>1.45 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pinned"><system-out>40.9 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed"><system-out>0.0600 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed"><system-out>8.86 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed-prefetch"><system-out>0.192 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed-prefetch"><system-out>41.3 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=registered"><system-out>1.48 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=registered"><system-out>41.5 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=write-combined"><system-out>1.47 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=write-combined"><system-out>41.5 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=mapped"><system-out>1.16 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=mapped"><system-out>46.7 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=staged"><system-out>0.392 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=staged"><system-out>22.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pageable"><system-out>0.479 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pageable"><system-out>9.28 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pinned"><system-out>2.41 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pinned"><system-out>48.4 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed"><system-out>0.239 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed"><system-out>5.78 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed-prefetch"><system-out>0.239 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed-prefetch"><system-out>12.2 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=registered"><system-out>2.41 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=registered"><system-out>48.9 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=write-combined"><system-out>2.42 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=write-combined"><system-out>49.2 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=mapped"><system-out>2.00 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=mapped"><system-out>50.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=staged"><system-out>0.504 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=staged"><system-out>25.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=4096/memory=device"><system-out>4.35 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=268435456/memory=device"><system-out>2991 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d-both/bytes=4096/memory=pinned"><system-out>1.31 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d-both/bytes=268435456/memory=pinned"><system-out>27.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h-both/bytes=4096/memory=pinned"><system-out>1.34 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h-both/bytes=268435456/memory=pinned"><system-out>32.4 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=268435456/memory=registered"><system-out>18302 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=separate"><system-out>1.50 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=batched"><system-out>2.24 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=packed"><system-out>40.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=16000x2048"><system-out>42.5 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=1000x32768"><system-out>38.6 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=64x65536"><system-out>34.6 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=1000x256x128"><system-out>38.7 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=16000x2048"><system-out>48.1 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=1000x32768"><system-out>42.8 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=64x65536"><system-out>44.3 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=1000x256x128"><system-out>43.0 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=pointer"><system-out>8.08 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=device"><system-out>8.32 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=constant"><system-out>8.27 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=pointer"><system-out>7.47 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=device"><system-out>7.74 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=constant"><system-out>7.70 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=h2d/streams=1"><system-out>1.60 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=kernel/streams=1"><system-out>2.12 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=d2h/streams=1"><system-out>1.41 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=1"><system-out>5.11 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=2"><system-out>3.62 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=4"><system-out>3.00 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=8"><system-out>2.75 ms</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=device"><system-out>4.28 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=stream-ordered"><system-out>1.38 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=pinned"><system-out>5.73 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=managed"><system-out>24.3 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=device"><system-out>129 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=stream-ordered"><system-out>1.37 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=pinned"><system-out>41904 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=managed"><system-out>23.7 us</system-out></testcase>
+<testsuites>
+  <testsuite package="cudaprobe" id="0" name="cudaprobe memcpy" timestamp="2026-12-25T12:30:28" hostname="vm" time="0" tests="71" failures="0" errors="0" skipped="0">
+    <properties/>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=registered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=registered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=write-combined" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=write-combined" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=mapped" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=mapped" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=4096/memory=staged" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d/bytes=268435456/memory=staged" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pageable" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=managed-prefetch" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=registered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=registered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=write-combined" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=write-combined" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=mapped" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=mapped" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=4096/memory=staged" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h/bytes=268435456/memory=staged" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=4096/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2d/bytes=268435456/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d-both/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/h2d-both/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h-both/bytes=4096/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/d2h-both/bytes=268435456/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=268435456/memory=registered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=separate" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=batched" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/small-copies/bytes=4096/count=1024/way=packed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=16000x2048" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=1000x32768" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=64x65536" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=h2d/extents=1000x256x128" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=16000x2048" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=1000x32768" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=64x65536" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/pitched/direction=d2h/extents=1000x256x128" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=pointer" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=h2d/target=constant" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=pointer" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/symbol/direction=d2h/target=constant" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=h2d/streams=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=kernel/streams=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=d2h/streams=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=4" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/overlap/bytes=67108864/step=all/streams=8" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=stream-ordered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=1048576/memory=managed" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=stream-ordered" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=pinned" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memcpy/allocation/bytes=67108864/memory=managed" time="0"></testcase>
+    <system-out>cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=pageable: 1.37 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=pageable: 5.90 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=pinned: 1.45 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=pinned: 40.9 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=managed: 0.0600 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=managed: 8.86 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=managed-prefetch: 0.192 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=managed-prefetch: 41.3 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=registered: 1.48 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=registered: 41.5 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=write-combined: 1.47 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=write-combined: 41.5 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=mapped: 1.16 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=mapped: 46.7 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=4096/memory=staged: 0.392 GB/s
+cudaprobe.gpu0 memcpy/h2d/bytes=268435456/memory=staged: 22.0 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=pageable: 0.479 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=pageable: 9.28 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=pinned: 2.41 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=pinned: 48.4 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=managed: 0.239 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=managed: 5.78 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=managed-prefetch: 0.239 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=managed-prefetch: 12.2 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=registered: 2.41 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=registered: 48.9 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=write-combined: 2.42 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=write-combined: 49.2 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=mapped: 2.00 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=mapped: 50.0 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=4096/memory=staged: 0.504 GB/s
+cudaprobe.gpu0 memcpy/d2h/bytes=268435456/memory=staged: 25.0 GB/s
+cudaprobe.gpu0 memcpy/d2d/bytes=4096/memory=device: 4.35 GB/s
+cudaprobe.gpu0 memcpy/d2d/bytes=268435456/memory=device: 2991 GB/s
+cudaprobe.gpu0 memcpy/h2d-both/bytes=4096/memory=pinned: 1.31 GB/s
+cudaprobe.gpu0 memcpy/h2d-both/bytes=268435456/memory=pinned: 27.0 GB/s
+cudaprobe.gpu0 memcpy/d2h-both/bytes=4096/memory=pinned: 1.34 GB/s
+cudaprobe.gpu0 memcpy/d2h-both/bytes=268435456/memory=pinned: 32.4 GB/s
+cudaprobe.gpu0 memcpy/allocation/bytes=268435456/memory=registered: 18302 us
+cudaprobe.gpu0 memcpy/small-copies/bytes=4096/count=1024/way=separate: 1.50 GB/s
+cudaprobe.gpu0 memcpy/small-copies/bytes=4096/count=1024/way=batched: 2.24 GB/s
+cudaprobe.gpu0 memcpy/small-copies/bytes=4096/count=1024/way=packed: 40.0 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=h2d/extents=16000x2048: 42.5 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=h2d/extents=1000x32768: 38.6 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=h2d/extents=64x65536: 34.6 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=h2d/extents=1000x256x128: 38.7 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=d2h/extents=16000x2048: 48.1 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=d2h/extents=1000x32768: 42.8 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=d2h/extents=64x65536: 44.3 GB/s
+cudaprobe.gpu0 memcpy/pitched/direction=d2h/extents=1000x256x128: 43.0 GB/s
+cudaprobe.gpu0 memcpy/symbol/direction=h2d/target=pointer: 8.08 us
+cudaprobe.gpu0 memcpy/symbol/direction=h2d/target=device: 8.32 us
+cudaprobe.gpu0 memcpy/symbol/direction=h2d/target=constant: 8.27 us
+cudaprobe.gpu0 memcpy/symbol/direction=d2h/target=pointer: 7.47 us
+cudaprobe.gpu0 memcpy/symbol/direction=d2h/target=device: 7.74 us
+cudaprobe.gpu0 memcpy/symbol/direction=d2h/target=constant: 7.70 us
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=h2d/streams=1: 1.60 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=kernel/streams=1: 2.12 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=d2h/streams=1: 1.41 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=all/streams=1: 5.11 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=all/streams=2: 3.62 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=all/streams=4: 3.00 ms
+cudaprobe.gpu0 memcpy/overlap/bytes=67108864/step=all/streams=8: 2.75 ms
+cudaprobe.gpu0 memcpy/allocation/bytes=1048576/memory=device: 4.28 us
+cudaprobe.gpu0 memcpy/allocation/bytes=1048576/memory=stream-ordered: 1.38 us
+cudaprobe.gpu0 memcpy/allocation/bytes=1048576/memory=pinned: 5.73 us
+cudaprobe.gpu0 memcpy/allocation/bytes=1048576/memory=managed: 24.3 us
+cudaprobe.gpu0 memcpy/allocation/bytes=67108864/memory=device: 129 us
+cudaprobe.gpu0 memcpy/allocation/bytes=67108864/memory=stream-ordered: 1.37 us
+cudaprobe.gpu0 memcpy/allocation/bytes=67108864/memory=pinned: 41904 us
+cudaprobe.gpu0 memcpy/allocation/bytes=67108864/memory=managed: 23.7 us
+</system-out>
+    <system-err/>
   </testsuite>
 </testsuites>

@@ -1,96 +1,190 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="91" failures="0" errors="0" skipped="0">
-  <testsuite name="cudaprobe memory" hostname="vm" tests="91" failures="0" errors="0" skipped="0">
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=shared"><system-out>33223 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l1"><system-out>33236 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=texture"><system-out>16691 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=constant"><system-out>16551 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l2"><system-out>7917 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/read/level=device"><system-out>3135 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/write/level=device"><system-out>3286 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/copy/level=device"><system-out>3023 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/triad/level=device"><system-out>3063 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=8192"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=10240"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=12288"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=14336"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16384"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=20480"><system-out>16.2 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=24576"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=28672"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=32768"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=40960"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=49152"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=57344"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=65536"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=81920"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=98304"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=114688"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=131072"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=163840"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=196608"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=229376"><system-out>16.3 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=262144"><system-out>45.7 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=327680"><system-out>111 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=393216"><system-out>131 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=458752"><system-out>138 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=524288"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=655360"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=786432"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=917504"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1048576"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1310720"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1572864"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1835008"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=2097152"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=2621440"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=3145728"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=3670016"><system-out>139 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=4194304"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=5242880"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=6291456"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=7340032"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=8388608"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=10485760"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=12582912"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=14680064"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16777216"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=20971520"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=25165824"><system-out>140 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=29360128"><system-out>260 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=33554432"><system-out>264 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=41943040"><system-out>264 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=50331648"><system-out>264 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=58720256"><system-out>343 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=67108864"><system-out>343 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=83886080"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=100663296"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=117440512"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=134217728"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=167772160"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=201326592"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=234881024"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=268435456"><system-out>344 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/host-latency"><system-out>1250 ns</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=1"><system-out>3092 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=2"><system-out>1557 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=4"><system-out>781 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=8"><system-out>390 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=16"><system-out>195 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=32"><system-out>176 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=1"><system-out>32608 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=2"><system-out>16352 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=4"><system-out>8174 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=8"><system-out>4088 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=16"><system-out>2050 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=32"><system-out>1026 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=1"><system-out>16551 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=2"><system-out>8282 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=4"><system-out>4146 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=8"><system-out>2074 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=16"><system-out>1037 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=32"><system-out>519 GB/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/spill/register_limit=255"><system-out>61.0 TFLOP/s</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="memory/spill/register_limit=64"><system-out>4.11 TFLOP/s</system-out></testcase>
+<testsuites>
+  <testsuite package="cudaprobe" id="0" name="cudaprobe memory" timestamp="2026-12-25T11:37:35" hostname="vm" time="0" tests="91" failures="0" errors="0" skipped="0">
+    <properties/>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=shared" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=texture" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=constant" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=l2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/read/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/write/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/copy/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/triad/level=device" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=8192" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=10240" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=12288" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=14336" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16384" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=20480" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=24576" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=28672" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=32768" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=40960" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=49152" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=57344" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=65536" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=81920" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=98304" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=114688" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=131072" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=163840" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=196608" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=229376" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=262144" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=327680" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=393216" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=458752" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=524288" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=655360" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=786432" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=917504" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1048576" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1310720" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1572864" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=1835008" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=2097152" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=2621440" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=3145728" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=3670016" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=4194304" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=5242880" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=6291456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=7340032" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=8388608" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=10485760" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=12582912" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=14680064" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=16777216" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=20971520" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=25165824" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=29360128" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=33554432" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=41943040" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=50331648" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=58720256" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=67108864" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=83886080" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=100663296" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=117440512" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=134217728" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=167772160" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=201326592" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=234881024" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/latency/bytes=268435456" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/host-latency" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=4" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=8" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=16" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/stride/words=32" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=4" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=8" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=16" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/bank-conflict/ways=32" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=1" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=2" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=4" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=8" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=16" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/constant/addresses=32" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/spill/register_limit=255" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="memory/spill/register_limit=64" time="0"></testcase>
+    <system-out>cudaprobe.gpu0 memory/read/level=shared: 33223 GB/s
+cudaprobe.gpu0 memory/read/level=l1: 33236 GB/s
+cudaprobe.gpu0 memory/read/level=texture: 16691 GB/s
+cudaprobe.gpu0 memory/read/level=constant: 16551 GB/s
+cudaprobe.gpu0 memory/read/level=l2: 7917 GB/s
+cudaprobe.gpu0 memory/read/level=device: 3135 GB/s
+cudaprobe.gpu0 memory/write/level=device: 3286 GB/s
+cudaprobe.gpu0 memory/copy/level=device: 3023 GB/s
+cudaprobe.gpu0 memory/triad/level=device: 3063 GB/s
+cudaprobe.gpu0 memory/latency/bytes=8192: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=10240: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=12288: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=14336: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=16384: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=20480: 16.2 ns
+cudaprobe.gpu0 memory/latency/bytes=24576: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=28672: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=32768: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=40960: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=49152: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=57344: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=65536: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=81920: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=98304: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=114688: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=131072: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=163840: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=196608: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=229376: 16.3 ns
+cudaprobe.gpu0 memory/latency/bytes=262144: 45.7 ns
+cudaprobe.gpu0 memory/latency/bytes=327680: 111 ns
+cudaprobe.gpu0 memory/latency/bytes=393216: 131 ns
+cudaprobe.gpu0 memory/latency/bytes=458752: 138 ns
+cudaprobe.gpu0 memory/latency/bytes=524288: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=655360: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=786432: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=917504: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=1048576: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=1310720: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=1572864: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=1835008: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=2097152: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=2621440: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=3145728: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=3670016: 139 ns
+cudaprobe.gpu0 memory/latency/bytes=4194304: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=5242880: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=6291456: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=7340032: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=8388608: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=10485760: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=12582912: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=14680064: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=16777216: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=20971520: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=25165824: 140 ns
+cudaprobe.gpu0 memory/latency/bytes=29360128: 260 ns
+cudaprobe.gpu0 memory/latency/bytes=33554432: 264 ns
+cudaprobe.gpu0 memory/latency/bytes=41943040: 264 ns
+cudaprobe.gpu0 memory/latency/bytes=50331648: 264 ns
+cudaprobe.gpu0 memory/latency/bytes=58720256: 343 ns
+cudaprobe.gpu0 memory/latency/bytes=67108864: 343 ns
+cudaprobe.gpu0 memory/latency/bytes=83886080: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=100663296: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=117440512: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=134217728: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=167772160: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=201326592: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=234881024: 344 ns
+cudaprobe.gpu0 memory/latency/bytes=268435456: 344 ns
+cudaprobe.gpu0 memory/host-latency: 1250 ns
+cudaprobe.gpu0 memory/stride/words=1: 3092 GB/s
+cudaprobe.gpu0 memory/stride/words=2: 1557 GB/s
+cudaprobe.gpu0 memory/stride/words=4: 781 GB/s
+cudaprobe.gpu0 memory/stride/words=8: 390 GB/s
+cudaprobe.gpu0 memory/stride/words=16: 195 GB/s
+cudaprobe.gpu0 memory/stride/words=32: 176 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=1: 32608 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=2: 16352 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=4: 8174 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=8: 4088 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=16: 2050 GB/s
+cudaprobe.gpu0 memory/bank-conflict/ways=32: 1026 GB/s
+cudaprobe.gpu0 memory/constant/addresses=1: 16551 GB/s
+cudaprobe.gpu0 memory/constant/addresses=2: 8282 GB/s
+cudaprobe.gpu0 memory/constant/addresses=4: 4146 GB/s
+cudaprobe.gpu0 memory/constant/addresses=8: 2074 GB/s
+cudaprobe.gpu0 memory/constant/addresses=16: 1037 GB/s
+cudaprobe.gpu0 memory/constant/addresses=32: 519 GB/s
+cudaprobe.gpu0 memory/spill/register_limit=255: 61.0 TFLOP/s
+cudaprobe.gpu0 memory/spill/register_limit=64: 4.11 TFLOP/s
+</system-out>
+    <system-err/>
   </testsuite>
 </testsuites>

@@ -1,8 +1,14 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites tests="3" failures="0" errors="0" skipped="0">
-  <testsuite name="cudaprobe sweep" hostname="vm" tests="3" failures="0" errors="0" skipped="0">
-    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=128x1x1/size=67108864"><system-out>320 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=256x1x1/size=67108864"><system-out>204 us</system-out></testcase>
-    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=512x1x1/size=67108864"><system-out>221 us</system-out></testcase>
+<testsuites>
+  <testsuite package="cudaprobe" id="0" name="cudaprobe sweep" timestamp="2026-12-25T15:49:02" hostname="vm" time="0" tests="3" failures="0" errors="0" skipped="0">
+    <properties/>
+    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=128x1x1/size=67108864" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=256x1x1/size=67108864" time="0"></testcase>
+    <testcase classname="cudaprobe.gpu0" name="sweep/scale/block=512x1x1/size=67108864" time="0"></testcase>
+    <system-out>cudaprobe.gpu0 sweep/scale/block=128x1x1/size=67108864: 320 us
+cudaprobe.gpu0 sweep/scale/block=256x1x1/size=67108864: 204 us
+cudaprobe.gpu0 sweep/scale/block=512x1x1/size=67108864: 221 us
+</system-out>
+    <system-err/>
   </testsuite>
 </testsuites>

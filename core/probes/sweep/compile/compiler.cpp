@@ -204,10 +204,13 @@ Build Compiler::build(const std::optional<std::string>& inputs, const std::strin
   for (const std::string& copy : {stem + ".cu", stem + ".ptx"}) text = replace_all(text, copy, file_.path);
   for (const auto& [link, folder] : include_links_) text = replace_all(text, link, folder);
   log::debug(fmt::format("compiled with {}: {}", made.output.compiler, made.output.succeeded ? "ok" : text));
+  const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
+  if (!made.output.succeeded && says("No space left on device")) throw folder_.full_error();
+  // A file that was cut short may read as a mistake in the source.
+  folder_.require_room();
   if (made.output.succeeded) made.cubin = read_file(stem + ".cubin", INT32_MAX);
   if (made.output.succeeded && std::filesystem::exists(stem + ".ptx")) made.ptx = read_file(stem + ".ptx", INT32_MAX);
-  // A full disk or a killed compiler is no verdict on the source, and names no line of it.
-  const auto says = [&](const char* words) { return text.find(words) != std::string::npos; };
+  // A killed compiler is no verdict on the source, and names no line of it.
   const bool is_verdict = says("): error") || says("open source file") || says("; error") || says("too much shared");
   if (inputs && (made.output.succeeded || is_verdict || (says(": fatal error: ") && says("No such file")))) {
     options_.cache.store(digest, made);

@@ -1,0 +1,16 @@
+// Lines up the runs of each GPU, to find what no comparison of neighbours shows.
+#pragma once
+
+#include <vector>
+
+#include "judge/criteria.hpp"
+#include "model/headline.hpp"
+#include "model/history.hpp"
+
+namespace cudaprobe {
+
+// One for each GPU that has some figure in enough of the reports.
+std::vector<RunHistory> trace_histories(const std::vector<Report>& reports, const Criteria& criteria,
+                                        const HeadlinesOf& headlines_of);
+
+}  // namespace cudaprobe

@@ -1,0 +1,81 @@
+// Drifts and steps, in hand-made series.
+#include <cmath>
+#include <random>
+
+#include "judge/trend.hpp"
+#include "probes/registry.hpp"
+#include "render/formats.hpp"
+#include "support/edits.hpp"
+#include "support/expectations.hpp"
+
+namespace cudaprobe::test {
+namespace {
+
+std::vector<double> series_of(size_t runs, const std::function<double(double)>& value_at) {
+  std::vector<double> values(runs);
+  for (size_t run = 0; run < runs; ++run) values[run] = value_at(static_cast<double>(run));
+  return values;
+}
+
+std::string decline_in(const std::vector<double>& values, Better better = Better::higher, double tolerance = 0.05) {
+  const auto decline = find_decline(values, better, tolerance);
+  return !decline ? "none" : (decline->is_step ? "step " : "drift ") + std::to_string(decline->began);
+}
+
+TEST(Trend, NamesTheShapeAndTheFirstRunThatHasIt) {
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return std::pow(0.99, run); })), "drift 1");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return std::pow(0.99, std::max(0.0, run - 14)); })), "drift 15");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 12 ? 100 : 90; })), "step 12");
+  EXPECT_EQ(decline_in({10, 10, 10, 12, 12}, Better::lower), "step 3");
+}
+
+TEST(Trend, AGainALoneBadRunOrARecoveryIsNoDecline) {
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return std::pow(1.01, run); })), "none");
+  for (const double bad : {0, 15, 29})
+    EXPECT_EQ(decline_in(series_of(30, [&](double run) { return run == bad ? 50 : 100; })), "none");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run == 0 ? 150 : 100; })), "none");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 10 || run > 26 ? 100 : 80; })), "none");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 12 ? 100 : 96; })), "none");
+}
+
+TEST(Trend, OnlyManyRunsNarrowAWideTolerance) {
+  EXPECT_EQ(decline_in({10, 10, 10, 12, 12}, Better::lower, 0.25), "none");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 20 ? 10 : 12; }), Better::lower, 0.25), "step 20");
+}
+
+TEST(Trend, ScatterIsNoDeclineAndHidesNoLargeOne) {
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp,bugprone-random-generator-seed)
+  std::normal_distribution<double> scatter(1, 0.04);
+  int false_alarms = 0;
+  int found = 0;
+  for (int trial = 0; trial < 200; ++trial) {
+    false_alarms += decline_in(series_of(30, [&](double) { return scatter(random); })) == "none" ? 0 : 1;
+    found +=
+        decline_in(series_of(30, [&](double run) { return scatter(random) * (run < 15 ? 1 : 0.7); })) == "none" ? 0 : 1;
+  }
+  EXPECT_EQ(false_alarms, 0);
+  EXPECT_GE(found, 198);
+}
+
+TEST(History, GoesByTimeAndSaysWhatChangedAtAStep) {
+  std::vector<Report> runs = hand_made_history({1, 1, 1, 1.1, 1.1, 1.1});
+  for (size_t run = 3; run < runs.size(); ++run) runs[run].environment.driver_version = "600.1";
+  std::ranges::reverse(runs);
+  const std::vector<RunHistory> histories = probe_views().histories(runs);
+  ASSERT_EQ(histories.at(0).findings.size(), 1U);
+  EXPECT_THAT(histories[0].findings[0].message,
+              AllOf(HasSubstr("A step began at c3 (run 4 of 6)"), HasSubstr("to 600.1")));
+  EXPECT_THAT(format_named("html").render(runs, {probe_views()}), HasSubstr("step from c3"));
+}
+
+TEST(History, DoesNotMixGpusOrHideARunThatFailed) {
+  std::vector<Report> runs = hand_made_history({1, 1, 1, 1, 1, 1, 2, 2});
+  for (size_t run = 6; run < runs.size(); ++run) runs[run] = on_node(runs[run], 1);
+  runs[5] = with_status(runs[5], tuned_id, Status::wrong_result);
+  EXPECT_THAT(format_named("table").render(runs, {probe_views()}),
+              AllOf(HasSubstr("6 runs of"), HasSubstr("No figure has a lasting decline"),
+                    HasSubstr("1 run had failed cases"), HasSubstr("c7, node1")));
+}
+
+}  // namespace
+}  // namespace cudaprobe::test
