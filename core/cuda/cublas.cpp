@@ -4,7 +4,7 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "run/case.hpp"
 
 #define CUBLAS_CALL(function, ...) check_cublas(CUDAPROBE_REQUIRE(cublas_library(), function)(__VA_ARGS__), #function)
@@ -17,7 +17,7 @@ constexpr int64_t workspace_bytes = 32 << 20;
 
 // It also yields the functions of cuBLASLt, on which it depends.
 const SharedLibrary& cublas_library() {
-  static const SharedLibrary library(fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR), toolkit_library_folders());
+  static const SharedLibrary library = open_toolkit_library(toolkit_cublas);
   return library;
 }
 

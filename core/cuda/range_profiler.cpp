@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "cuda/driver.hpp"
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "run/case.hpp"
 
 #if __has_include(<cupti_range_profiler.h>)
@@ -49,13 +49,12 @@ CountersUnavailable diagnose_cupti(int code, const std::string& call) {
 namespace {
 
 std::string how_to_get_cupti() {
-  return fmt::format("Install CUPTI {} (cuda-cupti, from NVIDIA or conda-forge), and set CUDA_HOME to its toolkit.",
-                     CUDA_VERSION < 13000 ? "12.6 or a later 12.x" : std::to_string(CUDA_VERSION / 1000));
+  return fmt::format("Install CUPTI ({}), and set CUDA_HOME to its toolkit.", packages_of(toolkit_cupti));
 }
 
 const SharedLibrary& profiling_library() {
   static const SharedLibrary library = [] {
-    SharedLibrary cupti(fmt::format("libcupti.so.{}", CUDA_VERSION / 1000), toolkit_library_folders());
+    SharedLibrary cupti = open_toolkit_library(toolkit_cupti);
     // CUPTI opens this by its bare name, which the loader may not find, or find in another version.
     if (const auto path = cupti.path()) {
       const SharedLibrary metrics(std::filesystem::path(*path).replace_filename("libnvperf_host.so"));
@@ -69,8 +68,9 @@ template <class Function>
 Function* find_in_cupti(const char* symbol) {
   const SharedLibrary& library = profiling_library();
   if (auto* const function = library.find<Function>(symbol)) return function;
-  throw CountersUnavailable(library.is_loaded() ? fmt::format("{} is too old", library.path().value_or("CUPTI"))
-                                                : fmt::format("CUPTI was not found ({})", library.load_error()),
+  throw CountersUnavailable(library.is_loaded()
+                                ? fmt::format("{} is older than CUPTI 12.6", library.path().value_or("CUPTI"))
+                                : fmt::format("CUPTI was not found ({})", library.load_error()),
                             how_to_get_cupti());
 }
 

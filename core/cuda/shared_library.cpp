@@ -3,17 +3,30 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <link.h>
+#include <unistd.h>
 
 #include "io/host.hpp"
+#include "model/text.hpp"
 #include "run/case.hpp"
 
 namespace cudaprobe {
 
-SharedLibrary::SharedLibrary(const std::string& name, const std::vector<std::filesystem::path>& folders)
-    : name_(name), handle_(::dlopen(name.c_str(), RTLD_LAZY)) {
-  if (handle_ == nullptr) load_error_ = ::dlerror();
-  for (const auto& folder : folders) {
-    if (handle_ == nullptr) handle_ = ::dlopen((folder / name).c_str(), RTLD_LAZY);
+SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::vector<std::filesystem::path>& folders,
+                             std::string advice)
+    : name_(join(names, " or ")), advice_(std::move(advice)) {
+  for (const std::string& name : names) {
+    handle_ = ::dlopen(name.c_str(), RTLD_LAZY);
+    if (handle_ == nullptr && load_error_.empty()) load_error_ = ::dlerror();
+    for (const auto& folder : folders) {
+      if (handle_ != nullptr || ::access((folder / name).c_str(), F_OK) != 0) continue;
+      handle_ = ::dlopen((folder / name).c_str(), RTLD_LAZY);
+      // Why a file that is there did not load says more than that another is missing.
+      if (handle_ == nullptr) load_error_ = ::dlerror();
+    }
+    if (handle_ != nullptr) {
+      name_ = name;
+      return;
+    }
   }
 }
 
@@ -26,8 +39,9 @@ std::optional<std::string> SharedLibrary::path() const {
 void* SharedLibrary::address_of(const char* symbol, bool required) const {
   void* const address = handle_ == nullptr ? nullptr : ::dlsym(handle_, symbol);
   if (address != nullptr || !required) return address;
-  throw Refusal(Status::skipped, handle_ == nullptr ? fmt::format("{} is not available ({})", name_, load_error_)
-                                                    : fmt::format("{} is too old: it has no {}", name_, symbol));
+  const std::string cause = handle_ == nullptr ? fmt::format("{} is not available ({})", name_, load_error_)
+                                               : fmt::format("{} is too old: it has no {}", name_, symbol);
+  throw Refusal(Status::skipped, advice_.empty() ? cause : cause + "; " + advice_);
 }
 
 std::vector<std::filesystem::path> toolkit_roots() {
@@ -37,7 +51,9 @@ std::vector<std::filesystem::path> toolkit_roots() {
   };
   add_variable("CUDA_HOME");
   add_variable("CUDA_PATH");
+#ifdef CUDAPROBE_TOOLKIT_BIN
   roots.push_back(std::filesystem::path(CUDAPROBE_TOOLKIT_BIN).parent_path());
+#endif
   add_variable("CONDA_PREFIX");
   roots.emplace_back("/usr/local/cuda");
   return roots;
@@ -48,9 +64,10 @@ std::vector<std::filesystem::path> toolkit_library_folders() {
   for (const auto& root : toolkit_roots()) {
     folders.insert(folders.end(), {root / "lib64", root / "lib", root / "extras/CUPTI/lib64"});
   }
+#ifdef CUDAPROBE_CUPTI_INCLUDE_DIR
   // scripts/setup.sh installs CUPTI on its own where the toolkit lacks it.
   folders.push_back(std::filesystem::path(CUDAPROBE_CUPTI_INCLUDE_DIR).parent_path() / "lib");
-
+#endif
   return folders;
 }
 

@@ -16,8 +16,11 @@ namespace cudaprobe {
 // Stays loaded until the process ends: these libraries do not survive being unloaded.
 class SharedLibrary {
  public:
-  // Tries the loader's own search first, and then these folders.
-  explicit SharedLibrary(const std::string& name, const std::vector<std::filesystem::path>& folders = {});
+  explicit SharedLibrary(const std::string& name) : SharedLibrary({name}, {}, "") {}
+  // Takes the first name that loads, by the loader's own search or else from these folders. If none does, the Refusal
+  // ends with the advice.
+  SharedLibrary(const std::vector<std::string>& names, const std::vector<std::filesystem::path>& folders,
+                std::string advice);
 
   bool is_loaded() const { return handle_ != nullptr; }
   const std::string& load_error() const { return load_error_; }
@@ -39,11 +42,13 @@ class SharedLibrary {
   void* address_of(const char* symbol, bool required) const;
 
   std::string name_;
+  std::string advice_;
   void* handle_ = nullptr;
   std::string load_error_;
 };
 
-// Where a CUDA Toolkit may be: $CUDA_HOME, $CUDA_PATH, the one this was built with, $CONDA_PREFIX, /usr/local/cuda.
+// Where a CUDA Toolkit may be: $CUDA_HOME, $CUDA_PATH, the one this was built with (except in a portable build),
+// $CONDA_PREFIX, /usr/local/cuda.
 std::vector<std::filesystem::path> toolkit_roots();
 std::vector<std::filesystem::path> toolkit_library_folders();
 

@@ -6,7 +6,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/handles.hpp"
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "kernels/random.hpp"
 #include "probes/init_cost/scenario.hpp"
 
@@ -61,13 +61,11 @@ void require_cublas_success(cublasStatus_t status, const char* call) {
 
 // The bare calls, since our own wrapper would add its workspace to the handle's time.
 void time_cublas(PhaseLog& log) {
-  const std::string name = fmt::format("libcublas.so.{}", CUBLAS_VER_MAJOR);
-  const auto folders = toolkit_library_folders();
   decltype(cublasCreate)* create = nullptr;
   decltype(cublasSgemm)* multiply = nullptr;
   decltype(cublasDestroy)* destroy = nullptr;
   log.time([&] {
-    const SharedLibrary library(name, folders);
+    const SharedLibrary library = open_toolkit_library(toolkit_cublas);
     create = CUDAPROBE_REQUIRE(library, cublasCreate);
     multiply = CUDAPROBE_REQUIRE(library, cublasSgemm);
     destroy = CUDAPROBE_REQUIRE(library, cublasDestroy);

@@ -1,9 +1,8 @@
 #include "probes/sweep/compile/nvrtc.hpp"
 
-#include <cuda_runtime_api.h>
 #include <fmt/format.h>
 
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "cuda/toolkit_program.hpp"
 #include "io/files.hpp"
 #include "io/host.hpp"
@@ -12,11 +11,6 @@
 #include "run/case.hpp"
 
 namespace cudaprobe {
-namespace {
-
-std::string nvrtc_file_name() { return fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000); }
-
-}  // namespace
 
 std::string nvrtc_stamp() {
   std::vector<std::filesystem::path> folders = toolkit_library_folders();
@@ -24,7 +18,9 @@ std::string nvrtc_stamp() {
     folders.emplace_back(folder);
   }
   std::string stamp = file_stamp("/etc/ld.so.cache");
-  for (const auto& folder : folders) stamp += file_stamp(folder / nvrtc_file_name());
+  for (const std::string& name : file_names_of(toolkit_nvrtc)) {
+    for (const auto& folder : folders) stamp += file_stamp(folder / name);
+  }
   return stamp;
 }
 
@@ -37,7 +33,7 @@ namespace cudaprobe {
 namespace {
 
 const SharedLibrary& nvrtc_library() {
-  static const SharedLibrary library(nvrtc_file_name(), toolkit_library_folders());
+  static const SharedLibrary library = open_toolkit_library(toolkit_nvrtc);
   return library;
 }
 
