@@ -1,13 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
 # The host code is not hot, and -O3 only makes it slower to build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "Flags for release builds")
-project(cudaprobe VERSION 0.1.0 LANGUAGES CXX)
+project(cudaprobe VERSION 0.2.0 LANGUAGES CXX)
 
 option(CUDAPROBE_TESTS "Build the tests" ON)
 option(CUDAPROBE_BENCHMARKS "Build cudaprobe-bench" ON)
 option(CUDAPROBE_WERROR "Treat warnings as errors" OFF)
 option(CUDAPROBE_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(CUDAPROBE_FUZZ "Build cudaprobe-fuzz, with those sanitizers" OFF)
+set(CUDAPROBE_GLIBC "" CACHE STRING "For a build that will run on other machines, the glibc of the compiler's sysroot")
 # Most compile time goes to library headers, which a unity build reads once per layer.
 option(CMAKE_UNITY_BUILD "Compile each layer's files together" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)

@@ -16,14 +16,17 @@ cudaprobe_layer(launch_spec ${core}/launch_spec cudaprobe_io)
 
 # The library that runs inside the user's program. cudaprobe carries it within itself, and so stays one file.
 set_target_properties(cudaprobe_model cudaprobe_io cudaprobe_launch_spec PROPERTIES POSITION_INDEPENDENT_CODE ON)
-cudaprobe_layer(inject ${core}/inject MODULE cudaprobe_launch_spec ${CMAKE_DL_LIBS})
+cudaprobe_layer(inject ${core}/inject MODULE cudaprobe_launch_spec Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(cudaprobe_inject SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${CUDAPROBE_CUPTI_INCLUDE_DIR})
 cudaprobe_self_contained(cudaprobe_inject)
 target_link_options(cudaprobe_inject PRIVATE -s LINKER:--version-script=${core}/inject/exports.map)
 
 cudaprobe_layer(cuda ${core}/cuda cudaprobe_kernels cudaprobe_run ${CMAKE_DL_LIBS})
-target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}")
-target_compile_definitions(cudaprobe_cuda PRIVATE CUDAPROBE_CUPTI_INCLUDE_DIR="${CUDAPROBE_CUPTI_INCLUDE_DIR}")
+# On another machine these folders are missing, or someone else's.
+if(NOT CUDAPROBE_GLIBC)
+  target_compile_definitions(cudaprobe_cuda PRIVATE
+    CUDAPROBE_TOOLKIT_BIN="${CUDAToolkit_BIN_DIR}" CUDAPROBE_CUPTI_INCLUDE_DIR="${CUDAPROBE_CUPTI_INCLUDE_DIR}")
+endif()
 target_include_directories(cudaprobe_cuda SYSTEM PRIVATE ${CUDAPROBE_CUPTI_INCLUDE_DIR})
 if(CUDAPROBE_NVML_INCLUDE_DIR)
   target_include_directories(cudaprobe_cuda SYSTEM PRIVATE ${CUDAPROBE_NVML_INCLUDE_DIR})

@@ -1,5 +1,5 @@
 # Accepts one node with eight GPUs. The Job fails on any warning, and its log says why.
-# Set the node's name, and an image that has cudaprobe on its PATH.
+# Set the node's name, and an image that has cudaprobe on its PATH and cuBLAS, as scripts/Dockerfile builds.
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -39,8 +39,9 @@ has_header() {
 #endif"
 }
 
+# Clang before 16 cannot compile libstdc++'s std::views.
 has_recent_compiler() {
-  "${CXX:-g++}" -std=c++20 -fsyntax-only -x c++ - <<<"#if __GNUC__ < 11 && __clang_major__ < 14
+  "${CXX:-g++}" -std=c++20 -fsyntax-only -x c++ - <<<"#if __GNUC__ < 11 && __clang_major__ < 16
 #error
 #endif"
 }
@@ -97,8 +98,7 @@ install_missing() {
   toolkit=${asked_toolkit:-$(suitable_toolkit)}
   if ! has_usable_nvcc "$toolkit" "${asked_toolkit:+exactly}"; then
     [[ -z ${CUDACXX:-} ]] || fail "CUDACXX names $CUDACXX, but CUDA $toolkit is wanted. Unset it, or see --cuda."
-    conda_missing+=("cuda-version=$toolkit" cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvml-dev cuda-nvrtc-dev
-      cuda-cupti-dev libcublas-dev 'gxx=12')
+    conda_missing+=("cuda-version=$toolkit" "${conda_toolkit[@]}")
   fi
   install_from_conda
   # A compiler from conda-forge does not see the distribution's libraries, so they may be missing only now.
@@ -152,18 +152,6 @@ prefer_clang() {
   if has_clang_sanitizers || { can_use_apt && apt_install clang-22 libclang-rt-22-dev; }; then export CXX=clang++-22; fi
 }
 
-build() {
-  local folder
-  folder=$root/$(build_folder "$preset")
-  if [[ ! -f $folder/build.ninja && ! -f $folder/Makefile ]] || ! is_configured_for_nvcc "$folder"; then
-    # The cache of a configuration that failed, or that had another toolkit, would pin its choices.
-    rm -rf "$folder/CMakeCache.txt" "$folder/CMakeFiles"
-    say "configuring and building; this takes a few minutes on a small machine"
-    cmake -S "$root" --preset "$preset" --log-level=WARNING
-  fi
-  cmake --build "$folder" --parallel "$(nproc)" ${1:+--target "$@"}
-}
-
 preset=release
 asked_toolkit=
 lint=no
@@ -186,4 +174,4 @@ install_missing
 [[ $lint == no ]] || install_linters
 [[ $test_tools == no ]] || install_test_tools
 [[ $preset != sanitize && $preset != fuzz ]] || prefer_clang
-[[ $should_build == no ]] || build "$@"
+[[ $should_build == no ]] || build_preset "$root" "$preset" "$@"

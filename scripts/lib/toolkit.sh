@@ -1,6 +1,11 @@
 # shellcheck shell=bash
 # Chooses the CUDA Toolkit.
 
+# The parts that the build needs, by conda-forge's names, and a compiler that every nvcc accepts.
+# shellcheck disable=SC2034
+conda_toolkit=(cuda-nvcc cuda-cudart-static cuda-driver-dev cuda-nvml-dev cuda-nvrtc-dev cuda-cupti-dev libcublas-dev
+  'gxx=12')
+
 # CUDA 13 cannot compile for anything older than Turing, though the last drivers for those GPUs report it.
 has_gpu_older_than_turing() {
   grep -qE '^([3-6]\.|7\.[0-2])' <<<"$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null)"

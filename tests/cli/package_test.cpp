@@ -1,4 +1,6 @@
 // What is shipped: the binary's needs and contents, `cmake --install`, and the packages.
+#include <gnu/libc-version.h>
+
 #include <cstring>
 #include <set>
 
@@ -19,6 +21,11 @@ class Package : public ::testing::Test {
     const Finished run = Running(command).finish();
     EXPECT_EQ(run.status, 0) << join(command, " ") << "\n" << run.out << run.err;
     return run.out;
+  }
+
+  static Finished check_glibc(Words arguments) {
+    arguments.insert(arguments.begin(), source_path("scripts/check-glibc.sh"));
+    return Running(arguments).finish();
   }
 
   // Returns the package's path.
@@ -74,15 +81,37 @@ std::vector<std::set<std::string>> gpu_images_in(const std::string& section) {
   return files;
 }
 
-TEST_F(Package, BinaryNeedsOnlyTheCLibrary) {
-  TOOL_OR_SKIP(readelf, "readelf");
-  Words needed;
-  for (const std::string& line : split(output_of({readelf, "--dynamic", build_path("cudaprobe")}), "\n")) {
-    if (line.find("(NEEDED)") != std::string::npos) needed.push_back(split(split(line, "[").at(1), ".so").at(0));
+TEST_F(Package, BinaryAndInjectedLibraryNeedOnlyTheCLibrary) {
+  const Finished run =
+      check_glibc({::gnu_get_libc_version(), build_path("cudaprobe"), build_path("core/libcudaprobe_inject.so")});
+  EXPECT_EQ(run.status, 0) << run.err;
+}
+
+TEST_F(Package, GlibcCheckNamesEachFileThatIsTooNew) {
+  const Finished run = check_glibc({"2.5", build_path("cudaprobe"), build_path("core/libcudaprobe_inject.so")});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, AllOf(HasSubstr("cudaprobe needs GLIBC_2."), HasSubstr("inject.so needs GLIBC_2.")));
+}
+
+TEST_F(Package, GlibcCheckAllowsUpToItsVersionAndNoOtherLibraryOrFolder) {
+  TOOL_OR_SKIP(compiler, "g++", "clang++");
+  const std::string source = scratch.write("new.cpp", R"(#include <sys/random.h>
+long draw() { return getrandom(new char, 1, 0); })");
+  const std::string library = scratch.path("new.so");
+  output_of({compiler, "-shared", "-fPIC", source, "-Wl,-rpath,/elsewhere", "-o", library});
+  EXPECT_THAT(check_glibc({"2.24", library}).err, HasSubstr("needs GLIBC_2.25, for getrandom"));
+  const Finished run = check_glibc({"2.25", library});
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, AllOf(Not(HasSubstr("GLIBC_")), HasSubstr("needs libstdc++.so.6"), HasSubstr("needs GLIBCXX_"),
+                             HasSubstr("/elsewhere")));
+}
+
+TEST_F(Package, GlibcCheckRefusesWhatItCannotRead) {
+  for (const std::string& file : {scratch.write("text", "no ELF"), build_path("tests/increment.cubin")}) {
+    const Finished run = check_glibc({"2.28", file});
+    EXPECT_EQ(run.status, 1);
+    EXPECT_THAT(run.err, HasSubstr("error: " + file));
   }
-  EXPECT_THAT(needed, Contains("libc"));
-  // Before glibc 2.34, three parts of libc were files of their own.
-  EXPECT_THAT(needed, ::testing::Each(::testing::MatchesRegex("libc|libm|ld-linux.*|libpthread|libdl|librt")));
 }
 
 TEST_F(Package, BinaryHoldsMachineCodeForEachFamilyAndPtx) {
