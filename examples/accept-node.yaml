@@ -16,7 +16,10 @@ spec:
         - name: doctor
           image: IMAGE
           command: [cudaprobe, doctor, --strict, --expect-count, "8", --memory-test, all, --stress, 10m]
+          args: [--hostname, "$(NODE_NAME)"]
           env:
+            - name: NODE_NAME
+              valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             - name: NVIDIA_DRIVER_CAPABILITIES
               value: compute,utility
           resources:
