@@ -20,7 +20,7 @@ ComparedRun describe_run(const Report& report) {
   if (!report.file.empty()) run.file = report.file;
   for (const DeviceInfo& device : report.devices) run.gpus.push_back(device.name.value_or("unknown GPU"));
   for (const Finding& finding : report.findings) {
-    if (finding.severity != Severity::warning) continue;
+    if (finding.severity == Severity::info) continue;
     const bool names_gpu = finding.device && report.devices.size() > 1;
     run.warnings.push_back(names_gpu ? fmt::format("GPU {}: {}", *finding.device, finding.message) : finding.message);
   }

@@ -31,6 +31,23 @@ std::optional<Decline> decline_of(const TracedFigure& figure) {
   return decline;
 }
 
+// A run that shares no figure with enough others, such as one sweep among benches, is no part of the history.
+void keep_runs_with_common_figures(std::vector<HistoryRun>& runs, const HeadlinesOf& headlines_of) {
+  std::map<std::string, size_t> runs_with;
+  std::vector<std::vector<Headline>> figures;
+  for (const HistoryRun& run : runs) {
+    for (const Headline& line : figures.emplace_back(headlines_of(*run.report, run.device->index)))
+      ++runs_with[line.key()];
+  }
+  const auto is_common = [&](const Headline& line) { return runs_with[line.key()] >= fewest_runs_of_a_history; };
+  std::vector<HistoryRun> kept;
+  for (size_t run = 0; run < runs.size(); ++run) {
+    if (std::ranges::none_of(figures[run], is_common)) continue;
+    kept.push_back({runs[run].report, runs[run].device, std::ranges::all_of(figures[run], is_common)});
+  }
+  runs = std::move(kept);
+}
+
 std::vector<FigureHistory> trace_figures(const std::vector<HistoryRun>& runs, const Criteria& criteria,
                                          const HeadlinesOf& headlines_of) {
   std::vector<TracedFigure> traced;
@@ -123,6 +140,7 @@ std::vector<RunHistory> trace_histories(const std::vector<Report>& reports, cons
   for (RunHistory& history : histories) {
     if (history.runs.size() < fewest_runs_of_a_history) continue;
     std::ranges::stable_sort(history.runs, {}, [](const HistoryRun& run) { return run.report->environment.time; });
+    keep_runs_with_common_figures(history.runs, headlines_of);
     history.figures = trace_figures(history.runs, criteria, headlines_of);
     history.findings = name_declines(history);
   }

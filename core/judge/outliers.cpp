@@ -65,7 +65,7 @@ void drop_unmeasured(std::vector<std::vector<Sample>>& metrics, const Rules& rul
       if (sample.reading->value) return false;
       // Its other pairs have the same id, and would hide the loss of this one.
       if (sample.reading->pair && sample.digest->failures.empty() && most_measured) {
-        fleet.failed.push_back({sample.digest->origin, "incomplete",
+        fleet.failed.push_back({sample.digest->origin, incomplete_code,
                                 name_of_reading(*sample.reading) + " was not measured, though most such pairs were"});
       }
       if (sample.digest->failures.empty() && (rules.limit_for(id, Bound::min) || rules.limit_for(id, Bound::max))) {
@@ -143,7 +143,7 @@ void find_incomplete(const std::vector<GpuHistory>& gpus, const std::vector<std:
   for (size_t gpu = 0; gpu < gpus.size(); ++gpu) {
     const auto has_failed = [](const GpuDigest* digest) { return !digest->failures.empty(); };
     if (lacking[gpu].empty() || std::any_of(gpus[gpu].begin(), gpus[gpu].end(), has_failed)) continue;
-    fleet.failed.push_back({gpus[gpu].front()->origin, "incomplete",
+    fleet.failed.push_back({gpus[gpu].front()->origin, incomplete_code,
                             fmt::format("it lacks {} that most of its model have, such as {}",
                                         format_count(lacking[gpu].size(), "result"), lacking[gpu].front()->id)});
   }

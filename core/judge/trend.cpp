@@ -2,55 +2,47 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <numbers>
 
+#include "judge/stretches.hpp"
 #include "judge/tolerances.hpp"
 #include "model/statistics.hpp"
 
 namespace cudaprobe {
 namespace {
 
-// Running medians of three, with Tukey's rule for the first. They drop a lone bad run, and keep steps and slopes.
-std::vector<double> without_spikes(const std::vector<double>& values) {
+constexpr double scatters_of_a_change = 4;
+
+// From the differences of neighbours, which steps and slopes hardly affect.
+double scatter_of(const std::vector<double>& logs) {
+  constexpr double least_scatter = 0.001;
+  std::vector<double> differences(logs.size() - 1);
+  for (size_t run = 0; run < differences.size(); ++run) differences[run] = logs[run + 1] - logs[run];
+  return std::max(least_scatter, robust_deviation(differences) / std::numbers::sqrt2);
+}
+
+// A lone run far from its neighbours becomes the median of the three. The ends follow Tukey's rule.
+std::vector<double> without_spikes(std::vector<double> values, double scatter) {
   std::vector<double> smooth = values;
   const size_t last = values.size() - 1;
   for (size_t i = 1; i < last; ++i) smooth[i] = median({values[i - 1], values[i], values[i + 1]});
   smooth[0] = median({values[0], smooth[1], 3 * smooth[1] - 2 * smooth[2]});
   smooth[last] = median({values[last], smooth[last - 1], 3 * smooth[last - 1] - 2 * smooth[last - 2]});
-  return smooth;
+  for (size_t i = 0; i <= last; ++i) {
+    if (std::abs(values[i] - smooth[i]) > 2 * scatter) values[i] = smooth[i];
+  }
+  return values;
 }
 
-// Level until run `began`, and from there either another level or a straight line.
-struct TrendFit {
-  bool is_step = true;
-  size_t began = 1;
-  double slope = 0;
-  double explained = 0;
-
-  double rise_at(size_t run) const {
-    return run < began ? 0 : slope * (is_step ? 1 : static_cast<double>(run - began + 1));
+// The level of each run, without its scatter.
+std::vector<double> fitted_levels(const std::vector<double>& logs, double scatter) {
+  std::vector<double> levels;
+  for (const Stretch& stretch : fit_stretches(without_spikes(logs, scatter), scatter)) {
+    const bool is_blip = stretch.count == 2 && stretch.first > 0 && stretch.first + 2 < logs.size();
+    for (size_t run = stretch.first; run < stretch.first + stretch.count; ++run)
+      levels.push_back(is_blip ? levels.back() : std::exp(stretch.at(run)));
   }
-};
-
-// By least squares, over both shapes and every start.
-TrendFit fit_trend(const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
-  TrendFit best;
-  double step_product = 0;
-  double line_product = 0;
-  for (size_t began = values.size() - 1; began > 0; --began) {
-    step_product += values[began] - mean;
-    line_product += step_product;
-    const auto after = static_cast<double>(values.size() - began);
-    const auto consider = [&](bool is_step, double product, double sum, double squares) {
-      const double slope = product / (squares - sum * sum / count);
-      if (slope * product > best.explained) best = {is_step, began, slope, slope * product};
-    };
-    consider(true, step_product, after, after);
-    consider(false, line_product, after * (after + 1) / 2, after * (after + 1) * (2 * after + 1) / 6);
-  }
-  return best;
+  return levels;
 }
 
 }  // namespace
@@ -60,25 +52,29 @@ std::optional<Decline> find_decline(const std::vector<double>& values, Better be
   // In logarithms, where a steady loss of 1% a run is a straight line.
   std::vector<double> logs(values.size());
   std::ranges::transform(values, logs.begin(), [](double value) { return std::log(value); });
-  const TrendFit fit = fit_trend(without_spikes(logs));
-  // One run is no ground for a level.
-  if (values.size() - fit.began < 2 || (fit.is_step && fit.began < 2)) return std::nullopt;
+  const double scatter = scatter_of(logs);
+  const std::vector<double> levels = fitted_levels(logs, scatter);
 
   // Enough runs show their own scatter, so a tolerance that allows for the noisiest host is not needed.
   constexpr size_t fewest_to_show_scatter = 10;
-  constexpr double scatters_of_a_change = 4;
-  for (size_t run = 0; run < logs.size(); ++run) logs[run] -= fit.rise_at(run);
   const double least = values.size() < fewest_to_show_scatter ? tolerance : std::min(tolerance, other_kind.same_gpu);
-  const auto split = values.begin() + static_cast<ptrdiff_t>(fit.began);
-  const double before = median({values.begin(), split});
-  const auto is_worse = [&](double value) {
-    return is_beyond(worsening(before, value, better), least) &&
-           std::abs(std::log(value / before)) > scatters_of_a_change * robust_deviation(logs);
+  const auto is_worse = [&](double value, double than) {
+    return is_beyond(worsening(than, value, better), least) &&
+           std::abs(std::log(value / than)) > scatters_of_a_change * scatter;
   };
-  const Decline decline{fit.is_step, fit.began, before, fit.is_step ? median({split, values.end()}) : values.back()};
-  // It must still be there in two of the last three runs.
-  if (!is_worse(decline.after) || !is_worse(median({values.end() - 3, values.end()}))) return std::nullopt;
-  return decline;
+  const double best = better == Better::higher ? std::ranges::max(levels) : std::ranges::min(levels);
+  const double now = median({values.end() - 3, values.end()});
+  if (!is_worse(levels.back(), best) || !is_worse(now, best)) return std::nullopt;
+
+  size_t last_good = levels.size() - 1;
+  while (is_worse(levels[last_good], best)) --last_good;
+  if (is_worse(levels[last_good + 1], levels[last_good])) return Decline{true, last_good + 1, levels[last_good], now};
+  // A drift began before it showed: at the end of the last level from which the figure only fell.
+  size_t top = last_good;
+  for (size_t run = last_good; run > 0 && worsening(levels[run - 1], levels[run], better) >= 0; --run) {
+    if (levels[run - 1] != levels[run]) top = run - 1;
+  }
+  return Decline{false, top + 1, levels[top], now};
 }
 
 }  // namespace cudaprobe

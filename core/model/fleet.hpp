@@ -101,6 +101,8 @@ struct FleetFailure {
   CUDAPROBE_FIELDS(origin, code, message)
 };
 
+inline constexpr const char* incomplete_code = "incomplete";
+
 struct UnreadableFile {
   std::string file;
   std::string message;

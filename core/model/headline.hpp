@@ -17,6 +17,7 @@ struct Headline {
   std::string column;    // a short header, for those that a row for each GPU has room for
   std::string series;    // what makes it the same figure in another run, where that is not the result's id
   bool shows_peak = true;
+  std::string footnote;  // for under a summary
 
   const std::string& key() const { return series.empty() ? result->id : series; }
   std::optional<double> share_of_peak() const { return shows_peak ? result->share_of_peak : std::nullopt; }

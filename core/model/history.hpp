@@ -27,6 +27,7 @@ struct FigureHistory {
 struct HistoryRun {
   const Report* report;
   const DeviceInfo* device;
+  bool is_summed_up = false;  // whether the history has all of its figures, and so can stand for it
 
   // Its label, or else its time or its file.
   std::string name() const {

@@ -22,7 +22,7 @@ using Reports = std::vector<Report>;
 Document lay_out_all(const Reports& reports, const RenderOptions& options) {
   const std::vector<RunHistory> histories = options.views.histories(reports);
   Document document;
-  for (const Report* report : reports_beside(options.all ? std::vector<RunHistory>{} : histories, reports, false)) {
+  for (const Report* report : reports_beside(options.all ? std::vector<RunHistory>{} : histories, reports)) {
     std::ranges::move(lay_out(*report, options.views, options.all ? Extent::all : Extent::summary),
                       std::back_inserter(document));
   }

@@ -63,17 +63,19 @@ Section history_section(const RunHistory& history) {
       {table}};
   for (const Finding& finding : history.findings)
     std::ranges::copy(finding_notes(finding), std::back_inserter(section.notes));
-  if (history.findings.empty()) section.notes.push_back({"No figure has a lasting decline beyond its scatter."});
+  if (history.findings.empty())
+    section.notes.push_back(
+        {"No figure has a lasting decline beyond its scatter. A lone good or bad run is not judged."});
   if (auto note = troubled_runs_note(history)) section.notes.push_back(std::move(*note));
   return section;
 }
 
-std::vector<const Report*> reports_beside(const std::vector<RunHistory>& histories, const std::vector<Report>& reports,
-                                          bool keeps_newest) {
+std::vector<const Report*> reports_beside(const std::vector<RunHistory>& histories,
+                                          const std::vector<Report>& reports) {
   std::set<const DeviceInfo*> covered;
   for (const RunHistory& history : histories) {
     for (const HistoryRun& run : history.runs) {
-      if (!keeps_newest || &run != &history.runs.back()) covered.insert(run.device);
+      if (run.is_summed_up && &run != &history.runs.back()) covered.insert(run.device);
     }
   }
   std::vector<const Report*> left;

@@ -10,8 +10,7 @@ namespace cudaprobe {
 
 Section history_section(const RunHistory& history);
 
-// The reports that no history stands for, and with `keeps_newest` the last run of each.
-std::vector<const Report*> reports_beside(const std::vector<RunHistory>& histories, const std::vector<Report>& reports,
-                                          bool keeps_newest);
+// The reports that no history stands for, and the last run of each.
+std::vector<const Report*> reports_beside(const std::vector<RunHistory>& histories, const std::vector<Report>& reports);
 
 }  // namespace cudaprobe

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "model/format.hpp"
+#include "model/history.hpp"
 #include "model/text.hpp"
 #include "render/comparison_sections.hpp"
 #include "render/fleet_sections.hpp"
@@ -92,6 +93,8 @@ std::vector<TestCase> test_cases(const Report& report) {
   if (report.checkup) add_passed_checks(*report.checkup, cases);
   if (report.fleet) add_fleet_cases(*report.fleet, cases);
   for (const Finding& finding : report.findings) {
+    if (finding.code == drift_code)
+      cases.push_back({gpu_group(finding.device), finding.code, Outcome::skipped, "", finding.message});
     if (finding.severity != Severity::error) continue;
     cases.push_back({gpu_group(finding.device), finding.code, Outcome::failure, finding.code, finding.message});
   }

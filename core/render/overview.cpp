@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 
 #include "model/format.hpp"
 #include "model/text.hpp"
@@ -19,6 +20,7 @@ struct ShownGpu {
   std::string label;
   std::vector<Headline> figures;
   std::vector<const Outlier*> outliers;  // the worst first
+  bool is_incomplete = false;
 };
 
 std::vector<ShownGpu> gather_gpus(const std::vector<const Report*>& reports, const Fleet& survey, const Views& views) {
@@ -31,12 +33,15 @@ std::vector<ShownGpu> gather_gpus(const std::vector<const Report*>& reports, con
         label = std::filesystem::path(report->file).stem().string() + (report->devices.size() > 1 ? " " + label : "");
       }
       ShownGpu& gpu = gpus.emplace_back(ShownGpu{report, &device, label, headlines(*report, device.index, views)});
-      std::erase_if(gpu.figures, [](const Headline& line) { return line.column.empty(); });
+      const auto is_this_gpu = [&](const Origin& origin) {
+        return origin.file == report->file && origin.device == device.index && origin.uuid == device.uuid;
+      };
       for (const Outlier& outlier : survey.outliers) {
-        const Origin& origin = outlier.origin.value();
-        if (origin.file == report->file && origin.device == device.index && origin.uuid == device.uuid)
-          gpu.outliers.push_back(&outlier);
+        if (is_this_gpu(outlier.origin.value())) gpu.outliers.push_back(&outlier);
       }
+      gpu.is_incomplete = std::ranges::any_of(survey.failed, [&](const FleetFailure& failure) {
+        return failure.code == incomplete_code && is_this_gpu(failure.origin.value());
+      });
     }
   }
   return gpus;
@@ -63,23 +68,43 @@ Cell standing_cell(const ShownGpu& gpu) {
   }
   if (gravest == Severity::error) return {"failed", Tone::bad};
   if (!gpu.outliers.empty()) return {"slow", Tone::bad};
+  if (gpu.is_incomplete) return {"partial", Tone::warning};
   if (standing == Normality::low) return {"low", Tone::warning};
   if (gravest == Severity::warning) return {"warning", Tone::warning};
   return standing ? Cell{"normal", Tone::good} : Cell{};
 }
 
-Table overview_table(const std::vector<ShownGpu>& gpus) {
-  constexpr size_t most_columns = 8;
-  std::vector<const Headline*> columns;
+const std::string& header_of(const Headline& line) { return line.column.empty() ? line.label : line.column; }
+
+// Where GPUs differ in what a header stands for, such as the size of a copy, it is what most of them measured.
+std::vector<const Headline*> choose_columns(const std::vector<ShownGpu>& gpus) {
+  std::vector<const Headline*> lines;
+  std::map<std::string, size_t> gpus_with;
   for (const ShownGpu& gpu : gpus) {
     for (const Headline& line : gpu.figures) {
-      const auto is_same = [&](const Headline* column) { return column->key() == line.key(); };
-      if (columns.size() < most_columns && std::ranges::none_of(columns, is_same)) columns.push_back(&line);
+      if (gpus_with[line.key()]++ == 0) lines.push_back(&line);
     }
   }
+  const auto is_minor = [](const Headline* line) { return line->column.empty(); };
+  if (!std::ranges::all_of(lines, is_minor)) std::erase_if(lines, is_minor);
+  constexpr size_t most_columns = 8;
+  std::vector<const Headline*> columns;
+  for (const Headline* line : lines) {
+    const auto same = std::ranges::find(columns, header_of(*line), [](const Headline* one) { return header_of(*one); });
+    if (same == columns.end()) {
+      if (columns.size() < most_columns) columns.push_back(line);
+    } else if (gpus_with[line->key()] > gpus_with[(*same)->key()]) {
+      *same = line;
+    }
+  }
+  return columns;
+}
+
+Table overview_table(const std::vector<ShownGpu>& gpus) {
+  const std::vector<const Headline*> columns = choose_columns(gpus);
   Table table{{{"GPU", Align::left}}, {Row(1)}};
   for (const Headline* column : columns) {
-    table.columns.push_back({column->column});
+    table.columns.push_back({header_of(*column)});
     table.rows.front().push_back({column->result->unit, Tone::quiet});
   }
   if (columns.empty()) table.rows.clear();
@@ -95,11 +120,15 @@ Table overview_table(const std::vector<ShownGpu>& gpus) {
 Note slow_gpu_note(const ShownGpu& gpu) {
   const Outlier& worst = *gpu.outliers.front();
   const auto explained = std::ranges::find_if(gpu.outliers, [](const Outlier* one) { return one->cause.has_value(); });
+  const std::string cause = explained == gpu.outliers.end() ? "The report shows no cause."
+                            : *explained == &worst
+                                ? fmt::format("Likely cause: {}.", worst.cause.value())
+                                : fmt::format("The report shows no cause for that. For {}, it is likely {}.",
+                                              (*explained)->id, (*explained)->cause.value());
   return {fmt::format("< GPU {} is slow in {}. {} reads {} {}, against a median of {} ({}). {}", gpu.label,
                       format_count(gpu.outliers.size(), "result"), with_peer(worst.id, peer_of(worst)),
                       format_number(worst.value), worst.unit, format_number(worst.median), format_change(worst.change),
-                      explained == gpu.outliers.end() ? "The report shows no cause."
-                                                      : fmt::format("Likely cause: {}.", *(*explained)->cause)),
+                      cause),
           Tone::bad};
 }
 
@@ -125,6 +154,8 @@ Section overview_section(const std::vector<const Report*>& reports, const Fleet&
   for (const ShownGpu& gpu : gpus) {
     if (!gpu.outliers.empty()) section.notes.push_back(slow_gpu_note(gpu));
   }
+  if (std::ranges::any_of(gpus, &ShownGpu::is_incomplete))
+    section.notes.push_back({"A partial GPU lacks results that the others have.", Tone::warning});
   return section;
 }
 

@@ -51,7 +51,9 @@ Section detail_section(const ResultGroup& group, bool (*shows_peak)(const Result
 
 Section summary_section(const DeviceInfo& device, const std::vector<Headline>& lines) {
   Table table{{{"", Align::left}, {"Value"}, {"", Align::left}, {"Of peak"}, {"", Align::left}}, {}};
+  std::vector<Note> notes;
   for (const Headline& line : lines) {
+    if (!line.footnote.empty()) notes.push_back({line.footnote, Tone::quiet});
     const auto share = line.share_of_peak();
     table.rows.push_back({{line.detail.empty() ? line.label : fmt::format("{}, {}", line.label, line.detail)},
                           value_cell(*line.result),
@@ -59,7 +61,7 @@ Section summary_section(const DeviceInfo& device, const std::vector<Headline>& l
                           share ? percent_cell(share, 0) : Cell{},
                           {.bar = share}});
   }
-  return {fmt::format("Summary of GPU {}: {}", device.index, device.name.value_or("unknown")), {}, {table}};
+  return {fmt::format("Summary of GPU {}: {}", device.index, device.name.value_or("unknown")), {}, {table}, notes};
 }
 
 std::optional<Note> no_reference_note(const DeviceInfo& device) {

@@ -35,7 +35,7 @@ TEST(Summary, OfEightLinkedGpusMarksTheSlowOneAndSaysWhatTheyShareOnce) {
     node.findings.push_back({"gpu_shared", Severity::warning, "Shared.", "Wait.", gpu.index});
   const std::string text = glance_at(node);
   EXPECT_LE(std::ranges::count(text, '\n'), 100);
-  EXPECT_THAT(text, AllOf(ContainsRegex("\n  5 [^\n]*< +slow\n"), HasSubstr("peer"), HasSubstr("SM clock"),
+  EXPECT_THAT(text, AllOf(ContainsRegex("\n  5 [^\n]*467<[^\n]* slow\n"), HasSubstr("peer"), HasSubstr("SM clock"),
                           HasSubstr("GPUs 0, 1, 2, 3, 4, 5, 6 and 7: Shared.\nWait.\n")));
   EXPECT_EQ(split(text, "slow\n").size(), 2U);
   EXPECT_THAT(glance_at(node, "html"), AllOf(HasSubstr(">slow</td>"), HasSubstr("Distributions")));
@@ -52,10 +52,47 @@ TEST(Summary, AGpuWithoutResultsHasItsRow) {
   EXPECT_THAT(glance_at(node), AllOf(ContainsRegex("\n  2 [- ]*failed\n"), HasSubstr("GPU 2: It fell off the bus.")));
 }
 
+TEST(Summary, AGpuThatLacksResultsIsPartialAndDoesNotChooseTheColumns) {
+  Report node = hand_made_node(4);
+  for (Result& result : node.results) {
+    if (result.device != 0 || result.id.find("bytes=268435456") == std::string::npos) continue;
+    result.status = Status::skipped;
+    result.value.reset();
+  }
+  const std::string text = glance_at(node);
+  EXPECT_THAT(text,
+              AllOf(ContainsRegex("start +h2d +d2h +launch"), ContainsRegex("\n  0 +221~ +- +- [^\n]*partial\n")));
+}
+
+TEST(Summary, OfSweepsHasTheirFiguresOnOneGpuOrMany) {
+  Report node = hand_made_node(8);
+  std::erase_if(node.results, [](const Result& result) { return result.probe != "sweep"; });
+  EXPECT_THAT(glance_at(node), ContainsRegex("GPU +Kernel triad"));
+
+  std::vector<Report> sweeps(5, recorded_bench());
+  for (size_t run = 0; run < sweeps.size(); ++run) {
+    std::erase_if(sweeps[run].results, [](const Result& result) { return result.probe != "sweep"; });
+    for (Result& result : sweeps[run].results) {
+      result.name = "kernel" + std::to_string(run);
+      result.id = replace_all(result.id, "triad", result.name);
+    }
+  }
+  EXPECT_THAT(format_named("html").render(sweeps, {probe_views()}),
+              AllOf(HasSubstr("<h2>Plots"), Not(HasSubstr("5 GPUs"))));
+}
+
+TEST(Summary, DoesNotLendOneResultsCauseToAnother) {
+  Report node = hand_made_node(8, 5);
+  for (Result& result : node.results) {
+    if (result.device == 5 && result.id == pinned_id) result.value = result.value.value() / 10;
+  }
+  EXPECT_THAT(replace_all(glance_at(node), "\n  ", " "), HasSubstr("no cause for that. For matmul/"));
+}
+
 TEST(Comparison, CarriesBothReportsWarningsIntoMarkdown) {
   Gate gate{.baseline = recorded_bench()};
   Report current = recorded_bench();
-  gate.baseline->findings.push_back({"gpu_shared", Severity::warning, "It was shared."});
+  gate.baseline->findings.push_back({"gpu_shared", Severity::error, "It was shared."});
   current.findings.push_back({"thermal_slowdown", Severity::warning, "It was hot."});
   const std::string text = glance_at({.comparison = compare_saved_run(gate, current, probe_criteria())}, "md");
   EXPECT_THAT(text.substr(0, text.find("<details>")), AllOf(HasSubstr("Warning in the baseline: It was shared."),

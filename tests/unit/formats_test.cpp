@@ -74,7 +74,7 @@ TEST(Formats, ThatAreReadFarFromStderrSayWhyARunFailed) {
 
 TEST(JUnit, HasATestForEachVerdictOrResult) {
   const std::string xml = rendered("junit", {slower_matmul_comparison()});
-  EXPECT_THAT(xml, HasSubstr(R"(<testsuites tests="49" failures="1" errors="0" skipped="0">)"));
+  EXPECT_THAT(xml, HasSubstr(R"(tests="49" failures="1" errors="0" skipped="0">)"));
   EXPECT_THAT(lines_holding(xml, "<failure"), ElementsAre(AllOf(HasSubstr(tuned_id), HasSubstr("-20.0%"))));
   const Report report =
       with_status(with_status(recorded_bench(), tuned_id, Status::skipped), pinned_id, Status::crashed);

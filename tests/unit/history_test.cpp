@@ -38,6 +38,26 @@ TEST(Trend, AGainALoneBadRunOrARecoveryIsNoDecline) {
   EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 12 ? 100 : 96; })), "none");
 }
 
+TEST(Trend, AnEarlierGainOrDipHidesNoLaterDecline) {
+  EXPECT_EQ(decline_in(series_of(50, [](double run) { return run < 20 ? 60 : 90 * std::pow(0.99, run - 20); })),
+            "drift 21");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 15 ? 60 : run < 25 ? 90 : 72; })), "step 25");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run >= 26               ? 85
+                                                             : run >= 10 && run < 15 ? 60
+                                                                                     : 100; })),
+            "step 26");
+}
+
+TEST(Trend, WhatFollowsADeclineDoesNotMoveItsStart) {
+  EXPECT_EQ(decline_in(series_of(60, [](double run) { return std::pow(0.99, std::min(run, 29.0)); })), "drift 1");
+  EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 10 ? 100 : run < 25 ? 70 : 50; })), "step 10");
+  for (const double last : {0.3, 1.0}) {
+    const auto values = series_of(30, [&](double run) { return run < 29 ? std::pow(0.99, run) : last; });
+    EXPECT_EQ(decline_in(values), "drift 1");
+    EXPECT_NEAR(find_decline(values, Better::higher, 0.05).value().after, 0.76, 0.01);
+  }
+}
+
 TEST(Trend, OnlyManyRunsNarrowAWideTolerance) {
   EXPECT_EQ(decline_in({10, 10, 10, 12, 12}, Better::lower, 0.25), "none");
   EXPECT_EQ(decline_in(series_of(30, [](double run) { return run < 20 ? 10 : 12; }), Better::lower, 0.25), "step 20");
@@ -66,6 +86,15 @@ TEST(History, GoesByTimeAndSaysWhatChangedAtAStep) {
   EXPECT_THAT(histories[0].findings[0].message,
               AllOf(HasSubstr("A step began at c3 (run 4 of 6)"), HasSubstr("to 600.1")));
   EXPECT_THAT(format_named("html").render(runs, {probe_views()}), HasSubstr("step from c3"));
+}
+
+TEST(History, HidesNeitherItsLastRunNorOneOfAnotherKind) {
+  std::vector<Report> runs = hand_made_history({1, 1, 1, 1, 1, 1, 1});
+  runs[6] = with_status(runs[6], tuned_id, Status::wrong_result);
+  std::erase_if(runs[2].results, [](const Result& result) { return result.id != tuned_id; });
+  runs[2].results.at(0).id += "/other=1";
+  EXPECT_THAT(format_named("table").render(runs, {probe_views()}),
+              AllOf(HasSubstr("6 runs of"), HasSubstr("c2, "), HasSubstr("the test says so"), Not(HasSubstr("c3, "))));
 }
 
 TEST(History, DoesNotMixGpusOrHideARunThatFailed) {

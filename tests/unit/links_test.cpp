@@ -280,7 +280,10 @@ TEST(LinksView, ThePageHasAHeatMapAndTellsEachFindingOnce) {
   const std::string above_tables = page.substr(0, page.find("<details>"));
   const auto times = [&](const std::string& text) { return split(above_tables, text).size() - 1; };
   EXPECT_EQ(times("fill-opacity"), 56U);
-  EXPECT_EQ(times("<rect class=\"c4 d0\" x="), 14U);
+  const auto is_red_cell = [](const std::string& line) {
+    return line.find("fill-opacity") != std::string::npos && line.find("class=\"c4 d0\"") != std::string::npos;
+  };
+  EXPECT_EQ(std::ranges::count_if(split(above_tables, "\n"), is_red_cell), 14);
   EXPECT_EQ(times("NVLink is up, but"), 1U);
 }
 

@@ -193,6 +193,9 @@ TEST(MatmulView, GivesBothRatesWithTheirClocksInOneLine) {
   Result& tuned = result_to_edit(report, tuned_id);
   tuned.metrics = {{"burst_tflops", 60}, {"burst_sm_clock_mhz", 1900}, {"sustained_sm_clock_mhz", 1700}};
   tuned.method.variant = "ffma 64x64, split-K 3";
+  EXPECT_THAT(format_named("table").render({report}, {probe_views()}),
+              HasSubstr("fp32 tuned: 49.7 TFLOP/s sustained at 1700 MHz, 60.0 in a burst at 1900 MHz"));
+  std::erase_if(report.results, [](const Result& result) { return result.probe != "matmul"; });
   const std::string text = format_named("table").render({report}, {probe_views()});
   EXPECT_THAT(text,
               ::testing::ContainsRegex("tuned: [0-9.]+ TFLOP/s sustained at 1700 MHz, 60.0 in a burst at 1900 MHz"));

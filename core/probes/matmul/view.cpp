@@ -119,6 +119,8 @@ std::vector<Headline> matmul_headlines(const Report& /*report*/, const ResultGro
     });
     lines.push_back({fmt::format("{}, {}", has_one_shape ? "Matmul " + dtype : problem_title(*result), result->name),
                      result, "", has_one_shape && result->name == "tuned" ? dtype : ""});
+    if (const auto note = burst_note(*result); note && !lines.back().column.empty())
+      lines.back().footnote = dtype + " " + note->text;
   }
   return lines;
 }

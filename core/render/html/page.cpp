@@ -143,6 +143,18 @@ std::string surveyed_runs(const std::vector<const Report*>& reports, const std::
          findings_list(runs) + plot_grid("Distributions", distributions) + plot_grid("Plots", charts);
 }
 
+bool needs_a_survey(const std::vector<PlottedRun>& runs) {
+  const auto is_same_report = [](const PlottedRun& one, const PlottedRun& next) { return one.report == next.report; };
+  if (std::ranges::adjacent_find(runs, is_same_report) != runs.end()) return true;
+  std::set<std::string> gpus;
+  for (const PlottedRun& run : runs) {
+    const DeviceInfo* const device = find_device(*run.report, run.device);
+    gpus.insert(device != nullptr && device->uuid ? *device->uuid : run.label);
+  }
+  constexpr size_t most_side_by_side = 4;
+  return runs.size() > most_side_by_side && gpus.size() > 1;
+}
+
 struct PageParts {
   std::string verdicts;
   std::string tables;
@@ -179,16 +191,14 @@ std::string page_body(const std::vector<Report>& reports, const Views& views, bo
   std::string body;
   for (const RunHistory& history : histories)
     body += html_section(history_section(history)) + plot_grid("", plot_history(history));
-  const std::vector<const Report*> shown = reports_beside(histories, reports, true);
-  if (!histories.empty()) body += "<h2>The last run</h2>\n";
+  const std::vector<const Report*> shown = reports_beside(histories, reports);
+  if (!histories.empty()) body += shown.size() == 1 ? "<h2>The last run</h2>\n" : "<h2>Single runs</h2>\n";
 
   PageParts page;
-  for (const Report* report : all ? reports_beside({}, reports, true) : shown)
+  for (const Report* report : all ? reports_beside({}, reports) : shown)
     add_report(*report, reports.size() > 1, views, all, page);
   const std::vector<PlottedRun> runs = plotted_runs(shown);
-  constexpr size_t most_side_by_side = 4;
-  const auto has_several_gpus = [](const PlottedRun& one, const PlottedRun& next) { return one.report == next.report; };
-  if (runs.size() <= most_side_by_side && std::ranges::adjacent_find(runs, has_several_gpus) == runs.end()) {
+  if (!needs_a_survey(runs)) {
     for (const PlottedRun& run : runs) body += run_line(run);
     return body + page.verdicts + overlaid_runs(runs, views) + page.tables;
   }
