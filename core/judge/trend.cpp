@@ -28,8 +28,10 @@ std::vector<double> without_spikes(std::vector<double> values, double scatter) {
   for (size_t i = 1; i < last; ++i) smooth[i] = median({values[i - 1], values[i], values[i + 1]});
   smooth[0] = median({values[0], smooth[1], 3 * smooth[1] - 2 * smooth[2]});
   smooth[last] = median({values[last], smooth[last - 1], 3 * smooth[last - 1] - 2 * smooth[last - 2]});
+  // Less than this may be the top of a slope.
+  constexpr double least_spike = 0.02;
   for (size_t i = 0; i <= last; ++i) {
-    if (std::abs(values[i] - smooth[i]) > 2 * scatter) values[i] = smooth[i];
+    if (std::abs(values[i] - smooth[i]) > std::max(least_spike, 2 * scatter)) values[i] = smooth[i];
   }
   return values;
 }

@@ -23,7 +23,10 @@ Document lay_out_all(const Reports& reports, const RenderOptions& options) {
   const std::vector<RunHistory> histories = options.views.histories(reports);
   Document document;
   for (const Report* report : reports_beside(options.all ? std::vector<RunHistory>{} : histories, reports)) {
-    std::ranges::move(lay_out(*report, options.views, options.all ? Extent::all : Extent::summary),
+    Report own = *report;
+    // The history tells these.
+    if (!histories.empty()) std::erase_if(own.findings, [](const Finding& one) { return one.code == drift_code; });
+    std::ranges::move(lay_out(own, options.views, options.all ? Extent::all : Extent::summary),
                       std::back_inserter(document));
   }
   std::ranges::transform(histories, std::back_inserter(document), history_section);

@@ -78,7 +78,7 @@ TEST(Summary, OfSweepsHasTheirFiguresOnOneGpuOrMany) {
     }
   }
   EXPECT_THAT(format_named("html").render(sweeps, {probe_views()}),
-              AllOf(HasSubstr("<h2>Plots"), Not(HasSubstr("5 GPUs"))));
+              AllOf(HasSubstr("kernel4</h3>"), Not(HasSubstr("5 GPUs"))));
 }
 
 TEST(Summary, DoesNotLendOneResultsCauseToAnother) {

@@ -89,7 +89,7 @@ TEST(Patterns, RowsThatFailedGiveNoAdvice) {
 }
 
 std::vector<Chart> rooflines_of(const std::vector<Report>& reports) {
-  std::vector<Chart> charts = plot_results(plotted_runs(reports_beside({}, reports, true)), probe_views());
+  std::vector<Chart> charts = plot_results(plotted_runs(reports_beside({}, reports)), probe_views());
   std::erase_if(charts, [](const Chart& chart) { return !chart.title.starts_with("Roofline"); });
   return charts;
 }
