@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "launch_spec/symbols.hpp"
 #include "model/format.hpp"
@@ -52,7 +53,7 @@ Snapshot::Snapshot(std::string path, Descriptor file, int64_t most_bytes)
     disk_bytes_ = static_cast<int64_t>(disk.f_bavail * disk.f_frsize);
   }
   // A write beyond this limit would kill the program.
-  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < static_cast<rlim_t>(disk_bytes_)) {
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && std::cmp_less(limit.rlim_cur, disk_bytes_)) {
     disk_bytes_ = static_cast<int64_t>(limit.rlim_cur);
   }
 }

@@ -30,7 +30,8 @@ std::vector<ShownGpu> gather_gpus(const std::vector<const Report*>& reports, con
       if (is_only_a_peer(*report, device)) continue;
       std::string label = std::to_string(device.index);
       if (reports.size() > 1) {
-        label = std::filesystem::path(report->file).stem().string() + (report->devices.size() > 1 ? " " + label : "");
+        const std::string name = std::filesystem::path(report->file).stem();
+        label = report->devices.size() > 1 ? fmt::format("{} {}", name, label) : name;
       }
       ShownGpu& gpu = gpus.emplace_back(ShownGpu{report, &device, label, headlines(*report, device.index, views)});
       const auto is_this_gpu = [&](const Origin& origin) {

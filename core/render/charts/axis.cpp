@@ -67,6 +67,7 @@ double FittedAxis::position(double value) const { return (scaled(value) - start_
 
 std::vector<Tick> FittedAxis::ticks() const {
   std::vector<Tick> ticks;
+  ticks.reserve(axis_.named_ticks.size());
   for (const auto& [value, name] : axis_.named_ticks) ticks.push_back({position(value), name});
   if (!ticks.empty()) return ticks;
   const auto steps = static_cast<int>((end_ - start_) / step_ + 1e-9);

@@ -41,6 +41,7 @@ std::unique_ptr<KernelBuilds> build_edited_source(const KernelFile& file, const 
   if (takes_same_inputs(builds->interface(), captured.interface())) return builds;
   const auto list = [](const KernelInterface& kernel) {
     std::vector<std::string> types;
+    types.reserve(kernel.parameters.size());
     for (const Parameter& one : kernel.parameters) {
       types.push_back(one.type.text.empty() ? fmt::format("{} bytes", one.bytes) : one.type.text);
     }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "launch_spec/elements.hpp"
 #include "probes/sweep/spec/driver_call.hpp"
@@ -23,7 +24,7 @@ void reserve_addresses(const AddressRange& range) {
   const AddressRange wanted = ranges_to_reserve({range}).front();
   CUdeviceptr start = 0;
   CHECKED_DRIVER_CALL(cuMemAddressReserve, &start, wanted.end - wanted.start, 0, wanted.start, 0);
-  if (static_cast<int64_t>(start) == wanted.start) return reserved_ranges.push_back(wanted);
+  if (std::cmp_equal(start, wanted.start)) return reserved_ranges.push_back(wanted);
   CHECKED_DRIVER_CALL(cuMemAddressFree, start, wanted.end - wanted.start);
   throw Refusal(Status::failed, fmt::format("the program's addresses from {:#x} on are not free", wanted.start));
 }
