@@ -1,6 +1,7 @@
 #include "render/text_table.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "model/text.hpp"
 #include "render/text_layout.hpp"
