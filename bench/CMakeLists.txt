@@ -7,5 +7,5 @@ add_executable(cudaprobe-fleet-bench fleet.cpp)
 target_link_libraries(cudaprobe-fleet-bench PRIVATE cudaprobe_run benchmark::benchmark cudaprobe_warnings)
 target_compile_definitions(cudaprobe-fleet-bench PRIVATE
   CUDAPROBE_PROGRAM="$<TARGET_FILE:cudaprobe>"
-  CUDAPROBE_RECORDED_RUN="${PROJECT_SOURCE_DIR}/examples/h100.json")
+  CUDAPROBE_RECORDED_RUN="${PROJECT_SOURCE_DIR}/examples/h200.json")
 add_dependencies(cudaprobe-fleet-bench cudaprobe)

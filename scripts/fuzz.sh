@@ -35,7 +35,7 @@ seed() {
       cp examples/kernels/*.cu tests/data/kernels/* tests/data/increment.ptx "$2"
       seed_texts "$2" 'void ops::negate<__half, 4>(__half*, int)' 'float4 const (*) [64][3]'
       ;;
-    reports) cp examples/h100.json tests/data/schema-1/*.json tests/data/doctor/*.json "$2" ;;
+    reports) cp examples/*.json tests/data/schema-1/*.json tests/data/doctor/*.json "$2" ;;
     rules) seed_texts "$2" 'tolerance 3% # all\ntolerance launch/* = 10%\nstrict' \
       'min memcpy/h2d/bytes=256MiB/memory=pinned = 40 GB/s\nmax launch/round-trip = 12us' ;;
   esac

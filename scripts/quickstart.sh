@@ -24,13 +24,13 @@ fi
 
 cat <<TEXT
 This machine has no NVIDIA GPU, so nothing is measured here.
-Below is a RECORDED run from an H100: cudaprobe report examples/h100.json
+Below is a RECORDED run from an H200: cudaprobe report examples/h200.json
 
 TEXT
-"$cudaprobe" report --quiet "$root/examples/h100.json"
+"$cudaprobe" report --quiet "$root/examples/h200.json"
 cat <<TEXT
 
-The figures above were recorded on an H100, not measured on this machine.
+The figures above were recorded on an H200, not measured on this machine.
 This needs no GPU, and runs here now: cudaprobe sweep examples/kernels/saxpy.cu --size 1e7 --dry-run --arch sm_90
 
 TEXT

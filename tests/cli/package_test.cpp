@@ -40,7 +40,7 @@ class Package : public ::testing::Test {
     const std::string share = prefix + "/share/";
     const std::string examples = share + "doc/cudaprobe/examples/";
     EXPECT_THAT(output_of({"/usr/bin/env", "readelf", "--dynamic", program}), Not(HasSubstr("PATH)")));
-    EXPECT_THAT(output_of({program, "report", examples + "h100.json"}), HasSubstr("H100"));
+    EXPECT_THAT(output_of({program, "report", examples + "h200.json"}), HasSubstr("H200"));
     EXPECT_THAT(output_of({program, "sweep", examples + "kernels/saxpy.cu", "--dry-run", "--arch", "sm_90"}),
                 HasSubstr("saxpy"));
     EXPECT_THAT(contents_of(share + "doc/cudaprobe/LICENSE"), HasSubstr("Apache License"));

@@ -20,7 +20,7 @@ Words outputs_ending_in(const std::string& extension, const Scratch& scratch) {
   scratch.write("in/cut.json", "{");
   Words files;
   for (Words command :
-       std::vector<Words>{{"report", source_path("examples/h100.json")},
+       std::vector<Words>{{"report", source_path("examples/h200.json")},
                           {"report", source_path("tests/data/schema-1/devices.json")},
                           {"report", hostile, recorded_bench_path(), recorded_bench_path()},
                           {"compare", recorded_bench_path(), hostile, "--min", "matmul=6"},

@@ -1,4 +1,4 @@
-// The default tolerances against real `cudaprobe bench` runs on H100s. A file's letter is its machine.
+// The default tolerances against real `cudaprobe bench` runs. A file's letter is its machine.
 #include "io/report_file.hpp"
 #include "judge/gate.hpp"
 #include "judge/outliers.hpp"
@@ -46,6 +46,19 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
                                                   recorded("bench-on-busy-host.json"), probe_criteria());
   EXPECT_EQ(comparison.rows.size(), 67U);
   for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row);
+}
+
+// The example's machine a minute later, when its host had slowed. Only that run's own comparison was removed.
+TEST(RepeatedRuns, ASlowedHostFailsOnlyWhatDependsOnIt) {
+  const Comparison comparison =
+      compare_saved_run({load_reports(source_path("examples/h200.json")).at(0), {}},
+                        load_reports(source_path("tests/data/slowed-host/h200.json")).at(0), probe_criteria());
+  EXPECT_FALSE(comparison.passed);
+  for (const ComparedResult& row : comparison.rows) {
+    const bool uses_host =
+        row.id.starts_with("init-cost/") || row.id.starts_with("memcpy/h2d/") || row.id.starts_with("memcpy/d2h/");
+    EXPECT_TRUE(row.passed || uses_host) << describe_row(row);
+  }
 }
 
 // One idle machine, whose pinned copies to the host fell from 48.9 to 36.7 GB/s within a minute.
