@@ -91,6 +91,8 @@ void collect_keys(const Json& value, std::set<std::string>& keys) {
   if (!value.is_structured()) return;
   for (const auto& item : value.items()) {
     if (value.is_object()) keys.insert(item.key());
+    // A fleet's `metrics` is a list, whose fields are fixed.
+    if (item.key() == "metrics" && item.value().is_object()) continue;
     if (!open_ended.contains(item.key())) collect_keys(item.value(), keys);
   }
 }
