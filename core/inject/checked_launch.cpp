@@ -88,13 +88,14 @@ bool reductions_agree(const ComparedArrays& arrays, const CheckedBuffer& buffer)
 }  // namespace
 
 CheckedLaunch::CheckedLaunch(const WantedCheck& check, const InterceptedLaunch& launch, const LaunchedCode& code,
-                             std::set<uint64_t>& allocations, int64_t most_bytes, LaunchMemory& memory)
+                             std::set<uint64_t>& allocations, int64_t most_bytes, CheckResources& resources)
     : check_(&check),
       launch_(launch),
-      function_(code.function),
+      code_(code),
       cluster_(launch.cluster.value_or(code.kernel.cluster)),
       arguments_(argument_bytes(launch, code.kernel)),
-      memory_(&memory) {
+      memory_(&resources.memory),
+      rebuilt_(&resources.rebuilt) {
   const std::vector<AddressRange> reached = find_arrays(code, most_bytes);
   std::vector<AddressRange> saved = reached;
   std::vector<AddressRange> watched;
@@ -110,7 +111,7 @@ CheckedLaunch::CheckedLaunch(const WantedCheck& check, const InterceptedLaunch& 
   if (std::ranges::any_of(saved, [](const AddressRange& range) { return memory_at(range.start).is_managed; })) {
     throw CaptureRefusal("it uses managed memory, which the host may write at any time");
   }
-  memory.save_before(launch.stream, saved, watched);
+  memory_->save_before(launch.stream, saved, watched);
 }
 
 // Returns the memory that the arguments and the variables lead to, in order.
@@ -173,14 +174,14 @@ void CheckedLaunch::keep_programs_output() {
   memory_->save_after();
 }
 
-CUresult CheckedLaunch::enqueue(const LaunchGeometry& geometry) {
+CUresult CheckedLaunch::enqueue(CUfunction function, const LaunchGeometry& geometry) {
   const auto at = [](const Dim3& shape, size_t axis) { return static_cast<unsigned>(shape.at(axis)); };
   if (std::ranges::max(geometry.grid) > INT32_MAX || geometry.dynamic_shared_bytes > INT32_MAX)
     return CUDA_ERROR_INVALID_VALUE;
   const auto shared_bytes = static_cast<int>(geometry.dynamic_shared_bytes);
   constexpr auto shared_limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-  if (shared_bytes > function_attribute(function_, shared_limit)) {
-    const CUresult result = DRIVER(cuFuncSetAttribute)(function_, shared_limit, shared_bytes);
+  if (shared_bytes > function_attribute(function, shared_limit)) {
+    const CUresult result = DRIVER(cuFuncSetAttribute)(function, shared_limit, shared_bytes);
     if (result != CUDA_SUCCESS) return result;
   }
   std::vector<CUlaunchAttribute> attributes;
@@ -204,7 +205,7 @@ CUresult CheckedLaunch::enqueue(const LaunchGeometry& geometry) {
   std::vector<void*> arguments;
   arguments.reserve(arguments_.size());
   for (std::string& argument : arguments_) arguments.push_back(argument.data());
-  return DRIVER(cuLaunchKernelEx)(&config, function_, arguments.data(), nullptr);
+  return DRIVER(cuLaunchKernelEx)(&config, function, arguments.data(), nullptr);
 }
 
 Agreement CheckedLaunch::judge(const Array& array, const MemoryRegion& region, bool is_own) const {
@@ -228,12 +229,31 @@ Agreement CheckedLaunch::judge(const Array& array, const MemoryRegion& region, b
   return judge_agreement(arrays, rule, std::bind_front(&LaunchMemory::compare, memory_));
 }
 
+// Why it cannot be tried, if so. The program's memory is unharmed either way.
+std::optional<std::string> CheckedLaunch::prepare_rebuilt(const RebuiltKernel& kernel) {
+  try {
+    rebuilt_->try_emplace(kernel.cubin_path, kernel).first->second.take_variables(code_, launch_.stream);
+    return std::nullopt;
+  } catch (const std::runtime_error& failure) {
+    return failure.what();
+  }
+}
+
 TrialResult CheckedLaunch::try_launch(const CandidateLaunch* candidate) {
   const bool is_own = candidate == nullptr;
+  if (!is_own && check_->starts_unbounded_threads(*candidate, launch_.geometry, cluster_))
+    return {.fault = "it starts more threads than the program does, and the kernel has no bounds test"};
   memory_->restore_before();
+  const RebuiltCode* rebuilt = nullptr;
+  if (!is_own && candidate->rebuilt) {
+    if (auto obstacle = prepare_rebuilt(*candidate->rebuilt)) return {.fault = std::move(obstacle)};
+    rebuilt = &rebuilt_->at(candidate->rebuilt->cubin_path);
+  }
   const CUresult result =
-      enqueue(is_own ? launch_.geometry : check_->geometry_of(*candidate, launch_.geometry, cluster_));
+      enqueue(rebuilt == nullptr ? code_.function : rebuilt->function(),
+              is_own ? launch_.geometry : check_->geometry_of(*candidate, launch_.geometry, cluster_));
   TrialResult trial{own_correlation};
+  if (rebuilt != nullptr) rebuilt->return_variables(code_, launch_.stream);
   check_driver(DRIVER(cuStreamSynchronize)(launch_.stream), "it faulted");
   if (memory_->has_watched_memory_changed())
     throw CaptureRefusal("a trial wrote to memory that the kernel was not given");

@@ -3,6 +3,7 @@
 // It runs on the driver thread while the GPU is idle. Each step throws a CaptureRefusal.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "inject/launch_memory.hpp"
 #include "inject/loaded_code.hpp"
+#include "inject/rebuilt_code.hpp"
 #include "trace/launch_check.hpp"
 
 namespace cudaprobe {
@@ -20,12 +22,18 @@ struct TrialResult {
   std::optional<std::string> fault;  // why it is wrong
 };
 
+// What the check keeps in each of the program's contexts.
+struct CheckResources {
+  LaunchMemory memory;
+  std::map<std::string, RebuiltCode> rebuilt;  // by the cubin's path
+};
+
 class CheckedLaunch {
  public:
   // Saves the memory that the launch can reach, and watches the rest. `allocations` has an address in each of the
   // program's, and loses those that have been freed.
   CheckedLaunch(const WantedCheck& check, const InterceptedLaunch& launch, const LaunchedCode& code,
-                std::set<uint64_t>& allocations, int64_t most_bytes, LaunchMemory& memory);
+                std::set<uint64_t>& allocations, int64_t most_bytes, CheckResources& resources);
 
   // After the program's launch. Nothing has been changed if this throws.
   void keep_programs_output();
@@ -42,15 +50,17 @@ class CheckedLaunch {
   };
 
   std::vector<AddressRange> find_arrays(const LaunchedCode& code, int64_t most_bytes);
-  CUresult enqueue(const LaunchGeometry& geometry);
+  CUresult enqueue(CUfunction function, const LaunchGeometry& geometry);
+  std::optional<std::string> prepare_rebuilt(const RebuiltKernel& kernel);
   Agreement judge(const Array& array, const MemoryRegion& region, bool is_own) const;
 
   const WantedCheck* check_;
   InterceptedLaunch launch_;
-  CUfunction function_;
+  LaunchedCode code_;
   Dim3 cluster_;
   std::vector<std::string> arguments_;
   LaunchMemory* memory_;
+  std::map<std::string, RebuiltCode>* rebuilt_;
   std::vector<Array> arrays_;
   bool repeats_bits_ = true;
 };

@@ -55,7 +55,7 @@ void Checker::context_is_used() {
 void Checker::context_ends() {
   const std::scoped_lock lock(mutex_);
   contexts_.clear();
-  memories_.clear();
+  resources_.clear();
 }
 
 void Checker::drain(const char* if_failed, const char* if_running) {
@@ -104,11 +104,11 @@ void Checker::save_memory(const Watch& watch, const InterceptedLaunch& launch) {
     kernels_[launch.symbol] = {launch.function, code.kernel};
     unsigned long long id = 0;
     CHECKED_DRIVER(cuCtxGetId, context_of_thread(), &id);
-    LaunchMemory& memory = memories_[id];
+    CheckResources& resources = resources_[id];
     // Loading the code is paid for once, and is not the check's to pay.
     current_.began_at = steady_seconds();
     const std::scoped_lock lock(mutex_);
-    current_.memory = std::make_unique<CheckedLaunch>(watch.wanted, launch, code, allocations_, most_bytes_, memory);
+    current_.memory = std::make_unique<CheckedLaunch>(watch.wanted, launch, code, allocations_, most_bytes_, resources);
   });
   if (!has_ended) stop_program(own_candidate, "the driver did not answer");
 }

@@ -71,7 +71,7 @@ class Checker {
   std::set<CUcontext> contexts_;
 
   // Only the thread that holds the gate uses these, and the driver thread for it.
-  std::map<unsigned long long, LaunchMemory> memories_;  // by their context's id
+  std::map<unsigned long long, CheckResources> resources_;  // by their context's id
   std::map<std::string, KnownKernel> kernels_;
   Current current_;
   ChunkWriter events_{*trace_};

@@ -307,7 +307,8 @@ std::vector<Capture> ProgramRuns::capture(size_t most, const std::filesystem::pa
                                .later_launches = keeps_later ? most_later_launches : 0};
   if (purpose_ == Purpose::sweep) {
     log::note(
-        fmt::format("{} will run up to three times: to list its kernels, to capture them, and to check faster blocks.",
+        fmt::format("{} will run up to three times: to list its kernels, to capture them, and to check faster blocks. "
+                    "If a trial crashes the last run, it is repeated without trials.",
                     program_name()));
   } else if (!options_.pattern) {
     log::note(fmt::format(

@@ -29,6 +29,19 @@ std::optional<std::string> ProgramRuns::why_not_checked(const WantedCheck& check
   return std::nullopt;
 }
 
+// The run that was cut off may have left half-written files in the place of whole ones.
+void ProgramRuns::run_after_fatal_trial(const std::string& kernel, const std::string& reason) {
+  log::note(fmt::format("running {} again with no trials, so that its files are whole", program_name()));
+  const InjectedRun ended = run({});
+  const bool ended_alike = !was_stopped_ && shell_status(ended.wait_status) == report_->program->exit_status;
+  report_->findings.push_back(
+      {finding_code::program_stopped, ended_alike ? Severity::info : Severity::warning,
+       fmt::format("A trial of {} ended a run of {} early: {}. A run without trials followed, and {}.", kernel,
+                   program_name(), reason, ended_alike ? "went to its end" : describe_exit(ended.wait_status)),
+       ended_alike ? std::nullopt
+                   : std::optional<std::string>("Its files may be incomplete. Run it again to make them.")});
+}
+
 std::vector<CheckOutcome> ProgramRuns::check(std::vector<WantedCheck> checks) {
   constexpr int most_runs = 3;
   constexpr double seconds_for_all = 3;
@@ -64,11 +77,7 @@ std::vector<CheckOutcome> ProgramRuns::check(std::vector<WantedCheck> checks) {
     }
     if (fatal == nullptr) break;
     if (runs_ < most_runs && std::ranges::any_of(checks, is_open)) continue;
-    report_->findings.push_back(
-        {finding_code::program_stopped, Severity::warning,
-         fmt::format("The last run of {} was ended at a trial of {}, so that it would not go on with wrong data: {}.",
-                     program_name(), shorten_name(kernel_of(checks.at(fatal->check).symbol).name), fatal->reason),
-         "Files that it was writing may be incomplete. Run it again to make them."});
+    run_after_fatal_trial(shorten_name(kernel_of(checks.at(fatal->check).symbol).name), fatal->reason);
   }
   return outcomes;
 }

@@ -9,12 +9,20 @@
 
 namespace cudaprobe {
 
+// The kernel as it was built again from its source, with another block compiled in.
+struct RebuiltKernel {
+  std::string cubin_path;
+  std::string symbol;
+  CUDAPROBE_FIELDS(cubin_path, symbol)
+};
+
 struct CandidateLaunch {
   LaunchGeometry geometry;  // in the place of the captured launch
   bool scales_grid = true;
   bool scales_shared = false;
   bool is_ruled_out = false;  // by an earlier run
-  CUDAPROBE_FIELDS(geometry, scales_grid, scales_shared, is_ruled_out)
+  std::optional<RebuiltKernel> rebuilt;
+  CUDAPROBE_FIELDS(geometry, scales_grid, scales_shared, is_ruled_out, rebuilt)
 };
 
 // How to compare the memory that an argument points to, or a variable. All other memory is compared bit for bit.
@@ -38,17 +46,21 @@ struct WantedCheck {
   std::vector<CheckedBuffer> buffers;
   bool has_one_shape = false;  // the user's formulas were worked out for the captured launch alone
   bool judges_update = true;
-  bool follows_pointers = false;  // that it finds in GPU memory
-  int64_t launches = 0;           // in an earlier run
-  double seconds = 0;             // to spend
+  bool follows_pointers = false;      // that it finds in GPU memory
+  int64_t launches = 0;               // in an earlier run
+  double seconds = 0;                 // to spend
+  std::vector<int64_t> bounded_axes;  // along which the kernel was seen to leave further threads idle
   CUDAPROBE_FIELDS(symbol, captured, candidates, buffers, has_one_shape, judges_update, follows_pointers, launches,
-                   seconds)
+                   seconds, bounded_axes)
 
   bool applies_to(const LaunchGeometry& own) const {
     return has_one_shape ? own == captured : own.block == captured.block;
   }
   // The candidate in the place of a launch with this geometry.
   LaunchGeometry geometry_of(const CandidateLaunch& candidate, const LaunchGeometry& own, const Dim3& cluster) const;
+  // Whether rounding its grid up starts threads that nothing would stop. They could write just past an array, where
+  // the check sees no change, or fault. The replay has seen to that for the captured shape.
+  bool starts_unbounded_threads(const CandidateLaunch& candidate, const LaunchGeometry& own, const Dim3& cluster) const;
 };
 
 // Stands for the program's own geometry among the candidates.

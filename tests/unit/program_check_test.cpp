@@ -49,6 +49,21 @@ TEST(WantedChecks, ACandidateFollowsTheShapeOfEachLaunch) {
   EXPECT_FALSE(check.applies_to(row_of(8, 64, 128)));
 }
 
+TEST(WantedChecks, FurtherThreadsNeedABoundsTestAlongTheirAxis) {
+  WantedCheck check{.captured = {{8, 8, 1}, {16, 16, 1}}};
+  const CandidateLaunch wide{{{2, 8, 1}, {64, 16, 1}}};
+  const auto is_unsafe = [&](const CandidateLaunch& candidate, const Dim3& grid) {
+    return check.starts_unbounded_threads(candidate, {grid, check.captured.block}, {1, 1, 1});
+  };
+  EXPECT_FALSE(is_unsafe(wide, {4, 3, 1}));
+  EXPECT_TRUE(is_unsafe(wide, {5, 3, 1}));
+  EXPECT_FALSE(is_unsafe({wide.geometry, false}, {5, 3, 1}));
+  check.bounded_axes = {1};
+  EXPECT_TRUE(is_unsafe(wide, {5, 3, 1}));
+  check.bounded_axes = {0};
+  EXPECT_FALSE(is_unsafe(wide, {5, 3, 1}));
+}
+
 TEST(WorkGates, AGraphThatBeginsWhileTheGateIsAwaitedIsNotSpoilt) {
   WorkGate gate;
   gate.begin_work();

@@ -78,6 +78,7 @@ class Autotuner {
     if (sweep_->look_further && runner_.reference() && !validated.has_reduction) look_further();
     time_leaders();
     if (capture_check_ && !original_passed_timing()) return record_untimed();
+    if (capture_check_ && has_faster_launch()) bounded_axes_ = capture_check_->find_bounded_axes();
     if (capture_check_ && against_.empty()) rule_out_shared_overruns();
     read_sweep_counters(*supervisor_, *device_, sweep_->explain, cases_, against_);
     const auto results = results_of(cases_);
@@ -86,7 +87,7 @@ class Autotuner {
     if (capture_check_) add({capture_check_->summarise(results)});
   }
 
-  const std::vector<int64_t>& overwritten_buffers() const { return runner_.exposed_buffers(); }
+  ReplayFacts replay_facts() const { return {runner_.exposed_buffers(), bounded_axes_}; }
 
  private:
   void add(std::vector<Finding> findings) const {
@@ -97,6 +98,10 @@ class Autotuner {
 
   std::vector<const Result*> results_of(const std::vector<Case>& cases) const {
     return results_for(cases, supervisor_->report().results, *device_);
+  }
+
+  bool has_faster_launch() const {
+    return !against_.empty() || !faster_than_original(fastest_first(results_of(cases_))).empty();
   }
 
   Case& original_case() {
@@ -268,6 +273,7 @@ class Autotuner {
   std::vector<Case> against_;
   KernelRunner runner_;
   std::optional<CaptureCheck> capture_check_;
+  std::vector<int64_t> bounded_axes_;
 };
 
 }  // namespace
@@ -283,12 +289,12 @@ std::string unused_sweep_name(const Report& report, const std::string& kernel) {
   return name;
 }
 
-std::vector<int64_t> autotune(Supervisor& supervisor, const DeviceInfo& device, const SweepPlan& sweep) {
+ReplayFacts autotune(Supervisor& supervisor, const DeviceInfo& device, const SweepPlan& sweep) {
   describe_sweep(supervisor.report(), device.index, sweep, false);
   warn_of_mps(device);
   Autotuner tuner(supervisor, device, sweep);
   tuner.run();
-  return tuner.overwritten_buffers();
+  return tuner.replay_facts();
 }
 
 bool lacks_winner(const Report& report) {

@@ -46,9 +46,14 @@ struct SweepPlan {
 // The kernel's own name, or with "#2" and so on if the report already has a sweep of that name.
 std::string unused_sweep_name(const Report& report, const std::string& kernel);
 
-// Where the outputs give no ground for a winner, nothing is timed, and a finding says why. Returns the buffers of
-// a capture whose elements the kernel was seen to write without reading them.
-std::vector<int64_t> autotune(Supervisor& supervisor, const DeviceInfo& device, const SweepPlan& sweep);
+// What the replay of a capture showed of its kernel, for the check in the program.
+struct ReplayFacts {
+  std::vector<int64_t> overwritten_buffers;  // whose elements it writes without reading them
+  std::vector<int64_t> bounded_axes;
+};
+
+// Where the outputs give no ground for a winner, nothing is timed, and a finding says why.
+ReplayFacts autotune(Supervisor& supervisor, const DeviceInfo& device, const SweepPlan& sweep);
 
 // Whether a sweep's outputs gave no ground for a winner.
 bool lacks_winner(const Report& report);

@@ -78,15 +78,18 @@ OriginalLaunch describe_original(const Capture& capture, const std::string& id, 
   const auto found = std::ranges::find(cubin.kernels, capture.symbol, &CubinKernel::symbol);
   if (found == cubin.kernels.end()) throw input_error(code.file().path + " is a damaged capture: it lacks its kernel");
   const CubinKernel& kernel = *found;
+  const ProgramKernel* const listed =
+      capture.program && !capture.program->kernels.empty() ? &capture.program->kernels.front() : nullptr;
   using namespace std::string_view_literals;
   return {.id = id,
           .replay_hazards = capture.replay_hazards,
           .tries_all = tries_all,
-          .is_only_launch =
-              capture.program && !capture.program->kernels.empty() && capture.program->kernels.front().calls == 1,
+          .is_only_launch = listed != nullptr && listed->calls == 1,
+          .has_other_shapes = listed != nullptr && listed->shape_share < listed->share * (1 - 1e-12),
           // Its line table names the Python file.
           .is_triton = kernel.required_block && code.file().contents.find(".py\0"sv) != std::string::npos,
           .static_shared_bytes = kernel.resources.static_shared_bytes,
+          .cluster = capture.cluster.value_or(Dim3{1, 1, 1}),
           .worker_variables = variables_to_hold({&capture, 1})};
 }
 

@@ -77,7 +77,7 @@ const std::vector<SweepPlan>& FileSweep::plan_for(const DeviceInfo& device, cons
 void FileSweep::run(Supervisor& supervisor, const DeviceInfo& device) {
   const std::vector<SweepPlan>& sweeps = plan_for(device, supervisor.report());
   link_to_program(supervisor.report());
-  for (const SweepPlan& sweep : sweeps) overwritten_ = autotune(supervisor, device, sweep);
+  for (const SweepPlan& sweep : sweeps) replay_facts_ = autotune(supervisor, device, sweep);
   if (!sources_.capture || sources_.capture->later_launches.empty() || options_.from) return;
   const int64_t checked =
       check_later_launches(supervisor, device, sweeps.front(), *sources_.capture, options_.path, options_);
@@ -90,7 +90,7 @@ void FileSweep::run(Supervisor& supervisor, const DeviceInfo& device) {
 std::optional<Nomination> FileSweep::nomination(const Report& report, const DeviceInfo& device) const {
   if (!plans_.contains(device.index)) return std::nullopt;
   return nominate(report, device.index, plans_.at(device.index).sweeps.front(), sources_.capture.value(), options_,
-                  overwritten_);
+                  replay_facts_);
 }
 
 const KernelFile* FileSweep::machine_code() const {

@@ -49,7 +49,7 @@ class FileSweep {
   std::optional<std::string> name_;  // the same on every GPU
 
   std::map<int64_t, FilePlan> plans_;
-  std::vector<int64_t> overwritten_;
+  ReplayFacts replay_facts_;
 };
 
 }  // namespace cudaprobe

@@ -222,23 +222,23 @@ CandidateLaunch as_candidate(const SweepPlan& sweep, const Result& row) {
 }
 
 std::optional<Nomination> nominate(const Report& report, int64_t device, const SweepPlan& sweep, const Capture& capture,
-                                   const FileSweepOptions& options, const std::vector<int64_t>& overwritten) {
+                                   const FileSweepOptions& options, const ReplayFacts& facts) {
   const auto ranked = ranked_rows(report, device, sweep.description.name);
   const auto faster = faster_than_original(ranked);
   if (faster.empty()) return std::nullopt;
   const auto holds_addresses = [](const auto& memories) {
     return std::ranges::any_of(memories, &SavedMemory::holds_addresses);
   };
-  Nomination nomination{
-      sweep.description.name,
-      device,
-      {.symbol = capture.symbol,
-       .captured = capture.geometry,
-       .buffers = checked_buffers(sweep.spec.inputs, capture, *original_among(ranked), options.relative_tolerance,
-                                  overwritten),
-       .has_one_shape = gives_launch_formulas(options),
-       .judges_update = !options.relative_tolerance,
-       .follows_pointers = holds_addresses(capture.allocations) || holds_addresses(capture.variables)}};
+  Nomination nomination{sweep.description.name,
+                        device,
+                        {.symbol = capture.symbol,
+                         .captured = capture.geometry,
+                         .buffers = checked_buffers(sweep.spec.inputs, capture, *original_among(ranked),
+                                                    options.relative_tolerance, facts.overwritten_buffers),
+                         .has_one_shape = gives_launch_formulas(options),
+                         .judges_update = !options.relative_tolerance,
+                         .follows_pointers = holds_addresses(capture.allocations) || holds_addresses(capture.variables),
+                         .bounded_axes = facts.bounded_axes}};
   for (const Result* row : shortlist(faster, recommended(ranked))) {
     nomination.ids.push_back(row->id);
     nomination.check.candidates.push_back(as_candidate(sweep, *row));

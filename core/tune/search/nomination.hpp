@@ -22,9 +22,9 @@ struct Nomination {
 bool gives_launch_formulas(const FileSweepOptions& options);
 CandidateLaunch as_candidate(const SweepPlan& sweep, const Result& row);
 
-// Nothing unless some launch is measurably faster than the program's. `overwritten` is what autotune returned.
+// Nothing unless some launch is measurably faster than the program's.
 std::optional<Nomination> nominate(const Report& report, int64_t device, const SweepPlan& sweep, const Capture& capture,
-                                   const FileSweepOptions& options, const std::vector<int64_t>& overwritten);
+                                   const FileSweepOptions& options, const ReplayFacts& facts);
 
 // Takes the rows that were wrong out of the ranking, and recommends the launch that saves most of those that held.
 void conclude_nomination(const Nomination& nomination, const CheckOutcome& outcome, Report& report);

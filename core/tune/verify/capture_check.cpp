@@ -218,6 +218,19 @@ void CaptureCheck::skip_unsuitable_blocks(std::vector<Case>& cases) const {
   }
 }
 
+std::vector<int64_t> CaptureCheck::find_bounded_axes() const {
+  std::vector<int64_t> axes;
+  if (!original_->has_other_shapes) return axes;
+  const LaunchGeometry own = runner_->launch(original_->id).geometry;
+  for (size_t axis = 0; axis < std::max(axes_in_use(own.grid), axes_in_use(own.block)); ++axis) {
+    Dim3 grid = own.grid;
+    grid[axis] += original_->cluster[axis];
+    const auto outcome = runner_->probe(TrialRequest{.id = original_->id, .grid = grid});
+    if (outcome && !outcome->mismatch) axes.push_back(static_cast<int64_t>(axis));
+  }
+  return axes;
+}
+
 Finding CaptureCheck::summarise(const std::vector<const Result*>& results) const {
   const auto is_other = [&](const Result* result) { return result->id != original_->id; };
   const auto others = std::ranges::count_if(results, is_other);

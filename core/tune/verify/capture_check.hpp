@@ -16,8 +16,10 @@ struct OriginalLaunch {
   // The user chose the launches, so each is tried and each failure shown.
   bool tries_all = false;
   bool is_only_launch = false;
+  bool has_other_shapes = false;
   bool is_triton = false;
   int64_t static_shared_bytes = 0;
+  Dim3 cluster{1, 1, 1};
   std::map<std::string, std::string> worker_variables;
 };
 
@@ -34,6 +36,9 @@ class CaptureCheck {
 
   // A block that the kernel is not meant for is no failure. It becomes a skipped row.
   void skip_unsuitable_blocks(std::vector<Case>& cases) const;
+
+  // The axes along which one more block changes nothing. They matter only to launches of other shapes.
+  std::vector<int64_t> find_bounded_axes() const;
 
   Finding not_reproduced(const Result& original) const;
   // What was compared, or that no other launch is right.
