@@ -2,10 +2,9 @@
 
 #include <elf.h>
 
-#include <cstring>
 #include <map>
 
-#include "base/error.hpp"
+#include "binary/cubin_sections.hpp"
 #include "binary/symbols.hpp"
 
 namespace cudaprobe {
@@ -33,39 +32,20 @@ bool is_toolkit_variable(const std::string& symbol, uint64_t bytes) {
   return name.starts_with("cuda::") && bytes == 1;
 }
 
-class CubinReader {
+class CubinReader : CubinSections {
  public:
-  CubinReader(std::string_view bytes, std::string name) : bytes_(bytes), name_(std::move(name)) {
-    const auto header = value_at<Elf64_Ehdr>(bytes, 0);
-    if (header.e_machine != EM_CUDA || header.e_ident[EI_CLASS] != ELFCLASS64) {
-      throw input_error(
-          name_ + " is a binary for the CPU, not a cubin",
-          "To sweep a program's kernels, put -- before it. Otherwise give the source, or run nvcc -cubin on it.");
-    }
-    if (header.e_type != ET_EXEC) throw input_error(name_ + " is not linked", "Compile it without -rdc or -dc.");
-    sm_version_ = static_cast<int>(header.e_ident[EI_ABIVERSION] >= 8 ? header.e_flags >> 8 : header.e_flags) & 0xFF;
-    // The driver is given this file too, and would follow these headers past its end.
-    slice(bytes, header.e_phoff, uint64_t{header.e_phnum} * header.e_phentsize);
-    const std::string_view table = slice(bytes, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-    for (size_t i = 0; i < header.e_shnum; ++i)
-      sections_.push_back(value_at<Elf64_Shdr>(table, i * sizeof(Elf64_Shdr)));
-    const std::string_view names = contents(section(header.e_shstrndx));
-    for (size_t i = 0; i < sections_.size(); ++i) {
-      section_names_.push_back(text_at(names, sections_[i].sh_name));
-      by_name_[section_names_.back()] = i;
-    }
-  }
+  using CubinSections::CubinSections;
 
   Cubin read() const {
     const Elf64_Shdr* const table = find(".symtab");
     if (table == nullptr) throw damaged();
     const std::string_view names = contents(section(table->sh_link));
-    Cubin cubin{sm_version_};
+    Cubin cubin{sm_version()};
     std::map<uint32_t, KernelResources> resources = resources_by_symbol();
     for (uint32_t index = 0; index < table->sh_size / sizeof(Elf64_Sym); ++index) {
       constexpr int entry_point = 0x10;
       const auto symbol = value_at<Elf64_Sym>(contents(*table), index * sizeof(Elf64_Sym));
-      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= sections_.size()) continue;
+      if (symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= section_count()) continue;
       const std::string name = text_at(names, symbol.st_name);
       if (ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & entry_point) != 0) {
         cubin.kernels.push_back(kernel(name, resources[index], section(symbol.st_shndx)));
@@ -77,43 +57,10 @@ class CubinReader {
   }
 
  private:
-  Error damaged() const { return input_error(name_ + " is a truncated or damaged cubin"); }
-
-  std::string_view slice(std::string_view from, uint64_t offset, uint64_t bytes) const {
-    if (offset > from.size() || bytes > from.size() - offset) throw damaged();
-    return from.substr(offset, bytes);
-  }
-
-  template <class T>
-  T value_at(std::string_view from, uint64_t offset) const {
-    T value;
-    const std::string_view bytes = slice(from, offset, sizeof(T));
-    std::memcpy(&value, bytes.data(), bytes.size());
-    return value;
-  }
-
-  std::string text_at(std::string_view table, uint64_t offset) const {
-    return std::string(slice(table, offset, table.find('\0', offset) - offset));
-  }
-
-  const Elf64_Shdr& section(size_t index) const {
-    if (index >= sections_.size()) throw damaged();
-    return sections_[index];
-  }
-
-  const Elf64_Shdr* find(const std::string& name) const {
-    const auto found = by_name_.find(name);
-    return found == by_name_.end() ? nullptr : &sections_[found->second];
-  }
-
-  std::string_view contents(const Elf64_Shdr& one) const {
-    return one.sh_type == SHT_NOBITS ? "" : slice(bytes_, one.sh_offset, one.sh_size);
-  }
-
   // Each entry is a format, an attribute and 16 bits, which in one format are the length of a payload.
-  std::vector<std::pair<uint8_t, std::string_view>> attributes(const std::string& section_name) const {
+  std::vector<std::pair<uint8_t, std::string_view>> attributes(const std::string& name) const {
     constexpr uint8_t with_payload = 4;
-    const Elf64_Shdr* const info = find(section_name);
+    const Elf64_Shdr* const info = find(name);
     if (info == nullptr) throw damaged();
     std::vector<std::pair<uint8_t, std::string_view>> entries;
     for (std::string_view rest = contents(*info); !rest.empty();) {
@@ -135,7 +82,7 @@ class CubinReader {
     if (shared == nullptr) return 0;
     if (shared->sh_size > INT32_MAX) throw damaged();
     // From Hopper on, the section also holds what the system reserves in each block.
-    const int64_t reserved = sm_version_ >= 90 ? 1024 : 0;
+    const int64_t reserved = sm_version() >= 90 ? 1024 : 0;
     return std::max<int64_t>(0, static_cast<int64_t>(shared->sh_size) - reserved);
   }
 
@@ -180,7 +127,7 @@ class CubinReader {
 
   std::optional<CubinVariable> variable(const std::string& name, const Elf64_Sym& symbol) const {
     if (is_toolkit_variable(name, symbol.st_size)) return std::nullopt;
-    const std::string& home = section_names_[symbol.st_shndx];
+    const std::string& home = section_name(symbol.st_shndx);
     const bool constant = home == ".nv.constant3";
     if ((!constant && !home.starts_with(".nv.global")) || symbol.st_size == 0) return std::nullopt;
     if (symbol.st_size > INT64_MAX) throw damaged();
@@ -200,13 +147,6 @@ class CubinReader {
     }
     return false;
   }
-
-  std::string_view bytes_;
-  std::string name_;
-  int sm_version_ = 0;
-  std::vector<Elf64_Shdr> sections_;
-  std::vector<std::string> section_names_;
-  std::map<std::string, size_t> by_name_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "binary/cubin.hpp"
+#include "binary/line_table.hpp"
 #include "binary/ptx.hpp"
 #include "binary/symbols.hpp"
 #include "compile/declarations.hpp"
@@ -33,6 +34,13 @@ void cubin(const std::string& input) {
     const Cubin read = read_cubin(input, "input");
     for (const CubinKernel& kernel : read.kernels) parse_function_name(demangle(kernel.symbol)).full();
     for (const CubinVariable& variable : read.variables) require(variable.bytes >= 0, "no size is negative");
+    for (const CubinKernel& kernel : read.kernels) {
+      const LineTable table = read_line_table(input, kernel.symbol, "input");
+      table.definition();
+      for (uint64_t offset = 0; offset < 4096; offset += 16) {
+        for (const SourcePosition& one : table.at(offset)) require(one.line > 0 && one.file, "a position is whole");
+      }
+    }
   });
 }
 
