@@ -153,7 +153,8 @@ Compiled Compiler::compile_on(WorkerSlot& worker, const ReflectionQuery& query) 
   }
   if (compiled.status != Status::ok) return compiled;
   compiled.cubin = read_cubin(read_file(compiled.cubin_path, INT32_MAX), file_.path);
-  if (file_.kind == KernelFile::Kind::source) compiled.reflection = read_reflection(compiled.cubin, file_, query);
+  if (file_.kind == KernelFile::Kind::source && !query.is_for_linking)
+    compiled.reflection = read_reflection(compiled.cubin, file_, query);
   return compiled;
 }
 

@@ -37,9 +37,11 @@ struct ProgramKernel {
   bool changes_bits = false;                // `best` differs from the program's output by rounding
   std::optional<std::string> unproven;      // a faster launch that could not be shown right
   std::optional<std::string> library;       // whose kernel it is, if it is not the program's own
+  std::optional<std::string> edit;          // to the source, which `best` needs
+  bool may_need_rebuild = false;            // its block seems compiled in, and no rebuild could be judged
   CUDAPROBE_FIELDS(name, symbol, calls, calls_in_graphs, seconds, share, launch, geometry, launch_seconds, shape_share,
                    captured, reason, sweep, best, has_only_own_block, speedup, saved_share, saved_seconds,
-                   launches_checked, changes_bits, unproven, library)
+                   launches_checked, changes_bits, unproven, library, edit, may_need_rebuild)
 };
 
 struct ProgramRun {

@@ -7,6 +7,7 @@ namespace cudaprobe::finding_code {
 
 CUDAPROBE_CODE(at_limit);
 CUDAPROBE_CODE(best_block);
+CUDAPROBE_CODE(block_compiled_in);
 CUDAPROBE_CODE(block_is_fixed);
 CUDAPROBE_CODE(counters_unavailable);
 CUDAPROBE_CODE(divergence_cost);
@@ -37,6 +38,8 @@ CUDAPROBE_CODE(short_kernel);
 CUDAPROBE_CODE(single_voter);
 CUDAPROBE_CODE(size_assumed);
 CUDAPROBE_CODE(small_wall_gain);
+CUDAPROBE_CODE(source_differs);
+CUDAPROBE_CODE(source_not_found);
 CUDAPROBE_CODE(speedup);
 CUDAPROBE_CODE(threads_to_fill);
 CUDAPROBE_CODE(unlike_program);
