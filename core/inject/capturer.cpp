@@ -35,7 +35,9 @@ std::optional<int64_t> Capturer::count_and_choose(const InterceptedLaunch& launc
     if (found != config_.launches.end()) watch.wanted = *found;
   }
   ++watch.launches;
-  if (!watch.wanted || watch.wanted->geometry.value_or(launch.geometry) != launch.geometry) return std::nullopt;
+  if (!watch.wanted) return std::nullopt;
+  const bool is_alike = watch.wanted->geometry == launch.geometry && watch.wanted->is_in_graph == launch.is_in_graph;
+  if (watch.wanted->geometry && !is_alike) return std::nullopt;
   if (++watch.counted < watch.wanted->number) return std::nullopt;
   const std::vector<std::string>& others = watch.wanted->in_place_of;
   const bool is_needed =

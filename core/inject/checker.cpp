@@ -1,11 +1,8 @@
 #include "inject/checker.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
-#include <cstdlib>
 #include <utility>
 
 #include "base/text.hpp"
@@ -68,9 +65,7 @@ void Checker::drain(const char* if_failed, const char* if_running) {
 
 void Checker::stop_program(int64_t candidate, const std::string& reason) {
   trace_->note({.check_failure = CheckFailure{current_.check, current_.launch, candidate, reason, true}});
-  // No handler may run, since it could save what the GPU now holds.
-  ::kill(::getpid(), SIGKILL);
-  std::_Exit(EXIT_FAILURE);
+  kill_this_process();
 }
 
 void Checker::run_or_stop(int64_t candidate, double most_seconds, const std::function<void()>& step) {
@@ -125,6 +120,7 @@ void Checker::begin_launch(const InterceptedLaunch& launch) {
   try {
     if (!is_chosen(watch, launch)) return gate_->release_and_begin_work();
     if (shares_memory_) throw CaptureRefusal("the program shares GPU memory with other GPUs or processes");
+    launch.catch_up();
     drain("the program's earlier work failed", "an earlier kernel was still running");
     save_memory(watch, launch);
   } catch (const std::exception& failure) {

@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
 
 namespace cudaprobe {
 
@@ -18,6 +21,11 @@ void check_driver(CUresult result, const std::string& what) {
   static_cast<void>(DRIVER(cuGetErrorString)(result, &text));
   throw CaptureRefusal(
       fmt::format("{}: {} (CUDA error {})", what, text == nullptr ? "" : text, static_cast<int>(result)));
+}
+
+void kill_this_process() {
+  ::kill(::getpid(), SIGKILL);
+  std::_Exit(EXIT_FAILURE);
 }
 
 int function_attribute(CUfunction function, CUfunction_attribute attribute) {

@@ -27,6 +27,9 @@ void* driver_symbol(const char* name);
 void check_driver(CUresult result, const std::string& what);
 int function_attribute(CUfunction function, CUfunction_attribute attribute);
 
+// For when the GPU holds wrong data. No handler runs, since it could save that data.
+[[noreturn]] void kill_this_process();
+
 // Set while a thread does our work, whose calls CUPTI would otherwise show us as the program's.
 inline thread_local bool is_own_work = false;
 

@@ -42,6 +42,8 @@ CUcontext context_of_thread() {
 }
 
 bool run_on_driver_thread(double most_seconds, std::function<void()> step) {
+  static std::mutex turn;
+  const std::scoped_lock lock(turn);
   if (driver_thread == nullptr) {
     driver_thread = new DriverThread;
     start_quiet_thread([self = driver_thread] {

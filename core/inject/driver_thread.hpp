@@ -9,7 +9,7 @@
 namespace cudaprobe {
 
 // Runs the step in the caller's context, and rethrows what it throws. False if it has not ended by the deadline: it may
-// then still go on, so it must own what it uses. Only the thread that holds the WorkGate may call this.
+// then still go on, so it must own what it uses. Callers take turns.
 bool run_on_driver_thread(double most_seconds, std::function<void()> step);
 
 // Waits for the work of the current context, and of these others. A kernel may be waiting for work that we are holding

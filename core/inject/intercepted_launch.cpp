@@ -59,6 +59,12 @@ InterceptedLaunch intercept_launch(CUpti_CallbackId call, const CUpti_CallbackDa
   return launch;
 }
 
+CUfunction function_of(const InterceptedLaunch& launch) {
+  CUfunction function = nullptr;
+  const CUresult result = DRIVER(cuKernelGetFunction)(&function, reinterpret_cast<CUkernel>(launch.function));
+  return result == CUDA_SUCCESS ? function : launch.function;
+}
+
 std::vector<std::string> argument_bytes(const InterceptedLaunch& launch, const CubinKernel& kernel) {
   const char* packed = nullptr;
   for (void** entry = launch.extra; entry != nullptr && *entry != CU_LAUNCH_PARAM_END; entry += 2) {

@@ -1,6 +1,7 @@
 // A launch as the program asked the driver for it, whichever call it used.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,7 +21,13 @@ struct InterceptedLaunch {
   std::optional<Dim3> cluster;
   void** arguments = nullptr;
   void** extra = nullptr;  // may hold the arguments instead, packed
+  bool is_in_graph = false;
+  // Starts the work that must come first and is not under way yet, which is that of a graph's earlier nodes.
+  std::function<void()> catch_up = [] {};
 };
+
+// The one that runs in the current context. It calls the driver.
+CUfunction function_of(const InterceptedLaunch& launch);
 
 InterceptedLaunch intercept_launch(CUpti_CallbackId call, const CUpti_CallbackData& data);
 

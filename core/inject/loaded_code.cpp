@@ -37,9 +37,7 @@ void LoadedCode::end_loading(CUmodule module) {
 LaunchedCode LoadedCode::code_of(const InterceptedLaunch& launch) {
   LaunchedCode code{};
   begin_loading();
-  if (DRIVER(cuKernelGetFunction)(&code.function, reinterpret_cast<CUkernel>(launch.function)) != CUDA_SUCCESS) {
-    code.function = launch.function;
-  }
+  code.function = function_of(launch);
   CHECKED_DRIVER(cuFuncGetModule, &code.module, code.function);
   int registers = 0;
   CHECKED_DRIVER(cuFuncGetAttribute, &registers, CU_FUNC_ATTRIBUTE_NUM_REGS, code.function);

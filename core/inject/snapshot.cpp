@@ -216,6 +216,7 @@ std::function<void(CUresult)> LaunchSaver::begin(const InterceptedLaunch& launch
     constexpr double most_seconds = 300;
     if (!run_on_driver_thread(most_seconds, std::move(step))) throw CaptureRefusal("saving it did not end in time");
   };
+  launch.catch_up();
   drain_gpu(30, "the program's earlier work failed", "an earlier kernel was still running");
   const auto code = std::make_shared<LaunchedCode>();
   save([this, launch, code] { *code = code_.code_of(launch); });

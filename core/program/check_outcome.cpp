@@ -50,6 +50,26 @@ std::unordered_map<int64_t, GpuEvent> records_of_trials(const ProcessTrace& trac
   return records;
 }
 
+// The GPU's records show every launch in a graph, and the library counts those that it could have checked.
+void note_unfollowed_graphs(const ProcessTrace& trace, const std::vector<WantedCheck>& checks,
+                            std::vector<CheckOutcome>& outcomes) {
+  std::map<int64_t, int64_t> launches_by_name;
+  EventStream<GpuEvent> events({&trace, 1});
+  for (GpuEvent event; events.read(event);) {
+    if (event.in_graph != 0) ++launches_by_name[event.name];
+  }
+  std::vector<size_t> in_graphs;
+  int64_t recorded = 0;
+  for (const auto& [name, launches] : launches_by_name) {
+    const auto check = std::ranges::find(checks, trace.name(name), &WantedCheck::symbol);
+    if (check == checks.end()) continue;
+    in_graphs.push_back(check - checks.begin());
+    recorded += launches;
+  }
+  if (recorded <= trace.header.followed_graph_launches) return;
+  for (const size_t check : in_graphs) outcomes[check].obstacle = unfollowed_graph;
+}
+
 }  // namespace
 
 std::vector<CheckOutcome> read_check_outcomes(const std::vector<ProcessTrace>& traces,
@@ -78,6 +98,7 @@ std::vector<CheckOutcome> read_check_outcomes(const std::vector<ProcessTrace>& t
       pair.own += static_cast<double>(own.nanoseconds) * 1e-9;
       pair.candidate += static_cast<double>(record.nanoseconds) * 1e-9;
     }
+    note_unfollowed_graphs(trace, checks, outcomes);
     for (const CheckFailure& failure : trace.check_failures) {
       CheckOutcome& outcome = outcomes.at(failure.check);
       if (failure.candidate == own_candidate) {

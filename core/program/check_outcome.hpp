@@ -9,6 +9,9 @@
 
 namespace cudaprobe {
 
+inline constexpr const char* unfollowed_graph =
+    "it runs in a graph that cannot be run in pieces, as one of only kernels, copies and memsets can";
+
 struct CandidateOutcome {
   int64_t launches_right = 0;
   bool changes_bits = false;

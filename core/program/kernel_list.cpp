@@ -19,7 +19,8 @@ class KernelTally {
   void add(const GpuEvent& event) {
     const bool in_graph = event.in_graph != 0;
     const auto nanoseconds = static_cast<double>(event.nanoseconds);
-    launches += in_graph ? 0 : 1;
+    ++launches;
+    launches_outside_graphs += in_graph ? 0 : 1;
     const int64_t with_geometry = ++by_geometry_[{event.geometry, in_graph}];
     const Version version{event.geometry.block, event.registers};
     run_of_last_version_ = std::exchange(last_version_, version) == version ? run_of_last_version_ + 1 : 1;
@@ -43,7 +44,8 @@ class KernelTally {
     return all;
   }
 
-  int64_t launches = 0;  // outside graphs
+  int64_t launches = 0;
+  int64_t launches_outside_graphs = 0;
 
  private:
   // Versions that are compiled under one name nearly always differ in their block or their registers.
@@ -97,13 +99,14 @@ void KernelList::add_process(const ProcessTrace& trace) {
       const int64_t end = event.start + event.nanoseconds;
       event.nanoseconds = std::max<int64_t>(0, end - std::max(event.start, stream_end));
       stream_end = std::max(stream_end, end);
-      if (kernels[event.name].launches == 0) first_starts_.emplace(trace.name(event.name), event.start);
     }
+    if (event.start != 0 && kernels[event.name].launches == 0)
+      first_starts_.emplace(trace.name(event.name), event.start);
     kernels[event.name].add(event);
   }
   int64_t missing = trace.header.launches;
   for (const auto& [name, kernel] : kernels) {
-    missing -= kernel.launches;
+    missing -= kernel.launches_outside_graphs;
     for (const LaunchTally& tally : kernel.tallies())
       seconds_ += tallies_[trace.name(name)].emplace_back(tally).seconds;
   }
@@ -127,11 +130,11 @@ const LaunchTally* KernelList::typical_tally(const std::string& symbol,
                                              const std::optional<LaunchGeometry>& geometry) const {
   const auto kernel = tallies_.find(symbol);
   if (kernel == tallies_.end()) return nullptr;
-  const auto key_of = [](const LaunchTally& tally) { return std::pair(tally.in_graph, tally.geometry); };
-  std::map<std::pair<bool, LaunchGeometry>, double> seconds;
-  for (const LaunchTally& tally : kernel->second) seconds[key_of(tally)] += tally.seconds;
+  std::map<LaunchGeometry, double> seconds;
+  for (const LaunchTally& tally : kernel->second) seconds[tally.geometry] += tally.seconds;
+  // Not every graph can be run in pieces, so a launch outside one is the surer to be captured.
   const LaunchTally& typical = *std::ranges::max_element(kernel->second, {}, [&](const LaunchTally& tally) {
-    return std::tuple(geometry == tally.geometry, !tally.in_graph, !tally.is_superseded, seconds.at(key_of(tally)),
+    return std::tuple(geometry == tally.geometry, !tally.is_superseded, seconds.at(tally.geometry), !tally.in_graph,
                       tally.seconds);
   });
   return geometry.value_or(typical.geometry) == typical.geometry ? &typical : nullptr;
@@ -139,7 +142,7 @@ const LaunchTally* KernelList::typical_tally(const std::string& symbol,
 
 void KernelList::describe_launch(const LaunchTally& tally, ProgramKernel& kernel) const {
   kernel.geometry = tally.geometry;
-  if (!tally.in_graph) kernel.launch = tally.first_launch;
+  kernel.launch = tally.first_launch;
   kernel.launch_seconds = tally.seconds / static_cast<double>(tally.calls);
   kernel.shape_share = 0;
   for (const LaunchTally& other : tallies_.at(kernel.symbol)) {
@@ -167,8 +170,8 @@ ProgramRun KernelList::describe() const {
 
 std::optional<WantedLaunch> KernelList::typical_launch(const std::string& symbol) const {
   const LaunchTally* const tally = typical_tally(symbol, std::nullopt);
-  if (tally == nullptr || tally->in_graph) return std::nullopt;
-  return WantedLaunch{symbol, tally->geometry, tally->first_with_geometry};
+  if (tally == nullptr) return std::nullopt;
+  return WantedLaunch{symbol, tally->geometry, tally->first_with_geometry, {}, tally->in_graph};
 }
 
 void KernelList::describe_captured(const Capture& capture, ProgramKernel& kernel) const {
@@ -184,7 +187,7 @@ bool KernelList::is_first_launch_typical(const std::string& symbol) const {
   const LaunchTally& typical = *typical_tally(symbol, std::nullopt);
   const auto mean = [](const LaunchTally& tally) { return tally.seconds / static_cast<double>(tally.calls); };
   return std::ranges::any_of(tallies_.at(symbol), [&](const LaunchTally& first) {
-    return !first.in_graph && first.first_launch == 1 && !first.is_superseded && first.geometry == typical.geometry &&
+    return first.first_launch == 1 && !first.is_superseded && first.geometry == typical.geometry &&
            2 * mean(first) >= mean(typical);
   });
 }
@@ -198,7 +201,7 @@ std::map<LaunchGeometry, ShapeTotal> KernelList::shapes_of(const WantedCheck& ch
   std::map<LaunchGeometry, ShapeTotal> shapes;
   if (!has(check.symbol)) return shapes;
   for (const LaunchTally& tally : tallies_.at(check.symbol)) {
-    if (tally.in_graph || !check.applies_to(tally.geometry)) continue;
+    if (!check.applies_to(tally.geometry)) continue;
     shapes[tally.geometry].calls += tally.calls;
     shapes[tally.geometry].seconds += tally.seconds;
   }

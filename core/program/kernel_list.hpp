@@ -19,7 +19,7 @@ struct LaunchTally {
   bool in_graph = false;
   int64_t calls = 0;
   double seconds = 0;
-  // The first of them, counted from 1 among the kernel's launches, and among those with this geometry.
+  // The first of them, counted from 1 among the kernel's launches, and among those with this geometry and `in_graph`.
   int64_t first_launch = 0;
   int64_t first_with_geometry = 0;
   bool is_superseded = false;  // by another version of the kernel, as a tuner's trials are
@@ -36,7 +36,7 @@ class KernelList {
 
   // Each with a typical launch: of its costliest geometry, the first that took the time that costs most in all.
   ProgramRun describe() const;
-  // The way to ask another run for that launch. Nothing for a kernel that ran only in graphs.
+  // The way to ask another run for that launch. Nothing for a kernel that was not timed.
   std::optional<WantedLaunch> typical_launch(const std::string& symbol) const;
   // Puts the captured launch in the place of the typical one.
   void describe_captured(const Capture& capture, ProgramKernel& kernel) const;
@@ -45,7 +45,7 @@ class KernelList {
   bool has(const std::string& symbol) const { return tallies_.contains(symbol); }
   // Whether it has the typical launch's geometry, and about its duration.
   bool is_first_launch_typical(const std::string& symbol) const;
-  // By their first launches outside graphs.
+  // By their first launches.
   bool comes_before(const std::string& one, const std::string& other) const;
   // The launches that the check applies to.
   std::map<LaunchGeometry, ShapeTotal> shapes_of(const WantedCheck& check) const;

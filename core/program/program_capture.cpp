@@ -116,11 +116,9 @@ std::vector<std::string> ProgramRuns::costliest_kernels(size_t most) const {
   // No block makes such a kernel matter.
   constexpr double least_share = 0.02;
   std::vector<std::string> symbols;
-  size_t capturable = 0;
   for (const std::string& symbol : own_kernels()) {
-    if (capturable == most || (kernel_of(symbol).share < least_share && !symbols.empty())) break;
+    if (symbols.size() == most || (kernel_of(symbol).share < least_share && !symbols.empty())) break;
     symbols.push_back(symbol);
-    if (list_->typical_launch(symbol)) ++capturable;
   }
   return symbols;
 }
@@ -270,11 +268,10 @@ void ProgramRuns::explain_empty_list(const InjectedRun& run) const {
 }
 
 std::string ProgramRuns::why_not_met(const ProgramKernel& kernel) const {
-  const int64_t launches = kernel.calls - kernel.calls_in_graphs;
-  if (launches == 0) return "it runs only inside graphs, whose launches cannot be replayed";
-  if (launches < options_.launch) {
-    return fmt::format("--launch is {}, and it had {} in all", *options_.launch, launches);
+  if (kernel.calls < options_.launch) {
+    return fmt::format("--launch is {}, and it had {} in all", *options_.launch, kernel.calls);
   }
+  if (kernel.calls_in_graphs > 0) return unfollowed_graph;
   if (!options_.pattern) return "the second run did not make the same launch; name it with --kernel";
   return "--kernel matches too many, or no process made that launch; give more of its name";
 }

@@ -47,7 +47,6 @@ class ProgramRuns {
   std::vector<Capture> collect(const std::vector<std::string>& symbols);
   Capture finish(const std::string& path, ProgramKernel& kernel) const;
   void run_after_fatal_trial(const std::string& kernel, const std::string& reason);
-  std::optional<std::string> why_not_checked(const WantedCheck& check) const;
 
   const std::string& program_name() const { return options_.command.front(); }
   ProgramKernel& kernel_of(const std::string& symbol) const;

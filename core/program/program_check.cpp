@@ -23,12 +23,6 @@ const CheckFailure* failure_that_stopped(const InjectedRun& run) {
 
 }  // namespace
 
-std::optional<std::string> ProgramRuns::why_not_checked(const WantedCheck& check) const {
-  if (was_stopped_) return "the program was stopped, and so was not run again";
-  if (kernel_of(check.symbol).calls_in_graphs > 0) return "it also runs inside graphs, where it cannot be checked";
-  return std::nullopt;
-}
-
 // The run that was cut off may have left half-written files in the place of whole ones.
 void ProgramRuns::run_after_fatal_trial(const std::string& kernel, const std::string& reason) {
   log::note(fmt::format("running {} again with no trials, so that its files are whole", program_name()));
@@ -49,7 +43,7 @@ std::vector<CheckOutcome> ProgramRuns::check(std::vector<WantedCheck> checks) {
   for (size_t i = 0; i < checks.size(); ++i) {
     checks[i].launches = outcomes[i].launches;
     checks[i].seconds = seconds_for_all / static_cast<double>(checks.size());
-    outcomes[i].obstacle = why_not_checked(checks[i]);
+    if (was_stopped_) outcomes[i].obstacle = "the program was stopped, and so was not run again";
     for (CandidateLaunch& candidate : checks[i].candidates) candidate.is_ruled_out = outcomes[i].obstacle.has_value();
   }
   const auto is_open = [](const WantedCheck& one) {

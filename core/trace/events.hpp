@@ -32,8 +32,9 @@ struct TraceHeader {
   // If a launch comes after the last record of the GPU, the trace's end is missing.
   int64_t last_launch_at = 0;
   int64_t last_gpu_work_at = 0;
-  int64_t flush_result = 0;            // CUPTI's, at the end
-  int64_t kernels_launch_kernels = 0;  // some code of the process can, and CUPTI does not show those launches
+  int64_t flush_result = 0;             // CUPTI's, at the end
+  int64_t kernels_launch_kernels = 0;   // some code of the process can, and CUPTI does not show those launches
+  int64_t followed_graph_launches = 0;  // of wanted kernels, in graphs that the library can run in pieces
 };
 
 struct ChunkHeader {

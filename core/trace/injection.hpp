@@ -20,7 +20,8 @@ struct WantedLaunch {
   int64_t number = 1;
   // For a spare: it is captured only if one of these kernels, which came before it in an earlier run, has not come.
   std::vector<std::string> in_place_of;
-  CUDAPROBE_FIELDS(symbol, geometry, number, in_place_of)
+  bool is_in_graph = false;  // with a geometry, only such launches count
+  CUDAPROBE_FIELDS(symbol, geometry, number, in_place_of, is_in_graph)
 };
 
 struct InjectionConfig {

@@ -148,7 +148,6 @@ TEST_F(Captures, RanksNothingWhenTheProgramsOutputDoesNotComeAgain) {
 }
 
 TEST_F(Captures, NamesWhatCannotBeReplayed) {
-  EXPECT_THAT(refusal("graph", "--kernel square"), HasSubstr("only inside graphs"));
   EXPECT_THAT(refusal("texture", "--kernel sample"), HasSubstr("argument 0 is a texture"));
   EXPECT_THAT(refusal("pinned", "--kernel square"), HasSubstr("argument 0 points to pinned host memory"));
   EXPECT_THAT(refusal("in-place", "--kernel saxpy --max-size 20MiB"), HasSubstr("32.0 MiB of GPU memory"));

@@ -7,6 +7,7 @@
 #include <list>
 
 #include "fixtures.hpp"
+#include "io/files.hpp"
 #include "model/device.hpp"
 #include "support/sweeps.hpp"
 
@@ -92,8 +93,32 @@ TEST_F(InProgram, AFaultInOneLateLaunchMovesOnToTheNextBest) {
 }
 
 TEST_F(InProgram, AWriteIntoAnotherAllocationIsSeenAndUndone) {
-  EXPECT_EQ(sweep("--kernel add_to_all --block 128,256", "late_fault stray").best, "128");
-  EXPECT_EQ(count_in_output("PASS"), 2);
+  EXPECT_EQ(sweep("--kernel add_up_to_n --block 128,256", "late_fault stray").best, "128");
+  EXPECT_EQ(count_in_output("FAIL"), 0);
+}
+
+TEST_F(InProgram, ABlockThatWouldWritePastTheLastAllocationIsNotRecommended) {
+  EXPECT_EQ(sweep("--kernel add_to_all --block 128,256", "late_fault uneven").best, "128");
+  EXPECT_THAT(said("wrong_in_program"), HasSubstr("no bounds test"));
+}
+
+TEST_F(InProgram, AFileIsWholeAfterATrialCrashedTheLastRun) {
+  const std::string path = scratch.path("verdict.txt");
+  EXPECT_EQ(sweep("--block 256", "late_fault trap " + path).best, "32");
+  EXPECT_EQ(read_file(path, 100), "PASS\n");
+}
+
+TEST_F(InProgram, AKernelInAGraphIsCheckedOnEveryLaunch) {
+  for (const std::string mode : {"whole", "updated", "edited"}) {
+    const ProgramKernel& kernel = sweep("--kernel add_to_rows --block 128,256", "graphs " + mode);
+    EXPECT_EQ(std::tuple(kernel.best, kernel.launches_checked), std::tuple("256 grid=kept", 40)) << mode;
+    EXPECT_EQ(count_in_output("FAIL"), 0) << mode;
+  }
+}
+
+TEST_F(InProgram, AGraphThatCannotRunInPiecesLeavesTheBlockUnproven) {
+  EXPECT_EQ(sweep("--kernel add_to_rows --launch 1 --block 256", "graphs with_host_node").best, "1024");
+  EXPECT_THAT(said("unproven_block"), HasSubstr("cannot be run in pieces"));
 }
 
 TEST_F(InProgram, ATrialThatFaultsEndsTheProgramBeforeItGoesOn) {
@@ -130,7 +155,7 @@ TEST_F(InProgram, ASavedCaptureIsCheckedOnItsLaterLaunches) {
   const std::string path = scratch.path("rows.capture");
   ASSERT_EQ(Running(command_for("capture --kernel row_sum -o " + path, "growing_rows")).finish().status, 0);
   EXPECT_EQ(take(sweep_file(path, "--block 128,512"), 0).best, "1024");
-  ASSERT_EQ(Running(command_for("capture --kernel add_to_all -o " + path, "late_fault stray")).finish().status, 0);
+  ASSERT_EQ(Running(command_for("capture --kernel add_up_to_n -o " + path, "late_fault stray")).finish().status, 0);
   EXPECT_EQ(take(sweep_file(path, "--block 128"), 0).launches_checked, 4);
   EXPECT_THAT(said("unproven_block"), HasSubstr("4 of the program's 200 launches"));
 }

@@ -230,21 +230,6 @@ void cooperatively() {
   print_checksum(x);
 }
 
-void in_a_graph() {
-  float* const x = random_array();
-  float* const y = random_array(n, 2);
-  cudaStream_t stream = nullptr;
-  cudaGraph_t graph = nullptr;
-  cudaGraphExec_t executable = nullptr;
-  CHECK(cudaStreamCreate(&stream));
-  CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  square_from(x, y, 3, stream);
-  CHECK(cudaStreamEndCapture(stream, &graph));
-  CHECK(cudaGraphInstantiate(&executable, graph, 0));
-  for (int launch = 0; launch < 4; ++launch) CHECK(cudaGraphLaunch(executable, stream));
-  print_checksum(y);
-}
-
 void from_a_texture() {
   cudaResourceDesc resource{};
   resource.resType = cudaResourceTypeLinear;
@@ -323,7 +308,6 @@ int main(int argc, char** argv) {
       {"rows", by_rows},
       {"tiles", by_tiles},
       {"cooperative", cooperatively},
-      {"graph", in_a_graph},
       {"texture", from_a_texture},
       {"pinned", [] { from_the_host(false); }},
       {"managed", [] { from_the_host(true); }},

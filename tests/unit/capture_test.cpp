@@ -31,7 +31,7 @@ TEST(KernelLists, TheTypicalLaunchIsOfTheCostliestGeometryAndDuration) {
   EXPECT_NEAR(step.shape_share, 0.3125, 1e-12);
   EXPECT_EQ(list.typical_launch("_Z4stepPf").value().number, 2);
   EXPECT_EQ(run.kernels.at(1).calls_in_graphs, 7);
-  EXPECT_FALSE(list.typical_launch("graphed"));
+  EXPECT_TRUE(list.typical_launch("graphed").value().is_in_graph);
   EXPECT_FALSE(list.find_gap());
 }
 

@@ -2,11 +2,13 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
 #include "base/rounding.hpp"
 #include "inject/check_budget.hpp"
+#include "inject/graph_steps.hpp"
 #include "inject/work_gate.hpp"
 #include "program/check_outcome.hpp"
 #include "support/hand_made_trace.hpp"
@@ -75,6 +77,46 @@ TEST(WorkGates, AGraphThatBeginsWhileTheGateIsAwaitedIsNotSpoilt) {
   recorder.join();
   gate.graph_ends();
   EXPECT_TRUE(gate.hold());
+}
+
+TEST(GraphOrder, ANodeComesAfterThoseItDependsOn) {
+  EXPECT_THAT(topological_order(5, {{3, 0}, {0, 1}, {3, 2}, {2, 1}}), ::testing::ElementsAre(3, 0, 2, 1, 4));
+}
+
+// A hand-made graph of five nodes, of which the program has switched off the second.
+class SteppedGraph : public ::testing::Test {
+ protected:
+  void launch() {
+    if (refuses_launch) throw std::runtime_error("refused");
+    for (size_t node = 0; node < is_on.size(); ++node) ran += is_on[node] ? std::to_string(node) : "";
+    ran += " ";
+  }
+  void finish_and_launch_again() {
+    steps.leave_the_rest();
+    launch();
+    steps.restore();
+    launch();
+  }
+
+  std::vector<bool> is_on{true, false, true, true, true};
+  GraphSteps steps{is_on, [this](size_t node, bool on) { is_on.at(node) = on; }, [this] { launch(); }};
+  std::string ran;
+  bool refuses_launch = false;
+};
+
+TEST_F(SteppedGraph, EachNodeRunsOnceAndTheNextLaunchIsWhole) {
+  for (const size_t end : {0, 2, 3, 3}) steps.run_before(end);
+  finish_and_launch_again();
+  EXPECT_EQ(ran, "0 2 34 0234 ");
+}
+
+TEST_F(SteppedGraph, APieceThatIsRefusedIsLeftToTheProgram) {
+  steps.run_before(1);
+  refuses_launch = true;
+  EXPECT_THROW(steps.run_before(4), std::runtime_error);
+  refuses_launch = false;
+  finish_and_launch_again();
+  EXPECT_EQ(ran, "0 234 0234 ");
 }
 
 TEST(Rounding, TheToleranceShrinksWithTheUpdateDownToTheLastPlace) {
@@ -172,6 +214,19 @@ TEST_F(HandMadeList, TheTypicalLaunchIsOfTheVersionThatATunerEndsWith) {
   }
   EXPECT_EQ(list().typical_launch("shift").value().geometry, row_of(8, 256));
   EXPECT_FALSE(list().is_first_launch_typical("shift"));
+}
+
+TEST_F(HandMadeList, ALaunchInAGraphThatWasNotFollowedLeavesItsKernelUnproven) {
+  add("outside", {.start = 1, .nanoseconds = 1});
+  add("inside", {.start = 2, .nanoseconds = 1, .in_graph = 1});
+  add("inside", {.start = 3, .nanoseconds = 1, .in_graph = 1});
+  const auto unproven_after_following = [&](int64_t launches) {
+    trace.header().followed_graph_launches = launches;
+    const auto outcomes = read_check_outcomes(read_traces(scratch.path()), {{"outside"}, {"inside"}}, list());
+    return std::pair(outcomes.at(0).obstacle.has_value(), outcomes.at(1).obstacle.has_value());
+  };
+  EXPECT_EQ(unproven_after_following(1), std::pair(false, true));
+  EXPECT_EQ(unproven_after_following(2), std::pair(false, false));
 }
 
 TEST_F(HandMadeList, AKernelBelongsToTheLibraryThatLaunchedIt) {
