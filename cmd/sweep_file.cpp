@@ -146,6 +146,8 @@ std::vector<CLI::Option*> add_judging_flags(CLI::App& command, FileFlags& flags)
 
 std::vector<CLI::Option*> add_program_flags(CLI::App& command, FileFlags& flags) {
   std::vector<CLI::Option*> options = add_capture_flags(command, flags.capture);
+  options.push_back(add_value(command, "--source", "FILE", "The kernel's source, to rebuild it with other blocks",
+                              [&flags](const std::string& text) { flags.options.source = text; }));
   options.push_back(add_value(command, "--from", "FILE", "A capture, whose inputs and output this source is given",
                               [&flags](const std::string& text) { flags.options.from = text; }));
   return options;

@@ -49,8 +49,9 @@ std::optional<NvccFlag> take_flag(const std::vector<std::string>& words, size_t&
 }
 
 void add_recorded_flags(const std::vector<std::string>& words, const fs::path& folder, int depth, BuildRecipe& recipe) {
-  static const std::set<std::string> passed_on{"-maxrregcount", "-Xptxas",    "-fmad", "-ftz",      "-prec-div",
-                                               "-prec-sqrt",    "-restrict",  "-G",    "-dopt",     "-extra-device-vectorization"};
+  static const std::set<std::string> passed_on{
+      "-maxrregcount", "-Xptxas",   "-fmad", "-ftz",  "-prec-div",
+      "-prec-sqrt",    "-restrict", "-G",    "-dopt", "-extra-device-vectorization"};
   CompileOptions& options = recipe.options;
   for (size_t at = 0; at < words.size(); ++at) {
     const auto flag = take_flag(words, at);
@@ -58,8 +59,9 @@ void add_recorded_flags(const std::vector<std::string>& words, const fs::path& f
     const std::string& name = flag->name;
     const std::string value = flag->value.value_or("");
     // nvcc hands its arguments to a shell.
-    const bool is_plain = std::ranges::all_of(
-        value, [](unsigned char c) { return std::isalnum(c) != 0 || std::string_view("-+=,_").find(c) != std::string_view::npos; });
+    const bool is_plain = std::ranges::all_of(value, [](unsigned char c) {
+      return std::isalnum(c) != 0 || std::string_view("-+=,_").find(c) != std::string_view::npos;
+    });
     const size_t equals = value.find('=');
     const std::string macro = value.substr(0, equals);
     if (name == "-D" && is_identifier(macro.substr(0, macro.find('('))) && printable(value) == value)

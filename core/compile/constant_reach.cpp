@@ -76,8 +76,12 @@ ConstantReach follow_constants(const HostCode& code, const HostLaunches& launche
   }
   if (!others.empty()) reach.other_use = code.place(*others.begin());
 
-  const auto is_in_kernel = [&](const CodeToken& token) { return token.is_device_code && reach.global_names.contains(token.text); };
-  const auto is_template_argument = [&](const LaunchSite& site) { return std::ranges::any_of(site.template_constants, is_changed); };
+  const auto is_in_kernel = [&](const CodeToken& token) {
+    return token.is_device_code && reach.global_names.contains(token.text);
+  };
+  const auto is_template_argument = [&](const LaunchSite& site) {
+    return std::ranges::any_of(site.template_constants, is_changed);
+  };
   reach.reaches_device_code = reach.reaches_device_code || std::ranges::any_of(code.tokens(), is_in_kernel) ||
                               std::ranges::any_of(launches.sites, is_template_argument);
   return reach;

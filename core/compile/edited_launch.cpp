@@ -18,8 +18,13 @@ using Unknowns = std::map<std::string, Interval>;
 using Extents = std::array<int64_t, 7>;
 
 Extents extents_of(const LaunchGeometry& launch) {
-  return {launch.grid[0],  launch.grid[1],  launch.grid[2], launch.block[0],
-          launch.block[1], launch.block[2], launch.dynamic_shared_bytes};
+  return {launch.grid[0],
+          launch.grid[1],
+          launch.grid[2],
+          launch.block[0],
+          launch.block[1],
+          launch.block[2],
+          launch.dynamic_shared_bytes};
 }
 
 std::optional<int64_t> value_with(const Formula& formula, const NamedIntegers& names) {
@@ -75,15 +80,16 @@ std::optional<int64_t> only_value(const Formula& formula, const NamedIntegers& c
     for (NamedIntegers& corner : corners) corner[name] = unknowns[name].low;
     if (unknowns[name].low == unknowns[name].high) continue;
     if (corners.size() == most_corners) return std::nullopt;
-    for (size_t i = 0, count = corners.size(); i < count; ++i) corners.emplace_back(corners[i])[name] = unknowns[name].high;
+    for (size_t i = 0, count = corners.size(); i < count; ++i)
+      corners.emplace_back(corners[i])[name] = unknowns[name].high;
   }
   const auto first = value_with(formula, corners.front());
   const auto is_same = [&](const NamedIntegers& corner) { return value_with(formula, corner) == first; };
   return std::ranges::all_of(corners, is_same) ? first : std::nullopt;
 }
 
-std::optional<LaunchGeometry> launch_after(const LaunchSite& site, const MadeLaunch& launch, const NamedIntegers& before,
-                                           const NamedIntegers& after) {
+std::optional<LaunchGeometry> launch_after(const LaunchSite& site, const MadeLaunch& launch,
+                                           const NamedIntegers& before, const NamedIntegers& after) {
   Extents extents = extents_of(launch.geometry);
   Unknowns unknowns;
   // What one round settles lets the next settle more.
@@ -108,7 +114,9 @@ std::optional<LaunchGeometry> launch_after(const LaunchSite& site, const MadeLau
 
 bool may_have_made(const LaunchSite& site, const MadeLaunch& launch, const NamedIntegers& constants) {
   const Extents extents = extents_of(launch.geometry);
-  const auto fits = [&](const Formula& formula, int64_t extent) { return value_with(formula, constants).value_or(extent) == extent; };
+  const auto fits = [&](const Formula& formula, int64_t extent) {
+    return value_with(formula, constants).value_or(extent) == extent;
+  };
   return site.kernel == launch.kernel && std::ranges::equal(site.geometry, extents, fits);
 }
 

@@ -14,8 +14,8 @@ bool opens_group(const std::string& text) { return text == "(" || text == "[" ||
 
 // Whether the two, with nothing between them, are one operator or one number.
 bool joins(const std::string& first, std::string_view second) {
-  static const WordSet operators{"::", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&",  "||",  "++", "--",
-                                 "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="};
+  static const WordSet operators{"::", "->", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||",  "++",
+                                 "--", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>="};
   const auto is_digit = [](char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; };
   if (is_digit(first[0])) return second == "." || (first.back() == '.' && (is_digit(second[0]) || second == "f"));
   return (first == "." && is_digit(second[0])) || operators.contains(first + std::string(second));
@@ -135,7 +135,8 @@ bool HostCode::has(TokenRange range, const std::string& word) const {
 
 TokenRange HostCode::expression_from(size_t begin) const {
   size_t at = begin;
-  while (at < tokens_.size() && text(at) != "," && text(at) != ";" && tokens_[at].partner >= at) at = tokens_[at].partner + 1;
+  while (at < tokens_.size() && text(at) != "," && text(at) != ";" && tokens_[at].partner >= at)
+    at = tokens_[at].partner + 1;
   return {begin, std::min(at, tokens_.size())};
 }
 
@@ -145,7 +146,9 @@ std::vector<TokenRange> HostCode::items(TokenRange list) const {
     TokenRange part{at, at};
     for (; part.end < list.end && text(part.end) != ","; ++part.end) {
       // A template's arguments have commas of their own.
-      const auto close = text(part.end) == "<" && part.end > at && is_identifier(text(part.end - 1)) ? angle_partner(part.end) : std::nullopt;
+      const auto close = text(part.end) == "<" && part.end > at && is_identifier(text(part.end - 1))
+                             ? angle_partner(part.end)
+                             : std::nullopt;
       part.end = close && *close < list.end ? *close : std::max(part.end, tokens_[part.end].partner);
     }
     parts.push_back({at, std::min(part.end, list.end)});
@@ -181,7 +184,9 @@ const CodeFunction* HostCode::function_around(size_t at) const {
 }
 
 const CodeFunction* HostCode::host_function(const std::string& name) const {
-  const auto is_it = [&](const CodeFunction& one) { return text(one.name) == name && !tokens_[one.name].is_device_code; };
+  const auto is_it = [&](const CodeFunction& one) {
+    return text(one.name) == name && !tokens_[one.name].is_device_code;
+  };
   return std::ranges::count_if(functions_, is_it) == 1 ? &*std::ranges::find_if(functions_, is_it) : nullptr;
 }
 
@@ -199,7 +204,7 @@ void HostCode::add_parameters(const CodeFunction& function, TokenRange list) {
 
 // Nothing unless the name is being declared.
 std::optional<TokenRange> HostCode::type_before(size_t name) const {
-  static const WordSet no_types{"return", "else", "case",  "goto",      "new",   "delete", "throw",   "do",
+  static const WordSet no_types{"return", "else", "case",  "goto",      "new",   "delete", "throw",    "do",
                                 "sizeof", "if",   "while", "namespace", "class", "struct", "typename", "enum"};
   const auto is_type = [&](size_t at) { return is_identifier(text(at)) && !no_types.contains(text(at)); };
   const auto open = tokens_[name].enclosing;
@@ -227,10 +232,12 @@ void HostCode::add_variable(size_t name) {
   const bool is_in_parentheses = open && text(*open) != "{";
   if (is_global && (is_in_parentheses || text(name + 1) == "(" || has(*type, "template"))) return;
   while (open && text(*open) != "{") open = tokens_[*open].enclosing;
-  CodeVariable variable{name, *type, is_global || !open ? TokenRange{0, tokens_.size()} : TokenRange{name, tokens_[*open].partner}};
+  CodeVariable variable{name, *type,
+                        is_global || !open ? TokenRange{0, tokens_.size()} : TokenRange{name, tokens_[*open].partner}};
   // What a loop or a lambda declares has no one value.
   if (!is_in_parentheses && text(name + 1) == "=") variable.initializer = expression_from(name + 2);
-  if (!is_in_parentheses && opens_group(text(name + 1))) variable.initializer = {name + 1, tokens_[name + 1].partner + 1};
+  if (!is_in_parentheses && opens_group(text(name + 1)))
+    variable.initializer = {name + 1, tokens_[name + 1].partner + 1};
   // The program's own values would take the place of those that a rebuild gives to the GPU's variables.
   variable.is_constant = !has(*type, "__attribute__") && !is_in_parentheses &&
                          std::ranges::any_of(std::array{"const", "constexpr", "enum", "using"},
@@ -257,7 +264,8 @@ std::optional<SourcePlace> HostCode::first_difference(const HostCode& other) con
   auto theirs = std::ranges::find_if(other.tokens_, is_host_code);
   for (const CodeToken& ours : tokens_) {
     if (ours.is_device_code) continue;
-    if (theirs == other.tokens_.end() || ours.constant != theirs->constant || (!ours.constant && ours.text != theirs->text))
+    if (theirs == other.tokens_.end() || ours.constant != theirs->constant ||
+        (!ours.constant && ours.text != theirs->text))
       return SourcePlace{*ours.file, ours.line};
     theirs = std::find_if(theirs + 1, other.tokens_.end(), is_host_code);
   }

@@ -22,7 +22,8 @@ std::optional<std::string> recorded_option(const std::string& cubin, const std::
 
 BuildRecipe with_given(BuildRecipe recipe, const SourceOptions& given, const std::string& cubin) {
   CompileOptions& options = recipe.options;
-  for (const std::string& folder : given.compile.include_folders) options.include_folders.push_back(real_path(folder + "/"));
+  for (const std::string& folder : given.compile.include_folders)
+    options.include_folders.push_back(real_path(folder + "/"));
   for (const auto& [name, value] : given.macros) recipe.macros[name] = value;
   options.flags.insert(options.flags.end(), given.compile.flags.begin(), given.compile.flags.end());
   if (given.compile.standard != CompileOptions().standard) options.standard = given.compile.standard;
@@ -31,7 +32,8 @@ BuildRecipe with_given(BuildRecipe recipe, const SourceOptions& given, const std
   options.linked_files = given.compile.linked_files;
   options.timeout_seconds = given.compile.timeout_seconds;
   const auto registers = recorded_option(cubin, "-maxrregcount");
-  if (registers && to_integer(*registers) && options.flags.empty()) options.flags.push_back({"-maxrregcount", registers});
+  if (registers && to_integer(*registers) && options.flags.empty())
+    options.flags.push_back({"-maxrregcount", registers});
   return recipe;
 }
 
@@ -46,7 +48,8 @@ double doublings_from(const ConstantValues& own, const ConstantValues& values) {
 
 std::string shown_path(const std::string& path) {
   const std::string here = real_path("./") + "/";
-  return printable(path.starts_with(here) ? path.substr(here.size()) : std::filesystem::path(path).lexically_normal().string());
+  return printable(path.starts_with(here) ? path.substr(here.size())
+                                          : std::filesystem::path(path).lexically_normal().string());
 }
 
 std::string shown_place(const SourcePlace& place) { return fmt::format("{}:{}", shown_path(place.path), place.line); }
@@ -60,9 +63,10 @@ KernelSource::KernelSource(const std::string& cubin, const std::string& symbol, 
   if (!file && defined && std::filesystem::is_regular_file(defined->file->path, ignored)) file = defined->file->path;
   search_.emplace(file, launch_.kernel, program);
   if (search_->candidates().empty()) {
-    throw input_error(defined ? fmt::format("it was built from {}, which is not there", printable(defined->file->path))
-                              : "the program has no line information",
-                      defined ? "Give its file with --source." : "Build with -lineinfo, or give the kernel's file with --source.");
+    throw input_error(
+        defined ? fmt::format("it was built from {}, which is not there", printable(defined->file->path))
+                : "the program has no line information",
+        defined ? "Give its file with --source." : "Build with -lineinfo, or give the kernel's file with --source.");
   }
   std::string architecture = fmt::format("sm_{}", read_cubin(cubin, "the program's code").sm_version);
   if (recorded_option(cubin, "-arch") == architecture + "a") architecture += "a";
@@ -78,9 +82,9 @@ KernelSource::KernelSource(const std::string& cubin, const std::string& symbol, 
     if (copy_) break;
   }
   if (!copy_) {
-    throw first_failure.value_or(input_error(
-        fmt::format("{} does not define {}", file ? shown_path(*file) : "no recorded file", launch_.kernel),
-        "Give the file that is compiled with --source, and its -D and -I flags."));
+    throw first_failure.value_or(
+        input_error(fmt::format("{} does not define {}", file ? shown_path(*file) : "no recorded file", launch_.kernel),
+                    "Give the file that is compiled with --source, and its -D and -I flags."));
   }
   if (!find_in_launches() && !find_overridden()) find_by_value();
 }
@@ -95,14 +99,16 @@ void KernelSource::open(const std::vector<BuildRecipe>& recipes, const std::stri
     launches_ = read_launches(copy_->code());
     const NamedIntegers names = names_with({});
     const bool defines = kernel_function() != nullptr;
-    if (defines && std::ranges::any_of(sites(), [&](const LaunchSite& site) { return may_have_made(site, launch_, names); }))
+    if (defines &&
+        std::ranges::any_of(sites(), [&](const LaunchSite& site) { return may_have_made(site, launch_, names); }))
       launching.push_back(defining.size());
     if (defines) defining.emplace_back(std::move(copy_), std::move(launches_));
     copy_.reset();
   }
   if (recipes.size() > most_recipes || (launching.empty() ? defining.size() : launching.size()) > 1) {
-    throw input_error(fmt::format("it is compiled in {} ways, such as in {}", recipes.size(), shown_path(recipes[0].source)),
-                      "Give the program's own file with --source.");
+    throw input_error(
+        fmt::format("it is compiled in {} ways, such as in {}", recipes.size(), shown_path(recipes[0].source)),
+        "Give the program's own file with --source.");
   }
   if (!defining.empty()) std::tie(copy_, launches_) = std::move(defining[launching.empty() ? 0 : launching.front()]);
 }
@@ -148,7 +154,8 @@ bool KernelSource::find_in_launches() {
 // A -D flag that nothing recorded leaves the source with another value than the program's.
 bool KernelSource::find_overridden() {
   NamedIntegers names = names_with({});
-  if (std::ranges::any_of(sites(), [&](const LaunchSite& site) { return may_have_made(site, launch_, names); })) return false;
+  if (std::ranges::any_of(sites(), [&](const LaunchSite& site) { return may_have_made(site, launch_, names); }))
+    return false;
   for (const LaunchSite& site : sites()) {
     const std::set<size_t> constants = site.kernel == launch_.kernel ? block_constants(site) : std::set<size_t>{};
     if (constants.size() != 1) continue;
@@ -176,7 +183,8 @@ void KernelSource::find_by_value() {
     const auto constant = code.tokens()[at].constant;
     if (!constant) continue;
     const CodeVariable* const variable = code.variable_at(at - 2);
-    const bool is_named_there = variable != nullptr && variable->name == at - 2 && variable->is_global && code.has(kernel, code.text(at - 2));
+    const bool is_named_there =
+        variable != nullptr && variable->name == at - 2 && variable->is_global && code.has(kernel, code.text(at - 2));
     if (kernel.contains(at) || is_named_there) constants.push_back(*constant);
   }
   for (const size_t constant : constants) {
@@ -220,7 +228,8 @@ std::vector<ConstantValues> KernelSource::other_values() const {
     const Dim3 block = block_with(values);
     return block == launch_.geometry.block || volume(block) < fewest || volume(block) > most_threads;
   });
-  std::ranges::stable_sort(variants, {}, [&](const ConstantValues& values) { return doublings_from(own_values_, values); });
+  std::ranges::stable_sort(variants, {},
+                           [&](const ConstantValues& values) { return doublings_from(own_values_, values); });
   variants.resize(std::min(variants.size(), most_variants));
   return variants;
 }
@@ -237,11 +246,13 @@ std::string KernelSource::name_of(size_t constant) const {
   const SourceConstant& one = copy_->constants()[constant];
   if (!one.is_template_argument) return one.name;
   const HostCode& code = copy_->code();
-  const auto function = std::ranges::find(code.functions(), one.name, [&](const CodeFunction& f) { return code.text(f.name); });
+  const auto function =
+      std::ranges::find(code.functions(), one.name, [&](const CodeFunction& f) { return code.text(f.name); });
   const auto token = std::ranges::find(code.tokens(), std::optional(constant), &CodeToken::constant);
   if (function == code.functions().end() || token == code.tokens().end()) return one.name;
   size_t position = 0;
-  for (size_t at = token - code.tokens().begin(); at > 0 && code.text(at) != "<"; --at) position += code.text(at) == "," ? 1 : 0;
+  for (size_t at = token - code.tokens().begin(); at > 0 && code.text(at) != "<"; --at)
+    position += code.text(at) == "," ? 1 : 0;
   const std::vector<TokenRange> parameters = code.items(function->template_parameters);
   if (position >= parameters.size()) return one.name;
   const TokenRange parameter = parameters[position];
@@ -252,7 +263,8 @@ std::string KernelSource::describe_constants() const {
   std::vector<std::string> parts;
   for (const auto& [constant, value] : own_values_) {
     const SourcePlace& place = copy_->constants()[constant].place;
-    parts.push_back(name_of(constant) + (place.path == build_flags_name ? " in the build's flags" : " at " + shown_place(place)));
+    parts.push_back(name_of(constant) +
+                    (place.path == build_flags_name ? " in the build's flags" : " at " + shown_place(place)));
   }
   return join_words(parts);
 }
@@ -265,13 +277,15 @@ std::string KernelSource::describe_edit(const ConstantValues& values) const {
     const int64_t value = values.at(constant);
     const int64_t own = own_values_.at(constant);
     if (one.literals.size() > 1) {
-      parts.push_back(fmt::format("change each {} to {} where {} is launched, from {} on", one.value, value, one.name, place));
+      parts.push_back(
+          fmt::format("change each {} to {} where {} is launched, from {} on", one.value, value, one.name, place));
     } else if (one.place.path == build_flags_name) {
       parts.push_back(fmt::format("set {0} to {1} in the build's flags (-D{0}={1})", one.name, value));
     } else {
       parts.push_back(fmt::format("set {} to {} at {}", name_of(constant), value, place));
     }
-    if (own != one.value) parts.back() += fmt::format(", or wherever the build got {} in the place of that {}", own, one.value);
+    if (own != one.value)
+      parts.back() += fmt::format(", or wherever the build got {} in the place of that {}", own, one.value);
   }
   return join_words(parts);
 }
@@ -281,7 +295,9 @@ std::optional<std::string> KernelSource::find_other_effect(const ConstantValues&
   std::vector<std::string> names;
   for (const size_t constant : changed) names.push_back(name_of(constant));
   const std::string subject = join_words(names, "or");
-  if (site_ == nullptr) return fmt::format("no launch in {} was seen to take its block from {}", shown_path(copy_->recipe().source), subject);
+  if (site_ == nullptr)
+    return fmt::format("no launch in {} was seen to take its block from {}", shown_path(copy_->recipe().source),
+                       subject);
   const ConstantReach reach = follow_constants(copy_->code(), launches_, changed);
   if (const auto place = reach.other_use ? reach.other_use : copy_->find_other_host_code(values)) {
     constexpr size_t longest_line = 80;
@@ -292,7 +308,9 @@ std::optional<std::string> KernelSource::find_other_effect(const ConstantValues&
     const SourceConstant& one = copy_->constants()[constant];
     std::set<std::string> spread = reach.global_names;
     if (!one.is_template_argument) spread.insert(one.name);
-    const auto file = one.place.path == build_flags_name || own_values_.at(constant) != one.value ? std::nullopt : std::optional(one.place.path);
+    const auto file = one.place.path == build_flags_name || own_values_.at(constant) != one.value
+                          ? std::nullopt
+                          : std::optional(one.place.path);
     if (const auto user = search_->other_user(copy_->files(), file, copy_->with_derived_macros(spread)))
       return fmt::format("{} also depends on {}, and was not rebuilt", shown_path(*user), name_of(constant));
   }

@@ -82,7 +82,8 @@ class LaunchReader {
     const CodeFunction* const function = code_->host_function(text(name));
     const size_t open = text(name + 1) == "<" ? code_->angle_partner(name + 1).value_or(name) + 1 : name + 1;
     if (function == nullptr || text(open) != "(" || code_->function_around(name) == nullptr) return std::nullopt;
-    return CallFrame{function, code_->items({name + 2, std::max(name + 2, open - 1)}), code_->items(code_->inside(open)), caller};
+    return CallFrame{function, code_->items({name + 2, std::max(name + 2, open - 1)}),
+                     code_->items(code_->inside(open)), caller};
   }
 
   std::vector<const CallFrame*> ways_to(const CodeFunction* function, int depth) {
@@ -100,7 +101,8 @@ class LaunchReader {
   }
 
   void read_site(size_t open, const CallFrame* frame) {
-    const size_t name = (text(open - 1) == ">" || text(open - 1) == ">>" ? code_->angle_partner(open - 1).value_or(open) : open) - 1;
+    const size_t name =
+        (text(open - 1) == ">" || text(open - 1) == ">>" ? code_->angle_partner(open - 1).value_or(open) : open) - 1;
     LaunchSite site{text(name), code_->place(open)};
     const std::vector<TokenRange> parts = code_->items(code_->inside(open));
     if (parts.size() < 2 || text(partner(open) + 1) != "(") return;
@@ -156,7 +158,8 @@ class LaunchReader {
       if (!axis) return std::nullopt;
       return *axis < parts.size() ? whole(number(parts[*axis], frame)) : Term{"1"};
     }
-    if (axis && is_identifier(text(range.begin)) && end_of_operand(range.begin) == range.end) return operand(range, frame, axis);
+    if (axis && is_identifier(text(range.begin)) && end_of_operand(range.begin) == range.end)
+      return operand(range, frame, axis);
     return axis.value_or(0) == 0 ? number(range, frame) : Term{"1"};
   }
 
@@ -181,7 +184,8 @@ class LaunchReader {
     }
     if (const auto integer = literal_value(word)) return Term{std::to_string(*integer)};
     if (const auto digits = word.substr(0, word.find('.')); literal_value(digits))
-      return word.find_first_not_of(".0f", digits.size()) == std::string::npos ? std::optional(Term{digits, true}) : std::nullopt;
+      return word.find_first_not_of(".0f", digits.size()) == std::string::npos ? std::optional(Term{digits, true})
+                                                                               : std::nullopt;
     if (word == "(") {
       const TokenRange inner = code_->inside(range.begin);
       return all_words(inner, is_number_word) ? Term{"", is_float_type(inner)} : bracketed(number(inner, frame));
@@ -200,7 +204,8 @@ class LaunchReader {
   // A name, with its template arguments, members, subscripts and calls.
   size_t end_of_operand(size_t at) const {
     while (true) {
-      const auto close = text(at + 1) == "<" && code_->variable_at(at) == nullptr ? code_->angle_partner(at + 1) : std::nullopt;
+      const auto close =
+          text(at + 1) == "<" && code_->variable_at(at) == nullptr ? code_->angle_partner(at + 1) : std::nullopt;
       if (is_one_of(text(at + 1), {"::", ".", "->"})) {
         at += 2;
       } else if (text(at + 1) == "(" || text(at + 1) == "[") {
@@ -229,27 +234,33 @@ class LaunchReader {
   }
 
   Axis field_after(size_t name) const {
-    return text(name + 1) == "." && is_one_of(text(name + 2), {"x", "y", "z"}) ? Axis(text(name + 2)[0] - 'x') : std::nullopt;
+    return text(name + 1) == "." && is_one_of(text(name + 2), {"x", "y", "z"}) ? Axis(text(name + 2)[0] - 'x')
+                                                                               : std::nullopt;
   }
 
-  bool may_be_dim3(const CodeVariable& variable) const { return code_->has(variable.type, "dim3") || code_->has(variable.type, "auto"); }
+  bool may_be_dim3(const CodeVariable& variable) const {
+    return code_->has(variable.type, "dim3") || code_->has(variable.type, "auto");
+  }
 
   std::optional<Term> call_value(TokenRange range, const CallFrame* frame, Axis axis) {
     const std::string& name = text(range.begin);
     const size_t open = partner(range.end - 1);
-    if (text(open) != "(" || open != (text(range.begin + 1) == "<" ? code_->angle_partner(range.begin + 1).value_or(0) : range.begin) + 1)
+    if (text(open) != "(" ||
+        open != (text(range.begin + 1) == "<" ? code_->angle_partner(range.begin + 1).value_or(0) : range.begin) + 1)
       return std::nullopt;
     if (const auto call = call_at(range.begin, frame)) return returned_value(*call, range.begin, axis);
     const std::vector<TokenRange> arguments = code_->items(code_->inside(open));
     std::optional<Term> term;
-    const TokenRange type = name == "static_cast" ? TokenRange{range.begin + 2, open - 1} : TokenRange{range.begin, open};
+    const TokenRange type =
+        name == "static_cast" ? TokenRange{range.begin + 2, open - 1} : TokenRange{range.begin, open};
     if (arguments.size() == 1 && all_words(type, is_number_word)) {
       term = bracketed(number(arguments[0], frame));
       if (term && is_float_type(type)) term->is_float = true;
     } else if (arguments.size() == 1 && (name == "ceil" || name == "ceilf")) {
       term = rounded_up(arguments[0], frame);
     } else if (arguments.size() == 2 && is_one_of(name, {"min", "max", "ceil_div"})) {
-      term = pair_of(name == "ceil_div" ? "cdiv" : name, whole(number(arguments[0], frame)), whole(number(arguments[1], frame)));
+      term = pair_of(name == "ceil_div" ? "cdiv" : name, whole(number(arguments[0], frame)),
+                     whole(number(arguments[1], frame)));
     } else if (name == "sizeof" && arguments.size() == 1 && arguments[0].size() == 1) {
       term = Term{"sizeof(" + text(open + 1) + ")"};
     }
@@ -267,13 +278,15 @@ class LaunchReader {
     while (text(range.begin) == "(" && partner(range.begin) + 1 == range.end) range = code_->inside(range.begin);
     std::optional<size_t> slash;
     for (size_t at = range.begin; at < range.end; at = partner(at) + 1) {
-      if (is_one_of(text(at), {"+", "-", "%", "<<", ">>", "?"}) || (slash && (text(at) == "*" || text(at) == "/"))) return std::nullopt;
+      if (is_one_of(text(at), {"+", "-", "%", "<<", ">>", "?"}) || (slash && (text(at) == "*" || text(at) == "/")))
+        return std::nullopt;
       if (text(at) == "/") slash = at;
     }
     if (!slash) return std::nullopt;
     const auto dividend = number({range.begin, *slash}, frame);
     const auto divisor = number({*slash + 1, range.end}, frame);
-    return dividend && divisor && (dividend->is_float || divisor->is_float) ? pair_of("cdiv", dividend, divisor) : std::nullopt;
+    return dividend && divisor && (dividend->is_float || divisor->is_float) ? pair_of("cdiv", dividend, divisor)
+                                                                            : std::nullopt;
   }
 
   std::optional<Term> returned_value(const CallFrame& call, size_t use, Axis axis) {
@@ -288,10 +301,12 @@ class LaunchReader {
   }
 
   std::optional<Term> variable_value(const CodeVariable& variable, size_t use, const CallFrame* frame, Axis axis) {
-    if (axis && !may_be_dim3(variable) && *axis > 0 && all_words({variable.type.end - 1, variable.type.end}, is_number_word))
+    if (axis && !may_be_dim3(variable) && *axis > 0 &&
+        all_words({variable.type.end - 1, variable.type.end}, is_number_word))
       return Term{"1"};
     if (variable.is_global) frame = nullptr;
-    const bool is_narrow = std::ranges::any_of(std::array{"bool", "char", "short", "*"}, [&](const char* word) { return code_->has(variable.type, word); });
+    const bool is_narrow = std::ranges::any_of(std::array{"bool", "char", "short", "*"},
+                                               [&](const char* word) { return code_->has(variable.type, word); });
     auto term = is_narrow ? std::nullopt : attempt([&] { return whole(defined_value(variable, use, frame, axis)); });
     if (term) note_dependent(variable.name, use, *term);
     if (!term) term = unknown(std::to_string(variable.name), frame, axis == 0U ? std::nullopt : axis);
@@ -303,20 +318,22 @@ class LaunchReader {
     if (variable.is_global && !variable.is_constant) return std::nullopt;
     const auto assignments = find_assignments(variable, axis);
     if (!assignments) return std::nullopt;
-    if (variable.parameter_of != nullptr) return assignments->empty() ? argument_value(variable, frame, axis) : std::nullopt;
+    if (variable.parameter_of != nullptr)
+      return assignments->empty() ? argument_value(variable, frame, axis) : std::nullopt;
     const auto is_beside = [&](size_t at) {
-      return code_->tokens()[at].enclosing == code_->tokens()[variable.name].enclosing && code_->statement_start(at) == at;
+      return code_->tokens()[at].enclosing == code_->tokens()[variable.name].enclosing &&
+             code_->statement_start(at) == at;
     };
     // Otherwise the flow of control decides which one counts.
     const bool is_in_line = std::ranges::all_of(*assignments, is_beside);
     if (!is_in_line && (assignments->size() > 1 || variable.initializer || may_be_dim3(variable))) return std::nullopt;
-    const auto last = std::find_if(assignments->rbegin(), assignments->rend(), [&](size_t at) {
-      return code_->expression_from(at).end <= use;
-    });
+    const auto last = std::find_if(assignments->rbegin(), assignments->rend(),
+                                   [&](size_t at) { return code_->expression_from(at).end <= use; });
     if (last != assignments->rend() && field_after(*last)) return number(code_->expression_from(*last + 4), frame);
     if (last != assignments->rend()) return value(code_->expression_from(*last + 2), frame, axis);
     if (variable.initializer) return value(*variable.initializer, frame, axis);
-    return axis && text(variable.name + 1) != ":" && code_->has(variable.type, "dim3") ? std::optional(Term{"1"}) : std::nullopt;
+    return axis && text(variable.name + 1) != ":" && code_->has(variable.type, "dim3") ? std::optional(Term{"1"})
+                                                                                       : std::nullopt;
   }
 
   // Nothing if the variable is changed in any other way.
@@ -329,7 +346,8 @@ class LaunchReader {
       const std::string& next = text(at + (field ? 3 : 1));
       const bool takes_address = text(at - 1) == "&" && is_one_of(text(at - 2), {"(", ",", "=", ")", "{"});
       const bool is_updated = next.size() > 1 && next.ends_with('=') && !is_one_of(next, {"==", "!=", "<=", ">="});
-      if (takes_address || is_updated || is_one_of(next, {"++", "--"}) || is_one_of(text(at - 1), {"++", "--", ">>"})) return std::nullopt;
+      if (takes_address || is_updated || is_one_of(next, {"++", "--"}) || is_one_of(text(at - 1), {"++", "--", ">>"}))
+        return std::nullopt;
       if (next == "=") assignments.push_back(at);
     }
     return assignments;
@@ -338,7 +356,8 @@ class LaunchReader {
   std::optional<Term> argument_value(const CodeVariable& parameter, const CallFrame* frame, Axis axis) {
     if (frame == nullptr || frame->function != parameter.parameter_of) return std::nullopt;
     const bool is_of_template = frame->function->template_parameters.contains(parameter.name);
-    const auto declared = code_->items(is_of_template ? frame->function->template_parameters : frame->function->parameters);
+    const auto declared =
+        code_->items(is_of_template ? frame->function->template_parameters : frame->function->parameters);
     const auto position = std::ranges::count_if(declared, [&](TokenRange one) { return one.end <= parameter.name; });
     const std::vector<TokenRange>& given = is_of_template ? frame->template_arguments : frame->arguments;
     if (position < std::ssize(given)) return value(given[position], frame->caller, axis);

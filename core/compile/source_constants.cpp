@@ -24,7 +24,8 @@ class ConstantFinder {
     for (size_t i = 0; i + 3 < tokens.size(); ++i) {
       if (!is_identifier(tokens[i])) continue;
       const bool ends = std::string_view(";,}>").find(tokens[i + 3]) != std::string_view::npos;
-      if (ends && (tokens[i + 1] == "=" || (tokens[i + 1] == "{" && tokens[i + 3] == "}"))) add(tokens[i], tokens[i + 2]);
+      if (ends && (tokens[i + 1] == "=" || (tokens[i + 1] == "{" && tokens[i + 3] == "}")))
+        add(tokens[i], tokens[i + 2]);
       if (tokens[i + 1] == "<") look_at_template(tokens.subspan(i));
     }
     return std::move(constants_);
@@ -53,7 +54,9 @@ class ConstantFinder {
 
   // `tokens` starts at a name that a < follows.
   void look_at_template(Tokens tokens) {
-    const auto is_plain = [](std::string_view one) { return is_identifier(one) || literal_value(one) || one == "," || one == ":"; };
+    const auto is_plain = [](std::string_view one) {
+      return is_identifier(one) || literal_value(one) || one == "," || one == ":";
+    };
     const auto close = std::find_if_not(tokens.begin() + 2, tokens.end(), is_plain);
     if (tokens.end() - close < 2 || *close != ">" || (close[1] != "(" && close[1] != "<")) return;
     const std::array<std::string_view, 3> launch_end{">", ">", ">"};
@@ -70,7 +73,8 @@ class ConstantFinder {
       // Changing each 32 in (n + 31) / 32 would leave a grid that is right for some sizes only.
       const bool rounds = *value > 2 && std::find(close, end, std::to_string(*value - 1)) != end;
       for (const std::string_view token : Tokens(argument, rounds ? close : end)) {
-        if (token == *argument && token.data() != constant->literals.front().data()) constant->literals.push_back(token);
+        if (token == *argument && token.data() != constant->literals.front().data())
+          constant->literals.push_back(token);
       }
     }
   }
@@ -86,7 +90,8 @@ class ConstantFinder {
 
 std::optional<int64_t> literal_value(std::string_view token) {
   if (token.empty() || std::isdigit(static_cast<unsigned char>(token[0])) == 0) return std::nullopt;
-  const std::string digits = to_lower(replace_all(std::string(token.substr(0, token.find_last_not_of("uUlL") + 1)), "'", ""));
+  const std::string digits =
+      to_lower(replace_all(std::string(token.substr(0, token.find_last_not_of("uUlL") + 1)), "'", ""));
   const int base = digits.starts_with("0x") ? 16 : digits.starts_with('0') ? 8 : 10;
   int64_t value = 0;
   const char* const end = digits.data() + digits.size();

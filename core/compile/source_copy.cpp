@@ -53,7 +53,8 @@ SourceCopy::SourceCopy(BuildRecipe recipe, std::string architecture)
 // As the host's compiler sees it.
 Preprocessed SourceCopy::preprocess(const KernelFile& file, const CompileOptions& options) const {
   return Toolchain(file, options)
-      .preprocess({CompilerKind::nvcc, architecture_}, starting_at(command_line_name, "#undef __CUDA_ARCH__") + file.contents);
+      .preprocess({CompilerKind::nvcc, architecture_},
+                  starting_at(command_line_name, "#undef __CUDA_ARCH__") + file.contents);
 }
 
 void SourceCopy::read_files() {
@@ -108,7 +109,9 @@ std::set<std::string> SourceCopy::with_derived_macros(std::set<std::string> name
   return names;
 }
 
-std::string SourceCopy::mirrored(const std::string& path) const { return folder_.path() / fs::path(path).relative_path(); }
+std::string SourceCopy::mirrored(const std::string& path) const {
+  return folder_.path() / fs::path(path).relative_path();
+}
 
 // Messages and line information still name the user's file.
 std::string SourceCopy::with_spellings(const std::string& path, const std::map<size_t, std::string>& spellings) const {
@@ -116,7 +119,8 @@ std::string SourceCopy::with_spellings(const std::string& path, const std::map<s
   std::map<size_t, std::pair<size_t, const std::string*>> edits;
   for (const auto& [constant, spelling] : spellings) {
     if (constants_[constant].place.path != path) continue;
-    for (const std::string_view literal : constants_[constant].literals) edits[literal.data() - text.data()] = {literal.size(), &spelling};
+    for (const std::string_view literal : constants_[constant].literals)
+      edits[literal.data() - text.data()] = {literal.size(), &spelling};
   }
   std::string edited;
   size_t copied = 0;
@@ -174,11 +178,13 @@ std::vector<Compiled> SourceCopy::build(const std::vector<ConstantValues>& varia
     // Nothing is added to the file, so that it has the program's kernels and no others.
     ReflectionQuery& query = queries.emplace_back(ReflectionQuery{.is_for_linking = true});
     for (const auto& [constant, value] : values)
-      query.macros[spellings[constant] = placeholder_of(constant)] = std::to_string(value) + constants_[constant].suffix;
+      query.macros[spellings[constant] = placeholder_of(constant)] =
+          std::to_string(value) + constants_[constant].suffix;
   }
   CompileOptions options = mirrored_options();
   options.fast_math = options.fast_math || adds_fast_math;
-  Compiler& compiler = *compilers_.emplace_back(std::make_unique<Compiler>(write(spellings), options, architecture_, ""));
+  Compiler& compiler =
+      *compilers_.emplace_back(std::make_unique<Compiler>(write(spellings), options, architecture_, ""));
   // The host code says which templates are instantiated, and an edit that breaks it is no edit.
   compiler.keep_to({CompilerKind::nvcc, false});
   ProgressBar progress;

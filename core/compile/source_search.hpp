@@ -22,7 +22,8 @@ class SourceSearch {
 
   // A file outside `unit` that sees what `defining_file` defines, and has one of these names. Without that file, they
   // are defined by the build's flags.
-  std::optional<std::string> other_user(const std::set<std::string>& unit, const std::optional<std::string>& defining_file,
+  std::optional<std::string> other_user(const std::set<std::string>& unit,
+                                        const std::optional<std::string>& defining_file,
                                         const std::set<std::string>& names) const;
 
  private:

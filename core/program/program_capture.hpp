@@ -33,6 +33,8 @@ class ProgramRuns {
   std::vector<Capture> capture(size_t most, const std::filesystem::path& folder);
   // One for each. It fills in their launches and their time.
   std::vector<CheckOutcome> check(std::vector<WantedCheck> checks);
+  // Once it has listed any.
+  const KernelList& kernel_list() const { return list_.value(); }
 
  private:
   InjectedRun run(const InjectionConfig& config);

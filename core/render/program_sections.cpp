@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/format.hpp"
 #include "render/parts/cells.hpp"
@@ -31,8 +32,9 @@ Cell extents_cell(const Dim3& extents) {
 
 Row gain_cells(const ProgramKernel& kernel, const ProgramRun& program) {
   if (!kernel.best) return {{kernel.captured ? "no winner" : "not captured", Tone::warning}};
+  if (kernel.may_need_rebuild && !kernel.edit) return {{"may need a rebuild"}};
   if (kernel.has_only_own_block) return {{"no other is right", Tone::quiet}};
-  if (kernel.speedup == 1) return {{"keep it"}, {kernel.unproven ? "unproven" : "none"}};
+  if (kernel.speedup == 1 && !kernel.edit) return {{"keep it"}, {kernel.unproven ? "unproven" : "none"}};
   const bool knows_wall = kernel.saved_seconds && program.wall_seconds > 0 && kernel.seconds > 0;
   return {{*kernel.best, kernel.speedup > 1 ? Tone::good : Tone::plain},
           {fmt::format("{:.2f}x", kernel.speedup.value_or(1))},
@@ -75,7 +77,7 @@ Section kernel_list_section(const ProgramRun& program, bool all) {
 std::optional<Section> gains_section(const ProgramRun& program) {
   Table table{{{"Kernel", Align::left}, {"Block"}, {"Best", Align::left}, {"Gain"}, {"Saves"}, {"Wall"}}, {}};
   for (const ProgramKernel& kernel : program.kernels) {
-    if (!kernel.sweep && !kernel.reason) continue;
+    if (!kernel.sweep && !kernel.reason && !kernel.edit) continue;
     Row& row = table.rows.emplace_back(Row{{kernel.name}, extents_cell(kernel.geometry.block)});
     std::ranges::move(gain_cells(kernel, program), std::back_inserter(row));
   }
@@ -91,6 +93,11 @@ std::optional<Section> gains_section(const ProgramRun& program) {
         {fmt::format("{}: right on {} of {} launches{}.", shorten_name(kernel.name), checked,
                      std::max(checked, kernel.calls), kernel.changes_bits ? ", with other rounding" : ""),
          Tone::quiet});
+  }
+  std::set<std::string> edits;
+  for (const ProgramKernel& kernel : program.kernels) {
+    if (kernel.edit && edits.insert(*kernel.edit).second)
+      section.notes.push_back({fmt::format("For {}, {}.", shorten_name(kernel.name), *kernel.edit), Tone::good});
   }
   return section;
 }

@@ -1,6 +1,7 @@
 #include "tune/search/autotune.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
@@ -10,6 +11,7 @@
 #include "tune/finding_codes.hpp"
 #include "tune/params.hpp"
 #include "tune/ranking.hpp"
+#include "tune/search/rebuilt_block.hpp"
 #include "tune/verify/bounds_check.hpp"
 #include "tune/verify/validation.hpp"
 
@@ -76,10 +78,13 @@ class Autotuner {
     time_each(*supervisor_, *device_, cases_);
     // A further block would not meet the impulses that these have.
     if (sweep_->look_further && runner_.reference() && !validated.has_reduction) look_further();
+    const bool rebuilds = sweep_->rebuilt && (sweep_->rebuilt->is_asked_for() || capture_check_->may_depend_on_block());
+    if (rebuilds) try_rebuilds();
     time_leaders();
     if (capture_check_ && !original_passed_timing()) return record_untimed();
     if (capture_check_ && has_faster_launch()) bounded_axes_ = capture_check_->find_bounded_axes();
     if (capture_check_ && against_.empty()) rule_out_shared_overruns();
+    if (rebuilds) rule_out_unproven_edits();
     read_sweep_counters(*supervisor_, *device_, sweep_->explain, cases_, against_);
     const auto results = results_of(cases_);
     if (auto warning = warn_of_short_runs(results, capture_check_.has_value())) add({*warning});
@@ -120,14 +125,72 @@ class Autotuner {
     return false;
   }
 
+  void try_rebuilds() {
+    supervisor_->progress().clear();
+    RebuiltCases rebuilt = sweep_->rebuilt->plan();
+    if (rebuilt.cases.empty()) return;
+    runner_.add_launches(rebuilt.launches);
+    if (rebuilt.own && !accept_own_rebuild(*rebuilt.own)) return;
+    capture_check_->try_each(rebuilt.cases);
+    time_each(*supervisor_, *device_, rebuilt.cases);
+    cases_.insert(cases_.end(), rebuilt.cases.begin(), rebuilt.cases.end());
+  }
+
+  // It only stands for the source, and is no launch to recommend.
+  bool accept_own_rebuild(Case own) {
+    const auto outcome = runner_.attempt(own.result);
+    if (outcome && outcome->mismatch)
+      set_failure(own.result, Status::wrong_result, "differs from the program's output: " + *outcome->mismatch);
+    supervisor_->run(*device_, {{original_case(), own}});
+    const auto timed = results_of({original_case(), own});
+    if (timed.size() < 2) return false;
+    Result row = *timed.back();
+    const bool is_right = sweep_->rebuilt->accept_own(row, *timed.front());
+    set_failure(row, Status::skipped,
+                is_right ? "the program's own value, rebuilt to check the source" : "not the source that was built");
+    supervisor_->record(std::move(row));
+    return is_right;
+  }
+
+  void rule_out_unproven_edits() {
+    const auto rows = results_of(cases_);
+    const auto ranked = fastest_first(rows);
+    const auto faster = faster_than_original(ranked);
+    if (original_among(ranked) == nullptr) return;
+    const Result original = *original_among(ranked);
+    const bool seems_fixed = faster.empty() && capture_check_->seems_fixed_to_block();
+    add(sweep_->rebuilt->findings(rows, seems_fixed));
+    ProgramKernel* const kernel = swept_kernel();
+    if (kernel != nullptr) kernel->may_need_rebuild = seems_fixed && sweep_->rebuilt->is_unsettled();
+    if (kernel != nullptr && !faster.empty() && sweep_->rebuilt->doubt_about(*faster.front(), original))
+      kernel->unproven = configuration_label(*faster.front());
+    for (const Result* timed : ranked) {
+      const auto doubt = sweep_->rebuilt->doubt_about(*timed, original);
+      if (!doubt) continue;
+      Result row = *timed;
+      set_failure(row, Status::skipped, "unproven, since " + *doubt);
+      supervisor_->record(std::move(row));
+    }
+  }
+
+  ProgramKernel* swept_kernel() const {
+    if (!supervisor_->report().program) return nullptr;
+    std::vector<ProgramKernel>& kernels = supervisor_->report().program->kernels;
+    const auto found = std::ranges::find(kernels, sweep_->description.name, &ProgramKernel::sweep);
+    return found == kernels.end() ? nullptr : &*found;
+  }
+
   void rule_out_shared_overruns() {
     const auto ranked = fastest_first(results_of(cases_));
     const OriginalLaunch& original = *sweep_->original;
     std::vector<Result> suspects;
     std::vector<std::string> ids;
     for (const Result* row : faster_than_original(ranked)) {
-      if (!may_overrun_shared(runner_.launch(row->id).geometry, runner_.launch(original.id).geometry,
-                              original.static_shared_bytes))
+      const LaunchConfiguration& launch = runner_.launch(row->id);
+      const LaunchConfiguration& own = runner_.launch(original.id);
+      // A rebuild may also shrink a shared array.
+      const bool has_other_arrays = launch.cubin_path != own.cubin_path && original.static_shared_bytes > 0;
+      if (!has_other_arrays && !may_overrun_shared(launch.geometry, own.geometry, original.static_shared_bytes))
         continue;
       suspects.push_back(*row);
       ids.push_back(row->id);
@@ -137,7 +200,7 @@ class Autotuner {
     runner_.show_progress(0, 1, "bounds");
     supervisor_->release_gpu();
     const auto failures =
-        check_bounds(*device_, {sweep_->description.name, sweep_->spec}, original.worker_variables, original.id, ids);
+        check_bounds(*device_, {sweep_->description.name, runner_.spec()}, original.worker_variables, original.id, ids);
     for (Result& row : suspects) {
       const auto failed = failures.find(row.id);
       if (failed == failures.end()) continue;
@@ -163,10 +226,7 @@ class Autotuner {
     add({{finding_code::unproven_block, Severity::info,
           fmt::format("{} unproven, so it is not recommended: {}.", lead, failure.reason),
           "It may write past a shared array. With compute-sanitizer on PATH, that is checked."}});
-    if (!supervisor_->report().program) return;
-    for (ProgramKernel& kernel : supervisor_->report().program->kernels) {
-      if (kernel.sweep == row.name) kernel.unproven = label;
-    }
+    if (ProgramKernel* const kernel = swept_kernel()) kernel->unproven = label;
   }
 
   void drop_all_but_original() {
@@ -308,7 +368,13 @@ bool lacks_winner(const Report& report) {
 void report_dry_run(Report& report, std::optional<int64_t> device, const SweepPlan& sweep) {
   describe_sweep(report, device, sweep, true);
   if (sweep.inference.likely_cause) add_sweep_findings(report, device, sweep, {*sweep.inference.likely_cause});
-  for (const auto* cases : {&sweep.against, &sweep.cases}) {
+  std::vector<Case> rebuilt = sweep.rebuilt ? sweep.rebuilt->plan().cases : std::vector<Case>{};
+  if (sweep.rebuilt) add_sweep_findings(report, device, sweep, sweep.rebuilt->findings({}, false));
+  for (Case& one : rebuilt) {
+    const auto& doubt = sweep.rebuilt->edit_of(one.result.id)->effects.doubt;
+    if (doubt && one.result.status == Status::ok) set_failure(one.result, Status::skipped, "unproven, since " + *doubt);
+  }
+  for (const auto* cases : {&sweep.against, &sweep.cases, &std::as_const(rebuilt)}) {
     for (const Case& one : *cases) {
       Result& result = report.results.emplace_back(one.result);
       result.device = device;

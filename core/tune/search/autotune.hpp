@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@
 #include "tune/verify/grid_check.hpp"
 
 namespace cudaprobe {
+
+class RebuiltBlock;
 
 struct FurtherCases {
   std::vector<Case> cases;
@@ -37,6 +40,7 @@ struct SweepPlan {
 
   // For a capture. Its case is among `against` if the source was edited, and otherwise among `cases`.
   std::optional<OriginalLaunch> original;
+  std::shared_ptr<RebuiltBlock> rebuilt;  // more cases, for a kernel that turns out to depend on its block
 
   // What else deserves a try, given the results so far. It may be empty.
   std::function<FurtherCases(const std::vector<const Result*>&)> look_further;

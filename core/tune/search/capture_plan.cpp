@@ -9,6 +9,7 @@
 #include "launch/captured_inputs.hpp"
 #include "tune/finding_codes.hpp"
 #include "tune/search/case_planner.hpp"
+#include "tune/search/nomination.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -100,16 +101,28 @@ std::vector<Finding> find_capture_caveats(const Capture& capture) {
            "If it takes much longer in the program, prefetch with cudaMemPrefetchAsync."}};
 }
 
+void check_source_options(const FileSweepOptions& options) {
+  if (read_kernel_file(options.source.value()).kind != KernelFile::Kind::source)
+    throw usage_error(fmt::format("--source: {} is already compiled", *options.source), "Give the .cu file.");
+  const auto is_swept = [](const SweptAxis& axis) { return axis.values.size() > 1; };
+  if (gives_launch_formulas(options) || !options.block_macros.empty() ||
+      std::ranges::any_of(options.macros, is_swept)) {
+    throw usage_error("--source finds the values and the grid by itself, so each -D is the build's, with one value",
+                      "To choose them, or the shared memory, use 'cudaprobe sweep kernel.cu --from CAPTURE'.");
+  }
+}
+
 }  // namespace
 
 void check_capture_options(const FileSweepOptions& options, bool has_source) {
   const CompileOptions& compile = options.compile;
   const bool compiles = !options.macros.empty() || !options.block_macros.empty() || compile.fast_math ||
                         !compile.include_folders.empty() || !compile.linked_files.empty() || !compile.flags.empty();
-  if (compiles && !has_source) {
+  if (compiles && !has_source && !options.source) {
     throw usage_error("a capture holds machine code, so the compiler's flags cannot apply",
-                      "Give the source too, as in 'cudaprobe sweep kernel.cu --from CAPTURE'.");
+                      "Give the source too, with --source FILE or as in 'cudaprobe sweep kernel.cu --from CAPTURE'.");
   }
+  if (options.source) check_source_options(options);
   const std::vector<std::pair<const char*, bool>> settled{{"--size", !options.sizes.empty()},
                                                           {"--arg", !options.values.arguments.empty()},
                                                           {"--symbol", !options.values.symbols.empty()},
@@ -132,6 +145,10 @@ KernelFile captured_code(const Capture& capture, const std::string& shown) {
   KernelFile code{shown, KernelFile::Kind::cubin, read_piece(capture.path, capture.cubin)};
   read_cubin(code.contents, "the code in " + shown);
   return code;
+}
+
+KernelInputs captured_inputs(const Capture& capture, const KernelBuilds& builds, const FileSweepOptions& options) {
+  return plan_captured_arguments(capture, with_programs_variables(builds.interface(), capture), options.values).inputs;
 }
 
 FilePlan plan_capture_sweep(const SweptSources& sources, const FileSweepOptions& options, const DeviceInfo& device,
@@ -185,6 +202,11 @@ FilePlan plan_capture_sweep(const SweptSources& sources, const FileSweepOptions&
                 .explain = options.explain,
                 .original = describe_original(capture, original.id, captured, !options.launch.blocks.empty())});
   sweep.spec.configurations.merge(others.launches);
+  if (sources.rebuild && !sweep.original->is_triton) {
+    sweep.original->is_rebuilt = true;
+    sweep.rebuilt = std::make_shared<RebuiltBlock>(capture, kernel, *sources.rebuild, sources.launches, subject, device,
+                                                   options.launch.blocks);
+  }
   if (against) {
     sweep.against = std::move(own.cases);
   } else {

@@ -19,6 +19,9 @@ KernelFile captured_code(const Capture& capture, const std::string& shown);
 FilePlan plan_capture_sweep(const SweptSources& sources, const FileSweepOptions& options, const DeviceInfo& device,
                             const NameSweep& name_sweep);
 
+// With the names and the types that these builds give them.
+KernelInputs captured_inputs(const Capture& capture, const KernelBuilds& builds, const FileSweepOptions& options);
+
 // The launch's threads along each of its axes, which is the size in its ids.
 Shape captured_threads(const Capture& capture);
 

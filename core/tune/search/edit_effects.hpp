@@ -14,7 +14,7 @@ struct LaunchedKernel {
   std::string symbol;
   LaunchGeometry typical;              // the captured one, if there is one
   std::vector<LaunchGeometry> shapes;  // of its launches with that block
-  bool has_other_launches = false;
+  bool has_other_blocks = false;
 };
 
 struct ProgramLaunches {

@@ -11,6 +11,7 @@
 #include "launch/capture.hpp"
 #include "tune/plan.hpp"
 #include "tune/search/autotune.hpp"
+#include "tune/search/edit_effects.hpp"
 #include "tune/search/options.hpp"
 
 namespace cudaprobe {
@@ -19,6 +20,9 @@ struct SweptSources {
   KernelFile file;
   std::optional<KernelFile> against;  // if that names a file and not a kernel
   std::optional<Capture> capture;
+  // If the captured kernel may be rebuilt with another block.
+  std::optional<SourceOptions> rebuild;
+  ProgramLaunches launches;
 };
 
 // It refers to the sources and the options, which must outlive it.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "compile/kernel_file.hpp"
 #include "launch/address_ranges.hpp"
 #include "trace/injection.hpp"
@@ -15,12 +17,18 @@ FileSweep::FileSweep(FileSweepOptions options) : options_(std::move(options)) {
   if (is_capture_file(options_.path) || options_.path.ends_with(".capture")) {
     if (options_.from) throw usage_error(options_.path + " is a capture itself, and --from goes with source");
     use_capture(open_capture(options_.path), options_.path);
+    // A saved capture may be anyone's, so the files that it names are not compiled unasked.
+    if (options_.source) take_source_options();
+    LaunchedKernel& kernel = sources_.launches.kernels.emplace_back(LaunchedKernel{sources_.capture->symbol});
+    for (const Capture& later : sources_.capture->later_launches) kernel.shapes.push_back(later.geometry);
     if (options_.kernel && match_kernel(*options_.kernel, sources_.capture->symbol) == NameMatch::none) {
       throw usage_error(fmt::format("--kernel: {} holds {}, and no other kernel", options_.path,
                                     shorten_name(demangle(sources_.capture->symbol))));
     }
     return;
   }
+  if (options_.source)
+    throw usage_error("--source goes with a program or a capture, and " + options_.path + " is neither");
   sources_.file = read_kernel_file(options_.path);
   if (options_.from) use_capture(open_capture(*options_.from), *options_.from);
   const KernelFile& file = sources_.file;
@@ -39,9 +47,18 @@ FileSweep::FileSweep(FileSweepOptions options) : options_(std::move(options)) {
   }
 }
 
-FileSweep::FileSweep(FileSweepOptions options, Capture capture, const std::string& shown)
+FileSweep::FileSweep(FileSweepOptions options, Capture capture, const std::string& shown, ProgramLaunches launches)
     : options_(std::move(options)) {
   use_capture(std::move(capture), shown);
+  sources_.launches = std::move(launches);
+  if (!gives_launch_formulas(options_)) take_source_options();
+}
+
+// The compiler's flags are then the source's, and mean nothing to the captured code.
+void FileSweep::take_source_options() {
+  SourceOptions& source = sources_.rebuild.emplace(SourceOptions{options_.source, std::exchange(options_.compile, {})});
+  for (const SweptAxis& macro : std::exchange(options_.macros, {}))
+    source.macros[macro.name] = macro.values.empty() ? "1" : macro.values.front();
 }
 
 void FileSweep::use_capture(Capture capture, const std::string& shown) {
@@ -78,9 +95,9 @@ void FileSweep::run(Supervisor& supervisor, const DeviceInfo& device) {
   const std::vector<SweepPlan>& sweeps = plan_for(device, supervisor.report());
   link_to_program(supervisor.report());
   for (const SweepPlan& sweep : sweeps) replay_facts_ = autotune(supervisor, device, sweep);
-  if (!sources_.capture || sources_.capture->later_launches.empty() || options_.from) return;
-  const int64_t checked =
-      check_later_launches(supervisor, device, sweeps.front(), *sources_.capture, options_.path, options_);
+  if (!sources_.capture || sources_.capture->later_launches.empty()) return;
+  const int64_t checked = check_later_launches(supervisor, device, plans_.at(device.index), *sources_.capture,
+                                               options_.from.value_or(options_.path), options_);
   if (!supervisor.report().program) return;
   for (ProgramKernel& kernel : supervisor.report().program->kernels) {
     if (kernel.sweep == name_) kernel.launches_checked = checked;

@@ -16,7 +16,7 @@ class FileSweep {
   // Reads the file and checks all that needs no compiler.
   explicit FileSweep(FileSweepOptions options);
   // For a capture that has just been made. `shown` stands for its path.
-  FileSweep(FileSweepOptions options, Capture capture, const std::string& shown);
+  FileSweep(FileSweepOptions options, Capture capture, const std::string& shown, ProgramLaunches launches);
   FileSweep(const FileSweep&) = delete;
   FileSweep& operator=(const FileSweep&) = delete;
 
@@ -38,6 +38,7 @@ class FileSweep {
 
  private:
   void use_capture(Capture capture, const std::string& shown);
+  void take_source_options();
   void link_to_program(Report& report) const;
   DeviceInfo assumed_device() const;
   const KernelFile* machine_code() const;

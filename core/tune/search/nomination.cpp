@@ -77,32 +77,50 @@ std::vector<CheckedBuffer> checked_buffers(const KernelInputs& inputs, const Cap
 
 class NominationVerdict {
  public:
-  NominationVerdict(const Nomination& nomination, const CheckOutcome& outcome, Report& report)
+  NominationVerdict(const Nomination& nomination, CheckOutcome outcome, Report& report,
+                    std::vector<SideEffects> effects)
       : nomination_(&nomination),
-        outcome_(&outcome),
+        outcome_(std::move(outcome)),
+        effects_(std::move(effects)),
         report_(&report),
-        kernel_(&*std::ranges::find(report.program.value().kernels, nomination.check.symbol, &ProgramKernel::symbol)),
+        kernel_(&kernel_with(nomination.check.symbol)),
         ranked_(ranked_rows(report, nomination.device, nomination.sweep)),
-        own_(original_among(ranked_)) {}
+        own_(original_among(ranked_)) {
+    // The rest were tried for other kernels' edits.
+    outcome_.candidates.resize(nomination.ids.size());
+    effects_.resize(nomination.ids.size());
+    for (size_t i = 0; i < effects_.size(); ++i) {
+      CandidateOutcome& one = outcome_.candidates[i];
+      if (one.failure) effects_[i].fault.reset();
+      if (effects_[i].fault) one.failure.emplace();
+      if (effects_[i].doubt) one.speedup.reset();
+    }
+  }
+
+  std::optional<size_t> winner() const {
+    // Two runs of one launch in a program differ by about this much.
+    constexpr double least_speedup = 1.02;
+    const auto best = best_that_held();
+    return best && worth(*best) >= least_speedup ? best : std::nullopt;
+  }
 
   void conclude() {
     kernel_->best = configuration_label(*own_);
     kernel_->speedup = 1;
     kernel_->saved_share = kernel_->saved_seconds = 0;
     const auto best = best_that_held();
-    // Two runs of one launch in a program differ by about this much.
-    constexpr double least_speedup = 1.02;
-    const bool has_winner = best && candidate(*best).speedup >= least_speedup;
-    const auto standing = std::ranges::find(outcome_->candidates, false,
+    const bool has_winner = winner().has_value();
+    const auto standing = std::ranges::find(outcome_.candidates, false,
                                             [](const CandidateOutcome& one) { return one.failure.has_value(); });
     if (has_winner) {
       recommend(*best);
     } else if (best) {
       add(finding_code::best_block,
-          fmt::format("Keep block {}. Block {} is {} as fast in the replay, but {} in the program.", *kernel_->best,
-                      label(*best), times(replayed_speedup(*best)), times(*candidate(*best).speedup)));
-    } else if (standing != outcome_->candidates.end()) {
-      leave_unproven(standing - outcome_->candidates.begin());
+          fmt::format("Keep block {}. Block {} is {} as fast in the replay, but {} in the program{}.", *kernel_->best,
+                      label(*best), times(replayed_speedup(*best)), times(worth(*best)),
+                      seconds_lost_by_others(*best) > 0 ? ", with what its edit costs other kernels" : ""));
+    } else if (standing != outcome_.candidates.end()) {
+      leave_unproven(standing - outcome_.candidates.begin());
     } else {
       kernel_->has_only_own_block = true;
       add(finding_code::only_own_block,
@@ -118,7 +136,11 @@ class NominationVerdict {
   }
 
  private:
-  const CandidateOutcome& candidate(size_t i) const { return outcome_->candidates.at(i); }
+  ProgramKernel& kernel_with(const std::string& symbol) const {
+    return *std::ranges::find(report_->program.value().kernels, symbol, &ProgramKernel::symbol);
+  }
+
+  const CandidateOutcome& candidate(size_t i) const { return outcome_.candidates.at(i); }
   const Result* row(size_t i) const { return *std::ranges::find(ranked_, nomination_->ids.at(i), &Result::id); }
   std::string label(size_t i) const { return configuration_label(*row(i)); }
   double replayed_speedup(size_t i) const { return seconds_of(*own_) / seconds_of(*row(i)); }
@@ -128,41 +150,80 @@ class NominationVerdict {
               Finding{code, Severity::info, std::move(message), std::move(advice)}, report_->findings);
   }
 
+  double seconds_lost_by_others(size_t i) const {
+    double saved = 0;
+    for (const SideEffects::Kernel& other : effects_[i].kernels) saved += other.outcome.saved_seconds;
+    return std::max(0.0, -saved);
+  }
+
+  // Its speed-up, with what its edit costs other kernels charged to it.
+  double worth(size_t i) const {
+    const double speedup = candidate(i).speedup.value();
+    if (speedup <= 1 || candidate(i).saved_seconds <= 0) return speedup;
+    return speedup / (1 + (speedup - 1) * seconds_lost_by_others(i) / candidate(i).saved_seconds);
+  }
+
   std::string describe_failure(size_t i) const {
+    if (effects_[i].fault) return fmt::format("block {} {}", label(i), *effects_[i].fault);
     const CheckFailure& failure = candidate(i).failure.value();
     return fmt::format("block {} is wrong on launch {} of {}, where {}", label(i), failure.launch,
-                       std::max(failure.launch, outcome_->launches), failure.reason);
+                       std::max(failure.launch, outcome_.launches), failure.reason);
   }
 
   // A later one must be measurably faster than the one that the replay prefers.
   std::optional<size_t> best_that_held() const {
     constexpr double margin = 1.02;
     std::optional<size_t> best;
-    for (size_t i = 0; i < outcome_->candidates.size() && !outcome_->obstacle; ++i) {
+    for (size_t i = 0; i < outcome_.candidates.size() && !outcome_.obstacle; ++i) {
       if (candidate(i).failure || !candidate(i).speedup) continue;
-      if (!best || *candidate(i).speedup > margin * *candidate(*best).speedup) best = i;
+      if (!best || worth(i) > margin * worth(*best)) best = i;
     }
     return best;
+  }
+
+  void note_gain(ProgramKernel& kernel, std::string launch, const CandidateOutcome& held) const {
+    const ProgramRun& program = *report_->program;
+    kernel.best = std::move(launch);
+    kernel.speedup = round_to_digits(*held.speedup, 4);
+    kernel.saved_seconds = round_to_digits(held.saved_seconds, 4);
+    kernel.launches_checked = held.launches_right;
+    kernel.changes_bits = held.changes_bits;
+    kernel.saved_share.reset();
+    if (!program.lacks_kernels && program.kernel_seconds > 0)
+      kernel.saved_share = round_to_digits(held.saved_seconds / program.kernel_seconds, 4);
+  }
+
+  // Gives the sentence about the other kernels. Their own sweeps assumed the source as it is.
+  std::string note_edit(size_t best, const BlockEdit& edit) const {
+    kernel_->edit = edit.text;
+    std::vector<std::string> names;
+    for (const SideEffects::Kernel& other : effects_[best].kernels) {
+      ProgramKernel& kernel = kernel_with(other.symbol);
+      note_gain(kernel, format_extents(other.block), other.outcome);
+      kernel.edit = edit.text;
+      names.push_back(shorten_name(kernel.name));
+      for (const Result* row :
+           faster_than_original(ranked_rows(*report_, nomination_->device, kernel.sweep.value_or("")))) {
+        set_failure(report_->results[row - report_->results.data()], Status::skipped,
+                    "its block follows the edit for " + shorten_name(kernel_->name));
+      }
+    }
+    return names.empty() ? "" : fmt::format(" The edit also changes {}, which stayed right.", join_words(names));
   }
 
   void recommend(size_t best) const {
     const CandidateOutcome& held = candidate(best);
     const ProgramRun& program = *report_->program;
-    kernel_->best = label(best);
-    kernel_->speedup = round_to_digits(*held.speedup, 4);
-    kernel_->saved_seconds = round_to_digits(held.saved_seconds, 4);
-    kernel_->launches_checked = held.launches_right;
-    kernel_->changes_bits = held.changes_bits;
-    kernel_->saved_share.reset();
-    if (!program.lacks_kernels && program.kernel_seconds > 0)
-      kernel_->saved_share = round_to_digits(held.saved_seconds / program.kernel_seconds, 4);
+    note_gain(*kernel_, label(best), held);
     std::string message =
         fmt::format("Use block {}. In the program it is {} as fast as {}, and was right on {} of {} launches, {}.",
                     label(best), times(*held.speedup), configuration_label(*own_), held.launches_right,
-                    outcome_->launches, held.changes_bits ? "though some bits differ by rounding" : "bit for bit");
-    if (const int64_t others = kernel_->calls - outcome_->launches; others > 0) {
+                    outcome_.launches, held.changes_bits ? "though some bits differ by rounding" : "bit for bit");
+    if (const int64_t others = kernel_->calls - outcome_.launches; others > 0) {
       message += fmt::format(" Leave the {} with another shape, which were not checked.", others);
     }
+    const auto edit = nomination_->edits.find(best);
+    if (edit != nomination_->edits.end()) message += note_edit(best, edit->second);
     add(finding_code::best_block, std::move(message), row(best)->sweep.value().launch);
     constexpr double least_wall_share = 0.02;
     if (const double share = held.saved_seconds / program.wall_seconds.value_or(0);
@@ -177,8 +238,8 @@ class NominationVerdict {
   void leave_unproven(size_t i) const {
     kernel_->unproven = label(i);
     const int64_t right = candidate(i).launches_right;
-    const std::string why = outcome_->obstacle.value_or(right == 0 ? "the program did not make the launch again"
-                                                                   : "its trials were not timed");
+    const std::string why = outcome_.obstacle.value_or(effects_[i].doubt.value_or(
+        right == 0 ? "the program did not make the launch again" : "its trials were not timed"));
     add(finding_code::unproven_block, fmt::format("Block {} is {} as fast in the replay, but unproven, so it is not "
                                                   "recommended: {}. It was checked on {} of {} launches.",
                                                   label(i), times(replayed_speedup(i)), why,
@@ -192,7 +253,10 @@ class NominationVerdict {
       const size_t i = std::ranges::find(nomination_->ids, other->id) - nomination_->ids.begin();
       const bool was_checked = i < nomination_->ids.size();
       const bool is_ahead = winner != nullptr && !is_tied(*other, *winner);
-      if (was_checked && candidate(i).failure) {
+      if (was_checked && (effects_[i].fault || (effects_[i].doubt && !candidate(i).failure))) {
+        reasons.emplace_back(other,
+                             effects_[i].fault ? "wrong in another kernel" : "unproven, since " + *effects_[i].doubt);
+      } else if (was_checked && candidate(i).failure) {
         reasons.emplace_back(other, fmt::format("wrong on launch {} of the program", candidate(i).failure->launch));
       } else if (!was_checked && other != own_ && (is_ahead || kernel_->has_only_own_block)) {
         reasons.emplace_back(other, "not checked in the program");
@@ -203,7 +267,8 @@ class NominationVerdict {
   }
 
   const Nomination* nomination_;
-  const CheckOutcome* outcome_;
+  CheckOutcome outcome_;
+  std::vector<SideEffects> effects_;
   Report* report_;
   ProgramKernel* kernel_;
   std::vector<const Result*> ranked_;
@@ -218,6 +283,8 @@ bool gives_launch_formulas(const FileSweepOptions& options) {
 }
 
 CandidateLaunch as_candidate(const SweepPlan& sweep, const Result& row) {
+  if (const BlockEdit* const edit = sweep.rebuilt ? sweep.rebuilt->edit_of(row.id) : nullptr)
+    return edit->effects.kernels.at(0).launch;
   return {sweep.spec.configurations.at(row.id).geometry, !row.params.contains("grid"), row.params.contains("shared")};
 }
 
@@ -225,7 +292,7 @@ std::optional<Nomination> nominate(const Report& report, int64_t device, const S
                                    const FileSweepOptions& options, const ReplayFacts& facts) {
   const auto ranked = ranked_rows(report, device, sweep.description.name);
   const auto faster = faster_than_original(ranked);
-  if (faster.empty()) return std::nullopt;
+  if (original_among(ranked) == nullptr) return std::nullopt;
   const auto holds_addresses = [](const auto& memories) {
     return std::ranges::any_of(memories, &SavedMemory::holds_addresses);
   };
@@ -239,15 +306,24 @@ std::optional<Nomination> nominate(const Report& report, int64_t device, const S
                          .judges_update = !options.relative_tolerance,
                          .follows_pointers = holds_addresses(capture.allocations) || holds_addresses(capture.variables),
                          .bounded_axes = facts.bounded_axes}};
+  if (faster.empty()) return nomination;
   for (const Result* row : shortlist(faster, recommended(ranked))) {
+    if (const BlockEdit* const edit = sweep.rebuilt ? sweep.rebuilt->edit_of(row->id) : nullptr)
+      nomination.edits.emplace(nomination.ids.size(), *edit);
     nomination.ids.push_back(row->id);
     nomination.check.candidates.push_back(as_candidate(sweep, *row));
   }
   return nomination;
 }
 
-void conclude_nomination(const Nomination& nomination, const CheckOutcome& outcome, Report& report) {
-  NominationVerdict(nomination, outcome, report).conclude();
+void conclude_nomination(const Nomination& nomination, const CheckOutcome& outcome, Report& report,
+                         const std::vector<SideEffects>& effects) {
+  NominationVerdict(nomination, outcome, report, effects).conclude();
+}
+
+std::optional<size_t> winning_candidate(const Nomination& nomination, const CheckOutcome& outcome, Report& report,
+                                        const std::vector<SideEffects>& effects) {
+  return NominationVerdict(nomination, outcome, report, effects).winner();
 }
 
 }  // namespace cudaprobe

@@ -43,7 +43,8 @@ struct FileSweepOptions {
   int64_t shared_bytes_per_thread = 0;
   bool cooperative = false;  // even where the code does not show it
 
-  std::optional<std::string> from;  // a capture that has the inputs
+  std::optional<std::string> from;    // a capture that has the inputs
+  std::optional<std::string> source;  // of a captured kernel, whose block may be compiled in
   std::optional<std::string> against;
   LaunchRule against_launch;  // what it leaves out is as in `launch`
 

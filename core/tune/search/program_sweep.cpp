@@ -7,8 +7,26 @@
 #include "launch/address_ranges.hpp"
 #include "run/process.hpp"
 #include "tune/search/capture_plan.hpp"
+#include "tune/search/joint_check.hpp"
 
 namespace cudaprobe {
+namespace {
+
+ProgramLaunches launches_in(const ProgramRun& program, const KernelList& list) {
+  ProgramLaunches launches{.is_complete = !program.lacks_kernels};
+  for (const ProgramKernel& kernel : program.kernels) {
+    LaunchedKernel& launched = launches.kernels.emplace_back(LaunchedKernel{kernel.symbol, kernel.geometry});
+    int64_t calls = 0;
+    for (const auto& [geometry, total] : list.shapes_of({kernel.symbol, kernel.geometry})) {
+      launched.shapes.push_back(geometry);
+      calls += total.calls;
+    }
+    launched.has_other_blocks = calls < kernel.calls;
+  }
+  return launches;
+}
+
+}  // namespace
 
 ProgramSweep::ProgramSweep(const CaptureOptions& capture, const FileSweepOptions& options, Report& report)
     : runs_(capture, ProgramRuns::Purpose::sweep, report) {
@@ -17,7 +35,8 @@ ProgramSweep::ProgramSweep(const CaptureOptions& capture, const FileSweepOptions
   check_capture_options(options, false);
   captures_ = runs_.capture(most_kernels, folder_.path());
   throw_if_interrupted();
-  for (const Capture& one : captures_) sweeps_.emplace_back(options, one, capture.command.front());
+  for (const Capture& one : captures_)
+    sweeps_.emplace_back(options, one, capture.command.front(), launches_in(*report.program, runs_.kernel_list()));
 }
 
 DeviceSelection ProgramSweep::programs_gpu() const { return DeviceSelection::preferring(captures_.front().gpu_uuid); }
@@ -47,18 +66,14 @@ void ProgramSweep::run(Supervisor& supervisor, const DeviceInfo& device, bool dr
 
 void ProgramSweep::check_in_program(Supervisor& supervisor, const DeviceInfo& device) {
   std::vector<Nomination> nominations;
-  std::vector<WantedCheck> checks;
   for (const FileSweep& sweep : sweeps_) {
-    auto nomination = sweep.nomination(supervisor.report(), device);
-    if (!nomination) continue;
-    checks.push_back(nomination->check);
-    nominations.push_back(std::move(*nomination));
+    if (auto nomination = sweep.nomination(supervisor.report(), device)) nominations.push_back(std::move(*nomination));
   }
-  if (checks.empty()) return;
+  const JointCheck check(std::move(nominations));
+  if (check.checks().empty()) return;
   supervisor.progress().clear();
   supervisor.release_gpu();
-  const std::vector<CheckOutcome> outcomes = runs_.check(std::move(checks));
-  for (size_t i = 0; i < outcomes.size(); ++i) conclude_nomination(nominations[i], outcomes[i], supervisor.report());
+  check.conclude(runs_.check(check.checks()), supervisor.report());
 }
 
 }  // namespace cudaprobe

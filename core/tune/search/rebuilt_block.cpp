@@ -21,7 +21,8 @@ MadeLaunch describe_made_launch(const Capture& capture, KernelInterface kernel) 
   for (size_t i = 0; i < kernel.parameters.size(); ++i) kernel.parameters[i].name = std::to_string(i);
   MadeLaunch launch{base_name_of(capture.symbol), capture.geometry};
   launch.arguments.resize(kernel.parameters.size());
-  for (const auto& [position, value] : captured_integers(capture, kernel)) launch.arguments[std::stoul(position)] = value;
+  for (const auto& [position, value] : captured_integers(capture, kernel))
+    launch.arguments[std::stoul(position)] = value;
   return launch;
 }
 
@@ -33,7 +34,8 @@ std::string as_sentence(std::string text) {
 }  // namespace
 
 RebuiltBlock::RebuiltBlock(const Capture& capture, const KernelInterface& kernel, SourceOptions source,
-                           ProgramLaunches program, SweepSubject subject, DeviceInfo device, std::vector<Formula> blocks)
+                           ProgramLaunches program, SweepSubject subject, DeviceInfo device,
+                           std::vector<Formula> blocks)
     : capture_(&capture),
       launch_(describe_made_launch(capture, kernel)),
       options_(std::move(source)),
@@ -48,8 +50,9 @@ const RebuiltCases& RebuiltBlock::plan() {
   const auto give_up = [&](const std::string& cause, const std::string& advice) {
     planned_.emplace();
     edits_.clear();
-    obstacle_ = Finding{finding_code::source_not_found, options_.file ? Severity::warning : Severity::info,
-                        fmt::format("Its block may be compiled in, and it could not be rebuilt with another: {}.", cause), advice};
+    obstacle_ = Finding{
+        finding_code::source_not_found, options_.file ? Severity::warning : Severity::info,
+        fmt::format("Its block may be compiled in, and it could not be rebuilt with another: {}.", cause), advice};
   };
   try {
     build();
@@ -63,7 +66,8 @@ const RebuiltCases& RebuiltBlock::plan() {
 }
 
 void RebuiltBlock::build() {
-  const std::string program = capture_->program && !capture_->program->command.empty() ? capture_->program->command.front() : "";
+  const std::string program =
+      capture_->program && !capture_->program->command.empty() ? capture_->program->command.front() : "";
   source_.emplace(read_piece(capture_->path, capture_->cubin), capture_->symbol, launch_, program, options_);
   if (source_->own_values().empty()) return;
   std::vector<ConstantValues> variants = source_->other_values();
@@ -84,11 +88,16 @@ bool RebuiltBlock::is_wanted(const Dim3& block) const {
 void RebuiltBlock::build_own() {
   const Cubin programs = read_cubin(read_piece(capture_->path, capture_->cubin), capture_->path);
   const CubinKernel& wanted = *std::ranges::find(programs.kernels, capture_->symbol, &CubinKernel::symbol);
-  const auto kernel_in = [&](const Compiled& build) { return EditedBuilds{.own = &build}.own_kernel(capture_->symbol); };
-  const auto is_same = [&](const Compiled& build) { return kernel_in(build) != nullptr && kernel_in(build)->code_hash == wanted.code_hash; };
+  const auto kernel_in = [&](const Compiled& build) {
+    return EditedBuilds{.own = &build}.own_kernel(capture_->symbol);
+  };
+  const auto is_same = [&](const Compiled& build) {
+    return kernel_in(build) != nullptr && kernel_in(build)->code_hash == wanted.code_hash;
+  };
   own_build_ = source_->copy().build({source_->own_values()}, false).front();
   if (own_build_.status != Status::ok)
-    throw input_error(fmt::format("{} does not compile: {}", shown_path(source_->copy().recipe().source), own_build_.first_error()));
+    throw input_error(
+        fmt::format("{} does not compile: {}", shown_path(source_->copy().recipe().source), own_build_.first_error()));
   const CubinKernel* const kernel = kernel_in(own_build_);
   if (kernel == nullptr || kernel->parameter_bytes != wanted.parameter_bytes) {
     obstacle_ = differs("it has no kernel of this name with these parameters");
@@ -110,13 +119,16 @@ Params RebuiltBlock::params_of(const ConstantValues& values, const std::set<size
   for (const size_t constant : named) {
     std::string name = source_->name_of(constant);
     // These already name fields of a result.
-    while (params.contains(name) || std::set<std::string>{"block", "blocks", "paths", "size", "against", "grid", "shared"}.contains(name)) name += "_";
+    while (params.contains(name) ||
+           std::set<std::string>{"block", "blocks", "paths", "size", "against", "grid", "shared"}.contains(name))
+      name += "_";
     params[name] = values.at(constant);
   }
   return params;
 }
 
-Case RebuiltBlock::plan_row(const Compiled& build, const CubinKernel* kernel, const LaunchGeometry& geometry, const Params& params) {
+Case RebuiltBlock::plan_row(const Compiled& build, const CubinKernel* kernel, const LaunchGeometry& geometry,
+                            const Params& params) {
   Case row = plan_block(subject_, geometry.block, params, device_);
   std::optional<std::string> obstacle;
   if (build.status != Status::ok) {
@@ -126,7 +138,8 @@ Case RebuiltBlock::plan_row(const Compiled& build, const CubinKernel* kernel, co
   } else if (std::ranges::min(geometry.grid) < 1 || geometry.dynamic_shared_bytes < 0) {
     obstacle = "the host code would launch no block";
   } else {
-    row.result.sweep = describe_launch(device_, kernel->resources, geometry, [&](int64_t) { return geometry.dynamic_shared_bytes; });
+    row.result.sweep =
+        describe_launch(device_, kernel->resources, geometry, [&](int64_t) { return geometry.dynamic_shared_bytes; });
     row.result.sweep->spill_bytes = build.spill_bytes(kernel->symbol);
     row.result.sweep->occupancy_api_threads.reset();
     obstacle = launch_obstacle(device_, kernel->resources, geometry);
@@ -156,7 +169,8 @@ void RebuiltBlock::add_rows(const EditedBuilds& builds) {
   std::vector<LaunchGeometry> geometries{guess, {own.grid, block, guess.dynamic_shared_bytes}};
   // Where part of the host code was not followed, a grid that seems to stay may well not.
   const auto worked_out = builds.edited_geometry(launch_);
-  if (worked_out && worked_out->block == block && (!edit.effects.doubt || worked_out->grid != own.grid)) geometries = {*worked_out};
+  if (worked_out && worked_out->block == block && (!edit.effects.doubt || worked_out->grid != own.grid))
+    geometries = {*worked_out};
   if (kernel == nullptr || geometries.front() == geometries.back()) geometries.resize(1);
 
   Params params = params_of(builds.values, changed);
@@ -168,7 +182,9 @@ void RebuiltBlock::add_rows(const EditedBuilds& builds) {
   }
 }
 
-const BlockEdit* RebuiltBlock::edit_of(const std::string& id) const { return edits_.contains(id) ? &edits_.at(id) : nullptr; }
+const BlockEdit* RebuiltBlock::edit_of(const std::string& id) const {
+  return edits_.contains(id) ? &edits_.at(id) : nullptr;
+}
 
 Finding RebuiltBlock::about_constants(const char* code, std::string message, std::optional<std::string> advice) const {
   return {code, Severity::info, std::move(message), std::move(advice)};
@@ -177,12 +193,15 @@ Finding RebuiltBlock::about_constants(const char* code, std::string message, std
 Finding RebuiltBlock::differs(const std::string& how) const {
   return {finding_code::source_differs, Severity::warning,
           fmt::format("{} is not the source that was built, so no other value of {} was tried: {}.",
-                      shown_path(source_->copy().recipe().source), source_->name_of(source_->own_values().begin()->first), how),
-          std::string("Build the program again if the source has changed. Otherwise its flags are missing. ") + flags_advice};
+                      shown_path(source_->copy().recipe().source),
+                      source_->name_of(source_->own_values().begin()->first), how),
+          std::string("Build the program again if the source has changed. Otherwise its flags are missing. ") +
+              flags_advice};
 }
 
 bool RebuiltBlock::accept_own(const Result& rebuilt, const Result& original) {
-  if (!is_measured(rebuilt)) obstacle_ = differs("at the program's own value, it " + rebuilt.reason.value_or("did not run"));
+  if (!is_measured(rebuilt))
+    obstacle_ = differs("at the program's own value, it " + rebuilt.reason.value_or("did not run"));
   seconds_saved_by_flags_ = is_measured(rebuilt) ? seconds_of(original) - seconds_of(rebuilt) : 0;
   return is_measured(rebuilt);
 }
@@ -193,44 +212,54 @@ std::optional<std::string> RebuiltBlock::doubt_about(const Result& row, const Re
   const double own = seconds_of(original);
   const bool is_faster = seconds_of(row) < own;
   if (!is_faster || seconds_saved_by_flags_ <= std::min(0.05 * own, (own - seconds_of(row)) / 4)) return std::nullopt;
-  return fmt::format("the rebuild takes {} less at the program's own value too, so the gain is partly that of other compiler flags",
-                     format_percent(seconds_saved_by_flags_ / own));
+  return fmt::format(
+      "the rebuild takes {} less at the program's own value too, so the gain is partly that of other compiler flags",
+      format_percent(seconds_saved_by_flags_ / own));
 }
 
-const BlockEdit* RebuiltBlock::first_in_doubt() const {
+std::optional<std::string> RebuiltBlock::common_doubt() const {
+  std::optional<std::string> first;
   for (const Case& one : planned_->cases) {
-    if (const BlockEdit& edit = edits_.at(one.result.id); edit.effects.doubt) return &edit;
+    const std::optional<std::string>& doubt = edits_.at(one.result.id).effects.doubt;
+    if (!doubt && one.result.status == Status::ok) return std::nullopt;
+    if (!first) first = doubt;
   }
-  return nullptr;
-}
-
-bool RebuiltBlock::is_unsettled(const std::vector<const Result*>& rows) const {
-  return obstacle_ || (first_in_doubt() != nullptr && faster_than_original(fastest_first(rows)).empty());
+  return first;
 }
 
 std::vector<Finding> RebuiltBlock::findings(const std::vector<const Result*>& rows, bool seems_fixed) const {
-  const bool is_asked = seems_fixed || options_.file;
-  if (obstacle_) return is_asked || obstacle_->code == finding_code::source_differs ? std::vector{*obstacle_} : std::vector<Finding>{};
+  const bool is_asked = seems_fixed || is_asked_for();
+  if (obstacle_)
+    return is_asked || obstacle_->code == finding_code::source_differs ? std::vector{*obstacle_}
+                                                                       : std::vector<Finding>{};
   if (edits_.empty()) {
     if (!is_asked || !source_->own_values().empty()) return {};
     return {{finding_code::block_compiled_in, Severity::info,
-             fmt::format("No macro, constant or template argument in {} was found that sets its block and is compiled into it.",
-                         shown_path(source_->copy().recipe().source))}};
+             fmt::format(
+                 "No macro, constant or template argument in {} was found that sets its block and is compiled into it.",
+                 shown_path(source_->copy().recipe().source))}};
   }
   const auto ranked = fastest_first(rows);
   const Result* const original = original_among(ranked);
   const std::string lead = fmt::format("Its block is compiled in, by {}.", source_->describe_constants());
-  std::vector<Finding> findings{about_constants(finding_code::block_compiled_in, lead + " The rows that name a value were rebuilt with it.")};
+  std::vector<Finding> findings{about_constants(
+      finding_code::block_compiled_in,
+      lead +
+          (planned_->own
+               ? " With the program's value, the source gives other machine code, so their outputs are compared first."
+               : " With the program's value, the source gives the program's machine code."))};
   const auto faster = faster_than_original(ranked);
   if (const auto doubt = faster.empty() ? std::nullopt : doubt_about(*faster.front(), *original)) {
     const Result& row = *faster.front();
-    findings.push_back(about_constants(
-        finding_code::unproven_block,
-        fmt::format("Block {} is {} as fast in the replay, and gives that launch's output. But the edit is unproven, so it is not recommended: {}.",
-                    configuration_label(row), times(seconds_of(*original) / seconds_of(row)), *doubt),
-        fmt::format("The edit would be to {}. {}", edit_of(row.id)->text, by_hand_advice)));
-  } else if (faster.empty() && first_in_doubt() != nullptr) {
-    findings.front().message = fmt::format("{} A replay of one launch cannot tell what another value is worth: {}.", lead, *first_in_doubt()->effects.doubt);
+    findings.push_back(
+        about_constants(finding_code::unproven_block,
+                        fmt::format("Block {} is {} as fast in the replay, and gives that launch's output. But the "
+                                    "edit is unproven, so it is not recommended: {}.",
+                                    configuration_label(row), times(seconds_of(*original) / seconds_of(row)), *doubt),
+                        fmt::format("The edit would be to {}. {}", edit_of(row.id)->text, by_hand_advice)));
+  } else if (faster.empty() && common_doubt()) {
+    findings.front().message =
+        fmt::format("{} A replay of one launch cannot tell what another value is worth: {}.", lead, *common_doubt());
     findings.front().advice = by_hand_advice;
   }
   return findings;

@@ -46,8 +46,9 @@ class RebuiltBlock {
   // About all rows of the sweep, while those in doubt still have their times. `seems_fixed` says that the program's own
   // code was wrong at the other blocks.
   std::vector<Finding> findings(const std::vector<const Result*>& rows, bool seems_fixed) const;
-  // Whether the rows leave open what another block is worth.
-  bool is_unsettled(const std::vector<const Result*>& rows) const;
+  // Whether it stays open what another block is worth.
+  bool is_unsettled() const { return obstacle_ || common_doubt(); }
+  bool is_asked_for() const { return options_.file.has_value(); }
 
  private:
   void build();
@@ -57,8 +58,10 @@ class RebuiltBlock {
   Params params_of(const ConstantValues& values, const std::set<size_t>& named) const;
   bool is_wanted(const Dim3& block) const;
   Finding differs(const std::string& how) const;
-  Finding about_constants(const char* code, std::string message, std::optional<std::string> advice = std::nullopt) const;
-  const BlockEdit* first_in_doubt() const;
+  Finding about_constants(const char* code, std::string message,
+                          std::optional<std::string> advice = std::nullopt) const;
+  // The first, if every edit has one.
+  std::optional<std::string> common_doubt() const;
 
   const Capture* capture_;
   MadeLaunch launch_;

@@ -86,7 +86,10 @@ std::map<std::string, BoundsFailure> check_bounds(const DeviceInfo& device, cons
       const LaunchGeometry launch = geometry_of(ids[done]);
       const auto needs_no_more = [&](const auto& failed) {
         const LaunchGeometry other = geometry_of(failed.first);
-        return failed.second.is_out_of_bounds && other.dynamic_shared_bytes >= launch.dynamic_shared_bytes &&
+        const bool is_same_code =
+            setup.spec.configurations.at(failed.first).cubin_path == setup.spec.configurations.at(ids[done]).cubin_path;
+        return failed.second.is_out_of_bounds && is_same_code &&
+               other.dynamic_shared_bytes >= launch.dynamic_shared_bytes &&
                std::ranges::equal(other.block, launch.block, std::less_equal());
       };
       if (std::ranges::any_of(failures, needs_no_more)) {

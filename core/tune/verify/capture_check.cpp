@@ -134,7 +134,7 @@ void CaptureCheck::look_for_partial_sums(const TrialOutcome& outcome) {
   }
 }
 
-std::string CaptureCheck::next_step() const {
+std::optional<std::string> CaptureCheck::next_step() const {
   if (summed_output_) {
     return fmt::format(
         "Another block gives {} other values with the same sum, as partial results have. If the program adds them up, "
@@ -144,8 +144,8 @@ std::string CaptureCheck::next_step() const {
   if (original_->is_triton)
     return "Triton compiles the block in, as 32 threads for each of num_warps. Try other values of num_warps with "
            "triton.autotune.";
-  return "If the block's size is compiled in, save the launch with 'cudaprobe capture -o FILE', and sweep the source "
-         "with --from FILE and --block-macros.";
+  if (original_->is_rebuilt) return std::nullopt;
+  return "If the block's size is compiled in, give the kernel's file with --source.";
 }
 
 void CaptureCheck::try_outwards(std::vector<Case>& cases) {
@@ -187,6 +187,8 @@ void CaptureCheck::try_outwards(std::vector<Case>& cases) {
     const auto outcome = runner_->attempt(result, is_programs_code ? std::optional(most_seconds_) : std::nullopt);
     if (outcome && !outcome->mismatch) {
       family.any_passed = true;
+      const bool has_fewer_threads = volume(block) < volume(own_block);
+      has_free_block_ = has_free_block_ || (block != own_block && (!kind.contains("grid") || has_fewer_threads));
       continue;
     }
     if (outcome) {
@@ -196,6 +198,7 @@ void CaptureCheck::try_outwards(std::vector<Case>& cases) {
     if (!first_failure_)
       first_failure_ = fmt::format("block {} {}", configuration_label(result),
                                    outcome ? *result.reason : "fails: " + result.reason.value_or(""));
+    has_failed_block_ = has_failed_block_ || !kind.contains("grid");
     family.failed.push_back(block);
     failures.push_back(launch);
   }
@@ -204,6 +207,20 @@ void CaptureCheck::try_outwards(std::vector<Case>& cases) {
     return untried.contains(one.result.id) || (is_impossible && !original_->tries_all);
   });
   reject_fewer_blocks(*runner_, cases, original_->id);
+}
+
+void CaptureCheck::try_each(std::vector<Case>& cases) {
+  for (Case& one : cases) {
+    Result& result = one.result;
+    runner_->show_progress(&one - cases.data(), cases.size(), result.id);
+    const auto outcome = runner_->attempt(result, most_seconds_);
+    if (outcome) result.trial = outcome->facts;
+    if (outcome && outcome->mismatch)
+      set_failure(result, Status::wrong_result, "differs from the program's output: " + *outcome->mismatch);
+    if (!is_failure(result.status) || original_->tries_all) continue;
+    log::debug(fmt::format("{}: {} {}", result.id, name_of(result.status), result.reason.value_or("")));
+    set_failure(result, Status::skipped, "not shown to give the program's output");
+  }
 }
 
 void CaptureCheck::skip_unsuitable_blocks(std::vector<Case>& cases) const {
@@ -239,7 +256,7 @@ Finding CaptureCheck::summarise(const std::vector<const Result*>& results) const
   if (right > 0) {
     return {finding_code::verified_by_program, Severity::info,
             "Each time is of a replay that gave the captured launch's output.",
-            summed_output_ ? std::optional(next_step()) : std::nullopt};
+            summed_output_ ? next_step() : std::nullopt};
   }
   const std::string block = format_extents(runner_->launch(original_->id).geometry.block);
   if (others == 0 && !obstacle_)

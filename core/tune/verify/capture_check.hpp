@@ -18,6 +18,7 @@ struct OriginalLaunch {
   bool is_only_launch = false;
   bool has_other_shapes = false;
   bool is_triton = false;
+  bool is_rebuilt = false;  // if its block is compiled in, and its source can be found
   int64_t static_shared_bytes = 0;
   Dim3 cluster{1, 1, 1};
   std::map<std::string, std::string> worker_variables;
@@ -34,6 +35,14 @@ class CaptureCheck {
   // Tries the cases from the program's block outwards, and drops those that lie beyond one that failed.
   void try_outwards(std::vector<Case>& cases);
 
+  // For other builds of the kernel. One that is wrong becomes a skipped row, unless the user chose its block.
+  void try_each(std::vector<Case>& cases);
+
+  // Whether another build could be right with a block at which the program's code is not, or not safely.
+  bool may_depend_on_block() const { return has_failed_block_ || obstacle_ || original_->static_shared_bytes > 0; }
+  // Whether other blocks were right at most with more threads than the program's, which then repeat its work.
+  bool seems_fixed_to_block() const { return (has_failed_block_ || obstacle_) && !has_free_block_; }
+
   // A block that the kernel is not meant for is no failure. It becomes a skipped row.
   void skip_unsuitable_blocks(std::vector<Case>& cases) const;
 
@@ -47,13 +56,15 @@ class CaptureCheck {
  private:
   void expose_silent_writes();
   void look_for_partial_sums(const TrialOutcome& outcome);
-  std::string next_step() const;
+  std::optional<std::string> next_step() const;
 
   KernelRunner* runner_;
   const OriginalLaunch* original_;
   TrialOutcome own_outcome_;
   std::optional<std::string> summed_output_;  // whose elements differ at another block, and their sum does not
   std::optional<std::string> first_failure_;
+  bool has_failed_block_ = false;  // with the grid scaled to it
+  bool has_free_block_ = false;
   double most_seconds_ = 0;
   std::optional<std::string> obstacle_;
 };
