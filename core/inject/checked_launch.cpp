@@ -232,7 +232,8 @@ Agreement CheckedLaunch::judge(const Array& array, const MemoryRegion& region, b
 // Why it cannot be tried, if so. The program's memory is unharmed either way.
 std::optional<std::string> CheckedLaunch::prepare_rebuilt(const RebuiltKernel& kernel) {
   try {
-    rebuilt_->try_emplace(kernel.cubin_path, kernel).first->second.take_variables(code_, launch_.stream);
+    rebuilt_->try_emplace({kernel.cubin_path, kernel.symbol}, kernel)
+        .first->second.take_variables(code_, launch_.stream);
     return std::nullopt;
   } catch (const std::runtime_error& failure) {
     return failure.what();
@@ -247,7 +248,7 @@ TrialResult CheckedLaunch::try_launch(const CandidateLaunch* candidate) {
   const RebuiltCode* rebuilt = nullptr;
   if (!is_own && candidate->rebuilt) {
     if (auto obstacle = prepare_rebuilt(*candidate->rebuilt)) return {.fault = std::move(obstacle)};
-    rebuilt = &rebuilt_->at(candidate->rebuilt->cubin_path);
+    rebuilt = &rebuilt_->at({candidate->rebuilt->cubin_path, candidate->rebuilt->symbol});
   }
   const CUresult result =
       enqueue(rebuilt == nullptr ? code_.function : rebuilt->function(),

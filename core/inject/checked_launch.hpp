@@ -22,10 +22,12 @@ struct TrialResult {
   std::optional<std::string> fault;  // why it is wrong
 };
 
+using RebuiltCodes = std::map<std::pair<std::string, std::string>, RebuiltCode>;  // by cubin and symbol
+
 // What the check keeps in each of the program's contexts.
 struct CheckResources {
   LaunchMemory memory;
-  std::map<std::string, RebuiltCode> rebuilt;  // by the cubin's path
+  RebuiltCodes rebuilt;
 };
 
 class CheckedLaunch {
@@ -60,7 +62,7 @@ class CheckedLaunch {
   Dim3 cluster_;
   std::vector<std::string> arguments_;
   LaunchMemory* memory_;
-  std::map<std::string, RebuiltCode>* rebuilt_;
+  RebuiltCodes* rebuilt_;
   std::vector<Array> arrays_;
   bool repeats_bits_ = true;
 };

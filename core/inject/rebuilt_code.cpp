@@ -22,16 +22,18 @@ RebuiltCode::RebuiltCode(const RebuiltKernel& kernel) {
 void RebuiltCode::copy_variables(const LaunchedCode& program, CUstream stream, bool to_program) const {
   for (const CubinVariable& variable : cubin_.variables) {
     const auto& programs = program.image->cubin.variables;
-    const auto theirs = std::ranges::find(programs, variable.symbol, &CubinVariable::symbol);
+    // The symbol of what is in an unnamed namespace differs between builds.
+    const auto theirs = std::ranges::find(programs, demangle(variable.symbol),
+                                          [](const CubinVariable& one) { return demangle(one.symbol); });
     if (theirs == programs.end() || (to_program && variable.is_constant)) continue;
     if (theirs->bytes != variable.bytes)
       throw CaptureRefusal(fmt::format("the variable {} has another size", demangle(variable.symbol)));
-    CUdeviceptr from = 0;
-    CUdeviceptr to = 0;
+    CUdeviceptr here = 0;
+    CUdeviceptr there = 0;
     size_t bytes = 0;
-    CHECKED_DRIVER(cuModuleGetGlobal, &from, &bytes, to_program ? module_ : program.module, variable.symbol.c_str());
-    CHECKED_DRIVER(cuModuleGetGlobal, &to, &bytes, to_program ? program.module : module_, variable.symbol.c_str());
-    CHECKED_DRIVER(cuMemcpyDtoDAsync, to, from, bytes, stream);
+    CHECKED_DRIVER(cuModuleGetGlobal, &here, &bytes, module_, variable.symbol.c_str());
+    CHECKED_DRIVER(cuModuleGetGlobal, &there, &bytes, program.module, theirs->symbol.c_str());
+    CHECKED_DRIVER(cuMemcpyDtoDAsync, to_program ? there : here, to_program ? here : there, bytes, stream);
   }
 }
 
