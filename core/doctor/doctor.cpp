@@ -325,6 +325,7 @@ void run_doctor(Supervisor& supervisor, const DeviceSelection& selection, const 
   // Again, so that it has what our own load brought out.
   report.checkup->software.kernel_log = with_new_xids_marked(read_kernel_log(), log_at_start);
   judge_checkup(report, options.strict);
+  if (report.comparison) hold_faults_against(report, *report.comparison, options.strict);
   if (failure) throw Error(*failure);
 }
 

@@ -97,21 +97,35 @@ CheckedLaunch::CheckedLaunch(const WantedCheck& check, const InterceptedLaunch& 
       memory_(&resources.memory),
       rebuilt_(&resources.rebuilt) {
   const std::vector<AddressRange> reached = find_arrays(code, most_bytes);
-  std::vector<AddressRange> saved = reached;
-  std::vector<AddressRange> watched;
+  LaunchMemory::Ranges ranges;
+  for (const AddressRange& range : reached) {
+    if (!memory_at(range.start).is_managed) {
+      ranges.saved.push_back(range);
+    } else if (!ranges.managed.empty() && ranges.managed.back().end == range.start) {
+      // One array's end is then the next one's start, so they must stay together.
+      ranges.managed.back().end = range.end;
+    } else {
+      ranges.managed.push_back(range);
+    }
+  }
   // Small allocations are cheap to save, and lie close enough together for an overrun to reach them.
   int64_t room = check.follows_pointers ? most_bytes : 64 << 20;
+  bool has_managed = !ranges.managed.empty();
   for (const AddressRange& range : find_bystanders(allocations, reached, check.follows_pointers)) {
+    has_managed = has_managed || (check.follows_pointers && memory_at(range.start).is_managed);
     room -= range.end - range.start;
-    (room >= 0 ? saved : watched).push_back(range);
+    (room >= 0 ? ranges.saved : ranges.watched).push_back(range);
     if (room >= 0) arrays_.push_back({range});
   }
-  if (saved.empty()) throw CaptureRefusal("it reaches no GPU memory");
-  // Putting it back would undo what the program's other threads write there meanwhile.
-  if (std::ranges::any_of(saved, [](const AddressRange& range) { return memory_at(range.start).is_managed; })) {
-    throw CaptureRefusal("it uses managed memory, which the host may write at any time");
+  if (ranges.saved.empty() && ranges.managed.empty()) throw CaptureRefusal("it reaches no GPU memory");
+  // Only arguments can be pointed at a stand-in.
+  if (has_managed && check.follows_pointers)
+    throw CaptureRefusal("it may reach managed memory through pointers in memory");
+  memory_->save_before(launch.stream, ranges);
+  for (const ArgumentWord& word : words_of(arguments_)) {
+    const uint64_t address = memory_->live_address_of(word.value);
+    std::memcpy(&arguments_[word.position][word.offset], &address, sizeof(address));
   }
-  memory_->save_before(launch.stream, saved, watched);
 }
 
 // Returns the memory that the arguments and the variables lead to, in order.
@@ -144,6 +158,7 @@ std::vector<AddressRange> CheckedLaunch::find_arrays(const LaunchedCode& code, i
     CUdeviceptr address = 0;
     size_t bytes = 0;
     CHECKED_DRIVER(cuModuleGetGlobal, &address, &bytes, code.module, variable.symbol.c_str());
+    if (memory_at(address).is_managed) throw CaptureRefusal("its module has a __managed__ variable");
     const AddressRange range{static_cast<int64_t>(address), static_cast<int64_t>(address + bytes)};
     starts[range.start] = buffer_where([&](const CheckedBuffer& one) { return one.variable == variable.symbol; });
     // An argument may point to it too.
@@ -213,7 +228,7 @@ Agreement CheckedLaunch::judge(const Array& array, const MemoryRegion& region, b
   const CheckedBuffer& buffer = array.buffer == nullptr ? bytes : *array.buffer;
   const ElementFormat format = format_of(buffer.type);
   const auto count_of = [&](const Array& one) { return (one.range.end - one.range.start) / format.bytes; };
-  const uint64_t offset = array.range.start - region.live;
+  const uint64_t offset = array.range.start - region.source;
   const ComparedArrays arrays{same_bits<void*>(region.live + offset), same_bits<void*>(region.after + offset),
                               same_bits<void*>(region.before + offset), count_of(array), format};
   if (buffer.check != OutputCheck::elements) {
@@ -261,7 +276,7 @@ TrialResult CheckedLaunch::try_launch(const CandidateLaunch* candidate) {
   if (result != CUDA_SUCCESS)
     return {.fault = fmt::format("the driver refused it with CUDA error {}", static_cast<int>(result))};
   for (const MemoryRegion& region : memory_->find_differences()) {
-    const auto start = static_cast<int64_t>(region.live);
+    const auto start = static_cast<int64_t>(region.source);
     for (const Array& array : arrays_) {
       if (!AddressRange{start, start + region.bytes}.contains(array.range)) continue;
       const Agreement agreement = judge(array, region, is_own);

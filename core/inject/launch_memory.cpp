@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
+#include <span>
 #include <utility>
 
 #include "base/format.hpp"
@@ -35,7 +37,7 @@ void LaunchMemory::reserve(size_t bytes) {
   size_t total_bytes = 0;
   CHECKED_DRIVER(cuMemGetInfo, &free_bytes, &total_bytes);
   if (DRIVER(cuMemAlloc)(&scratch_, bytes) != CUDA_SUCCESS) {
-    throw CaptureRefusal(fmt::format("two copies of its memory need {}, and the GPU has {} free",
+    throw CaptureRefusal(fmt::format("the copies of its memory need {}, and the GPU has {} free",
                                      format_bytes(static_cast<double>(bytes)),
                                      format_bytes(static_cast<double>(free_bytes))));
   }
@@ -47,45 +49,55 @@ void LaunchMemory::finish() {
   if (!keeps_scratch_ && std::exchange(scratch_bytes_, 0) > 0) CHECKED_DRIVER(cuMemFree, scratch_);
 }
 
-void LaunchMemory::save_before(CUstream stream, const std::vector<AddressRange>& saved,
-                               const std::vector<AddressRange>& watched) {
+void LaunchMemory::save_before(CUstream stream, const Ranges& ranges) {
   constexpr size_t most_rows_of_blocks = 65535;
-  const size_t regions = saved.size() + watched.size();
+  const size_t regions = ranges.saved.size() + ranges.managed.size() + ranges.watched.size();
   if (regions > most_rows_of_blocks) throw CaptureRefusal("the program has too many allocations");
   constexpr int64_t alignment = 256;
   const auto room_for = [](auto bytes) { return divide_up(static_cast<int64_t>(bytes), alignment) * alignment; };
   const int64_t table_bytes = room_for(regions * sizeof(MemoryRegion));
   int64_t bytes = alignment + 2 * table_bytes;
-  for (const AddressRange& range : saved) bytes += 2 * room_for(range.end - range.start + alignment);
+  for (const auto& [start, end] : ranges.saved) bytes += 2 * room_for(end - start + alignment);
+  for (const auto& [start, end] : ranges.managed) bytes += 3 * room_for(end - start + alignment);
   reserve(bytes);
 
   stream_ = stream;
   table_ = scratch_ + alignment;
   results_ = table_ + table_bytes;
+  uint64_t next = results_ + table_bytes;
+  // A copy is aligned as its original is.
+  const auto place_copy = [&](const MemoryRegion& region) {
+    return std::exchange(next, next + room_for(region.bytes + alignment)) + region.source % alignment;
+  };
+  const auto region_of = [](const AddressRange& range) {
+    const auto start = static_cast<uint64_t>(range.start);
+    return MemoryRegion{.source = start, .live = start, .bytes = range.end - range.start};
+  };
   saved_.clear();
   watched_.clear();
-  uint64_t next = results_ + table_bytes;
-  for (const auto& [start, end] : saved) {
-    // A copy is aligned as its original is.
-    const uint64_t before = next + start % alignment;
-    const int64_t room = room_for(end - start + alignment);
-    saved_.push_back({static_cast<uint64_t>(start), before, before + room, end - start});
-    next += 2 * room;
+  std::ranges::transform(ranges.saved, std::back_inserter(saved_), region_of);
+  std::ranges::transform(ranges.managed, std::back_inserter(saved_), region_of);
+  std::ranges::transform(ranges.watched, std::back_inserter(watched_), region_of);
+  for (MemoryRegion& region : saved_) {
+    region.before = place_copy(region);
+    region.after = place_copy(region);
   }
-  for (const auto& [start, end] : watched) watched_.push_back({static_cast<uint64_t>(start), 0, 0, end - start});
-  std::vector<MemoryRegion> table = saved_;
-  table.insert(table.end(), watched_.begin(), watched_.end());
-  CHECKED_DRIVER(cuMemcpyHtoDAsync, table_, table.data(), regions * sizeof(MemoryRegion), stream_);
-  checksums_ = results_of(RegionStep::checksum);
-  enqueue(RegionStep::save_before);
+  for (MemoryRegion& region : std::span(saved_).last(ranges.managed.size())) region.live = place_copy(region);
+  send_table();
+  watched_checksums_ = results_of(RegionStep::checksum, watched_);
+  enqueue(RegionStep::save_before, saved_);
   CHECKED_DRIVER(cuStreamSynchronize, stream_);
 }
 
-void LaunchMemory::enqueue(RegionStep step) {
-  const bool is_for_watched = step == RegionStep::checksum;
-  const std::vector<MemoryRegion>& regions = is_for_watched ? watched_ : saved_;
+void LaunchMemory::send_table() {
+  std::vector<MemoryRegion> table = saved_;
+  table.insert(table.end(), watched_.begin(), watched_.end());
+  CHECKED_DRIVER(cuMemcpyHtoDAsync, table_, table.data(), table.size() * sizeof(MemoryRegion), stream_);
+}
+
+void LaunchMemory::enqueue(RegionStep step, const std::vector<MemoryRegion>& regions) {
   if (regions.empty()) return;
-  CUdeviceptr table = table_ + (is_for_watched ? saved_.size() * sizeof(MemoryRegion) : 0);
+  CUdeviceptr table = table_ + (&regions == &watched_ ? saved_.size() * sizeof(MemoryRegion) : 0);
   std::array<void*, 3> arguments{&table, &step, &results_};
   constexpr int64_t word_bytes = 16;
   const unsigned blocks = helper_blocks(std::ranges::max(regions, {}, &MemoryRegion::bytes).bytes / word_bytes);
@@ -93,27 +105,32 @@ void LaunchMemory::enqueue(RegionStep step) {
                  0, stream_, arguments.data(), nullptr);
 }
 
-std::vector<uint64_t> LaunchMemory::results_of(RegionStep step) {
-  std::vector<uint64_t> results(step == RegionStep::checksum ? watched_.size() : saved_.size());
+std::vector<uint64_t> LaunchMemory::results_of(RegionStep step, const std::vector<MemoryRegion>& regions) {
+  std::vector<uint64_t> results(regions.size());
   if (results.empty()) return results;
   CHECKED_DRIVER(cuMemsetD8Async, results_, 0, results.size() * sizeof(uint64_t), stream_);
-  enqueue(step);
+  enqueue(step, regions);
   CHECKED_DRIVER(cuMemcpyDtoHAsync, results.data(), results_, results.size() * sizeof(uint64_t), stream_);
   CHECKED_DRIVER(cuStreamSynchronize, stream_);
   return results;
 }
 
-void LaunchMemory::save_after() { enqueue(RegionStep::save_after); }
+void LaunchMemory::save_after() {
+  enqueue(RegionStep::save_after, saved_);
+  checksums_after_ = results_of(RegionStep::checksum, saved_);
+}
 
-void LaunchMemory::restore_before() { enqueue(RegionStep::restore_before); }
+void LaunchMemory::restore_before() { enqueue(RegionStep::restore_before, saved_); }
 
 void LaunchMemory::restore_after() {
-  enqueue(RegionStep::restore_after);
-  CHECKED_DRIVER(cuStreamSynchronize, stream_);
+  send_table();
+  enqueue(RegionStep::restore_after, saved_);
+  if (results_of(RegionStep::checksum, saved_) != checksums_after_)
+    throw CaptureRefusal("its memory changed during the trials, in a way that could not be undone");
 }
 
 std::vector<MemoryRegion> LaunchMemory::find_differences() {
-  const std::vector<uint64_t> counts = results_of(RegionStep::compare_with_after);
+  const std::vector<uint64_t> counts = results_of(RegionStep::compare_with_after, saved_);
   std::vector<MemoryRegion> differing;
   for (size_t i = 0; i < counts.size(); ++i) {
     if (counts[i] != 0) differing.push_back(saved_[i]);
@@ -121,13 +138,24 @@ std::vector<MemoryRegion> LaunchMemory::find_differences() {
   return differing;
 }
 
-bool LaunchMemory::has_watched_memory_changed() { return results_of(RegionStep::checksum) != checksums_; }
+bool LaunchMemory::has_watched_memory_changed() {
+  return results_of(RegionStep::checksum, watched_) != watched_checksums_;
+}
 
 uint64_t LaunchMemory::before_of(uint64_t address) const {
   for (const MemoryRegion& region : saved_) {
-    if (std::cmp_less(address - region.live, region.bytes)) return region.before + (address - region.live);
+    if (std::cmp_less(address - region.source, region.bytes)) return region.before + (address - region.source);
   }
   return 0;
+}
+
+uint64_t LaunchMemory::live_address_of(uint64_t address) const {
+  for (const uint64_t last : {address, address - 1}) {
+    for (const MemoryRegion& region : saved_) {
+      if (std::cmp_less(last - region.source, region.bytes)) return region.live + (address - region.source);
+    }
+  }
+  return address;
 }
 
 ComparisonSums LaunchMemory::compare(const ComparedArrays& arrays) {

@@ -17,10 +17,17 @@ class LaunchMemory {
  public:
   LaunchMemory();
 
-  // Copies what is `saved`. Of what is `watched`, it takes only checksums.
-  void save_before(CUstream stream, const std::vector<AddressRange>& saved, const std::vector<AddressRange>& watched);
+  struct Ranges {
+    std::vector<AddressRange> saved;
+    // Saved too. The host may write these at any time, which restoring would undo, so trials get stand-ins for them.
+    std::vector<AddressRange> managed;
+    std::vector<AddressRange> watched;  // by checksums alone
+  };
+
+  void save_before(CUstream stream, const Ranges& ranges);
   void save_after();
   void restore_before();
+  // Throws if the memory is not then as the program's launch left it, as when a trial has damaged a copy.
   void restore_after();
   // Gives the copies' memory back, if the program might miss it.
   void finish();
@@ -30,6 +37,8 @@ class LaunchMemory {
   bool has_watched_memory_changed();
   // Where the copy of this address is, from before the launch. 0 if it is not saved.
   uint64_t before_of(uint64_t address) const;
+  // Where a trial finds what the program has at this address. It may be the end of a region.
+  uint64_t live_address_of(uint64_t address) const;
   ComparisonSums compare(const ComparedArrays& arrays);
   AddressRange scratch() const {
     return {static_cast<int64_t>(scratch_), static_cast<int64_t>(scratch_ + scratch_bytes_)};
@@ -37,13 +46,15 @@ class LaunchMemory {
 
  private:
   void reserve(size_t bytes);
-  void enqueue(RegionStep step);
-  std::vector<uint64_t> results_of(RegionStep step);
+  void send_table();
+  // `regions` is saved_ or watched_.
+  void enqueue(RegionStep step, const std::vector<MemoryRegion>& regions);
+  std::vector<uint64_t> results_of(RegionStep step, const std::vector<MemoryRegion>& regions);
 
   CUfunction step_kernel_ = nullptr;
   CUfunction compare_kernel_ = nullptr;
   CUstream stream_ = nullptr;
-  // It holds the sums, the table of regions, their results, and then the copies.
+  // It holds the sums, the table of regions, their results, the copies and then the stand-ins.
   CUdeviceptr scratch_ = 0;
   size_t scratch_bytes_ = 0;
   bool keeps_scratch_ = false;
@@ -51,7 +62,8 @@ class LaunchMemory {
   CUdeviceptr results_ = 0;
   std::vector<MemoryRegion> saved_;
   std::vector<MemoryRegion> watched_;
-  std::vector<uint64_t> checksums_;
+  std::vector<uint64_t> watched_checksums_;
+  std::vector<uint64_t> checksums_after_;
 };
 
 // The fatbin of kernels/inject.

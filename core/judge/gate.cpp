@@ -224,13 +224,14 @@ const Finding* why_figures_read_low(const Report& report) {
   return found == report.findings.end() ? nullptr : &*found;
 }
 
-void hold_faults_against(const Report& current, Comparison& comparison) {
+void hold_faults_against(const Report& current, Comparison& comparison, bool warnings_fail) {
   std::vector<std::string>& faults = comparison.faults;
   faults.clear();
   if (current.error)
     faults.push_back(fmt::format("The current run ended with {}: {}.", current.error->code, current.error->message));
   for (const Finding& finding : current.findings) {
-    if (finding.severity != Severity::error || (current.error && current.error->code == finding.code)) continue;
+    const bool fails = finding.severity == Severity::error || (warnings_fail && finding.severity == Severity::warning);
+    if (!fails || (current.error && current.error->code == finding.code)) continue;
     faults.push_back(fmt::format("The current run found {}: {}", finding.code, finding.message));
   }
   comparison.passed = has_passed(comparison);

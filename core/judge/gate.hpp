@@ -22,7 +22,7 @@ struct Gate {
 const Finding* why_figures_read_low(const Report& report);
 
 // Fails the comparison for each error of the current run. Call it again if the run gains findings.
-void hold_faults_against(const Report& current, Comparison& comparison);
+void hold_faults_against(const Report& current, Comparison& comparison, bool warnings_fail = false);
 
 // Whatever worked in the baseline and is not in `current` is missing. Throws when the two have no results in common,
 // when the baseline is unsound, or when a pattern matches nothing.

@@ -172,16 +172,18 @@ Section unreadable_section(std::vector<UnreadableFile> files, bool all) {
 
 }  // namespace
 
+FleetProblem problem_of(const char* code, const Outlier& figure) {
+  return {
+      code, figure.origin.value_or(Origin{}),
+      fmt::format("{} {} against a median of {} ({}){}", format_number(figure.value), figure.unit,
+                  format_number(figure.median), format_change(figure.change), figure.cause ? "; " + *figure.cause : ""),
+      &figure};
+}
+
 std::vector<FleetProblem> list_problems(const Fleet& fleet) {
   std::vector<FleetProblem> problems;
   problems.reserve(fleet.outliers.size());
-  for (const Outlier& outlier : fleet.outliers) {
-    problems.push_back({"outlier", outlier.origin.value_or(Origin{}),
-                        fmt::format("{} {} against a median of {} ({}){}", format_number(outlier.value), outlier.unit,
-                                    format_number(outlier.median), format_change(outlier.change),
-                                    outlier.cause ? "; " + *outlier.cause : ""),
-                        &outlier});
-  }
+  for (const Outlier& outlier : fleet.outliers) problems.push_back(problem_of("outlier", outlier));
   for (const FleetFailure& failure : fleet.failed) {
     problems.push_back({failure.code, failure.origin.value_or(Origin{}), failure.message});
   }

@@ -17,6 +17,7 @@ struct FleetProblem {
   const Outlier* outlier = nullptr;  // points into the fleet
 };
 
+FleetProblem problem_of(const char* code, const Outlier& figure);
 std::vector<FleetProblem> list_problems(const Fleet& fleet);
 
 // Whether GPUs did not report, and nothing says on which hosts.

@@ -17,7 +17,9 @@ __device__ uint64_t hash_at(const ulonglong2& word, int64_t i) {
 template <class Word>
 __device__ unsigned long long step_through(const MemoryRegion& region, RegionStep step, int64_t first, int64_t end) {
   const bool uses_before = step == RegionStep::save_before || step == RegionStep::restore_before;
-  auto* const live = reinterpret_cast<Word*>(region.live);
+  const bool reads_source =
+      step == RegionStep::save_before || step == RegionStep::save_after || step == RegionStep::checksum;
+  auto* const live = reinterpret_cast<Word*>(reads_source ? region.source : region.live);
   auto* const copy = reinterpret_cast<Word*>(uses_before ? region.before : region.after);
   unsigned long long result = 0;
   for (int64_t i = first + global_thread(); i < end; i += grid_threads()) {
@@ -41,7 +43,7 @@ extern "C" __global__ void cudaprobe_step_regions(const MemoryRegion* regions, R
                                                   unsigned long long* results) {
   const MemoryRegion region = regions[blockIdx.y];
   constexpr int64_t word_bytes = sizeof(ulonglong2);
-  const int64_t words = region.live % word_bytes == 0 ? region.bytes / word_bytes : 0;
+  const int64_t words = region.source % word_bytes == 0 ? region.bytes / word_bytes : 0;
   add_over_warp(&results[blockIdx.y], step_through<ulonglong2>(region, step, 0, words) +
                                           step_through<uint8_t>(region, step, words * word_bytes, region.bytes));
 }

@@ -97,6 +97,11 @@ TEST_F(Captures, ReplaysTheModulesVariables) {
   EXPECT_EQ(original->trial.value().outputs.back().name, "::positives");
 }
 
+TEST_F(Captures, AKernelOnManagedMemoryIsCheckedInTheProgram) {
+  const Finished swept = run("sweep --kernel square --block 256", {build_path("captured_program"), "managed", "32"});
+  EXPECT_EQ(kernel_in(swept.report(), "square").launches_checked, 1) << swept.err;
+}
+
 TEST_F(Captures, WarnsThatManagedMemoryIsReplayedOnTheDevice) {
   EXPECT_NE(finding_text(expect_swept("managed", "square"), "managed_memory"), "");
 }

@@ -129,6 +129,10 @@ TEST_F(DoctorCommand, TakesACountLimitsAndABaseline) {
   EXPECT_EQ(gated.status, 1);
   EXPECT_THAT(gated.out,
               AllOf(HasSubstr("1 limit missed"), HasSubstr("measured 3 times"), HasSubstr("Found 1 problem")));
+  const Finished sick =
+      run_cudaprobe({"doctor", "--min", "matmul=0.001", "--expect-count", "99", "--memory-test", "16MiB", "--json"});
+  EXPECT_FALSE(sick.report().comparison.value().passed);
+  EXPECT_THAT(sick.report().comparison->faults, ElementsAre(HasSubstr("gpus_missing")));
 }
 
 TEST_F(DoctorOnGpu, QuickPassesAGpuThatIsFull) {

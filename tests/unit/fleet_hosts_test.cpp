@@ -79,6 +79,7 @@ TEST(FleetHosts, WeighsTheSameEvidenceAsTheGate) {
   const Fleet busy = survey_of(ranks);
   EXPECT_EQ(fleet_summary(busy), "No failure: no outliers or failures, 2 figures not judged (host busy) (16 reports)");
   EXPECT_THAT(fleet_as("table", busy), HasSubstr("node01: 2 figures"));
+  EXPECT_THAT(fleet_as("csv", busy), HasSubstr("\nhost_busy,"));
   EXPECT_EQ(survey_of(ranks, "", read_rules("strict")).outliers.size(), 2U);
 
   ranks[9] = with_ceilings(with_time_scaled(ranks[9], pinned_id, 1.5));

@@ -132,6 +132,8 @@ std::string fleet_csv(const std::vector<Report>& reports) {
   for (const Report& report : reports) {
     if (!report.fleet) continue;
     for (const FleetProblem& problem : list_problems(*report.fleet)) records.push_back(problem_record(problem));
+    for (const Outlier& figure : report.fleet->host_busy)
+      records.push_back(problem_record(problem_of("host_busy", figure)));
   }
   return csv_table(problem_record({}), records);
 }
