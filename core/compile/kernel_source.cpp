@@ -209,12 +209,13 @@ Dim3 KernelSource::block_with(const ConstantValues& values) const {
   return block;
 }
 
-std::vector<ConstantValues> KernelSource::other_values() const {
+std::vector<ConstantValues> KernelSource::other_values(const std::vector<Dim3>& wanted) const {
   constexpr size_t most_variants = 16;
   std::vector<ConstantValues> variants{{}};
   for (const auto& [constant, own] : own_values_) {
     std::set<int64_t> values{own};
     for (int64_t power = 1; power <= most_threads; power *= 2) values.insert(power);
+    for (const Dim3& block : wanted) values.insert(block.begin(), block.end());
     for (ConstantValues variant : std::exchange(variants, {})) {
       for (const int64_t value : values) {
         variant[constant] = value;
@@ -226,7 +227,8 @@ std::vector<ConstantValues> KernelSource::other_values() const {
   const int64_t fewest = std::min<int64_t>(own_values_.size() == 1 ? 32 : 64, volume(launch_.geometry.block));
   std::erase_if(variants, [&](const ConstantValues& values) {
     const Dim3 block = block_with(values);
-    return block == launch_.geometry.block || volume(block) < fewest || volume(block) > most_threads;
+    const bool is_wanted = wanted.empty() ? volume(block) >= fewest : std::ranges::count(wanted, block) > 0;
+    return block == launch_.geometry.block || !is_wanted || volume(block) > most_threads;
   });
   std::ranges::stable_sort(variants, {},
                            [&](const ConstantValues& values) { return doublings_from(own_values_, values); });

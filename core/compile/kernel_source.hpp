@@ -32,8 +32,8 @@ class KernelSource {
 
   // Of the constants that set the block, as the program was built. Empty if none was found.
   const ConstantValues& own_values() const { return own_values_; }
-  // Those that give the usual blocks, the nearest to the program's first.
-  std::vector<ConstantValues> other_values() const;
+  // Those that give the wanted blocks, or else the usual ones. The nearest to the program's come first.
+  std::vector<ConstantValues> other_values(const std::vector<Dim3>& wanted = {}) const;
   Dim3 block_with(const ConstantValues& values) const;
   // Every constant's value, for the sites' formulas.
   NamedIntegers names_with(const ConstantValues& values) const;

@@ -33,7 +33,8 @@ class InProgram : public WithGpu {
       if (name == "heat_edited" ||
           (fs::exists(built(name)) && fs::last_write_time(built(name)) >= fs::last_write_time(source)))
         continue;
-      const char* const flag = name == "child_launch" ? "-rdc=true" : "-lcuda";
+      const bool is_rebuilt = name == "macro_block" || name == "shared_constants";
+      const char* const flag = name == "child_launch" ? "-rdc=true" : is_rebuilt ? "-lineinfo" : "-lcuda";
       compilers.emplace_back(Words{find_tool({"nvcc"}), "-O2", "-arch=native", flag, source, "-o", built(name)});
     }
     for (Running& compiler : compilers) compiler.finish();
@@ -158,6 +159,42 @@ TEST_F(InProgram, ASavedCaptureIsCheckedOnItsLaterLaunches) {
   ASSERT_EQ(Running(command_for("capture --kernel add_up_to_n -o " + path, "late_fault stray")).finish().status, 0);
   EXPECT_EQ(take(sweep_file(path, "--block 128"), 0).launches_checked, 4);
   EXPECT_THAT(said("unproven_block"), HasSubstr("4 of the program's 200 launches"));
+}
+
+TEST_F(InProgram, EditedSourceIsCheckedOnACapturesLaterLaunches) {
+  const std::string path = scratch.path("rows.capture");
+  ASSERT_EQ(Running(command_for("capture --kernel row_sum -o " + path, "growing_rows")).finish().status, 0);
+  const std::string source = source_path("tests/data/programs/growing_rows.cu");
+  EXPECT_EQ(take(sweep_file(source, "--block 1024", {"--from", path}), 0).launches_checked, 4);
+  const std::string capped = scratch.write("capped.cu", replace_all(contents_of(source), "< cols ?", "< 100 ?"));
+  EXPECT_THAT(expect_no_winner(sweep_file(capped, "--block 1024", {"--from", path}), "output_changed"),
+              HasSubstr("on launch 1, but not on launch"));
+}
+
+TEST_F(InProgram, ABlockInAMacroIsRebuiltAndItsLineIsNamed) {
+  const ProgramKernel& kernel = sweep("", "macro_block");
+  EXPECT_THAT(kernel.edit.value(), ::testing::MatchesRegex("set WIDTH to (128|256|512) at .*macro_block.cu:4"));
+  EXPECT_GT(kernel.speedup, 2);
+  EXPECT_EQ(kernel.launches_checked, 11);
+}
+
+TEST_F(InProgram, ASourceThatGivesAnotherOutputIsNotSwept) {
+  const std::string source = contents_of(source_path("tests/data/programs/macro_block.cu"));
+  const std::string other = scratch.write("other.cu", replace_all(source, "+ i;", "- i;"));
+  const ProgramKernel& kernel = sweep("--source " + other, "macro_block");
+  EXPECT_THAT(said("source_differs"), HasSubstr("not the source that was built"));
+  EXPECT_EQ(std::tuple(kernel.best, kernel.edit, kernel.may_need_rebuild), std::tuple("32", std::nullopt, true));
+}
+
+TEST_F(InProgram, AnEditMustHoldInEveryKernelThatItChanges) {
+  sweep("--block 256", "shared_constants");
+  std::map<std::string, std::string> edits;
+  for (const ProgramKernel& kernel : report.program->kernels) edits[kernel.name] = kernel.edit.value_or("");
+  EXPECT_THAT(edits["scale"], HasSubstr("set TILE to 256"));
+  EXPECT_EQ(edits["bump"], edits["scale"]);
+  EXPECT_EQ(edits["blend"] + edits["number_lanes"], "");
+  EXPECT_THAT(ended.out, HasSubstr("also changes number_lanes, which is then wrong"));
+  EXPECT_EQ(count_in_output("PASS"), 3);
 }
 
 TEST_F(InProgram, AnErrorIsJudgedAgainstTheUpdate) {

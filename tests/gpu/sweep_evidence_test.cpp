@@ -146,6 +146,17 @@ TEST_F(SweepEvidence, AChangedOutputFailsTheBaselineAndTheOldVersion) {
   EXPECT_THAT(finding_text(duel, "speedup"), AllOf(HasSubstr("+/-"), HasSubstr("The outputs agree")));
 }
 
+TEST_F(SweepEvidence, TwoVersionsMustAgreeOnSignedInputsToo) {
+  const std::string flags = "--kernel relu_new --against relu_old --size 1e6 --block 256";
+  const std::string relu = test_kernel("relu.cu");
+  EXPECT_THAT(expect_no_winner(sweep_file(relu, flags), "output_changed"), HasSubstr("negative values in u"));
+  expect_all_verified(winner(relu, flags + " --arg u=0..1").results, 2);
+  // The old version has no finite answer for negative values, so they decide nothing.
+  const std::string roots =
+      replace_all(replace_all(contents_of(relu), "= u[i]", "= sqrtf(fabsf(u[i]))"), "fmaxf(u[i], 0)", "sqrtf(u[i])");
+  expect_all_verified(winner(scratch.write("roots.cu", roots), flags).results, 2);
+}
+
 TEST_F(SweepEvidence, VectorsFromAFileAreCountedWhole) {
   const std::string points = scratch.write("points.npy", npy_bytes("<f4", "(1000, 4)", std::string(16000, 'A')));
   const Report report = winner(test_kernel("vectors.cu"), "--block 64,128 --arg x=@" + points);

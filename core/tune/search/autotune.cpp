@@ -13,6 +13,7 @@
 #include "tune/ranking.hpp"
 #include "tune/search/rebuilt_block.hpp"
 #include "tune/verify/bounds_check.hpp"
+#include "tune/verify/signed_inputs.hpp"
 #include "tune/verify/validation.hpp"
 
 namespace cudaprobe {
@@ -78,6 +79,7 @@ class Autotuner {
     time_each(*supervisor_, *device_, cases_);
     // A further block would not meet the impulses that these have.
     if (sweep_->look_further && runner_.reference() && !validated.has_reduction) look_further();
+    if (!capture_check_ && !against_.empty() && sweep_->verify) rule_out_on_signed_inputs();
     const bool rebuilds = sweep_->rebuilt && (sweep_->rebuilt->is_asked_for() || capture_check_->may_depend_on_block());
     if (rebuilds) try_rebuilds();
     time_leaders();
@@ -133,6 +135,16 @@ class Autotuner {
     if (rebuilt.own && !accept_own_rebuild(*rebuilt.own)) return;
     capture_check_->try_each(rebuilt.cases);
     time_each(*supervisor_, *device_, rebuilt.cases);
+    const auto right = fastest_first(results_of(rebuilt.cases));
+    for (const Result* row : results_of(cases_)) {
+      const auto has_its_block = [&](const Result* one) {
+        return sweep_params(*one).block == sweep_params(*row).block;
+      };
+      if (!is_failure(row->status) || std::ranges::none_of(right, has_its_block)) continue;
+      Result excused = *row;
+      set_failure(excused, Status::skipped, "right only when rebuilt");
+      supervisor_->record(std::move(excused));
+    }
     cases_.insert(cases_.end(), rebuilt.cases.begin(), rebuilt.cases.end());
   }
 
@@ -188,6 +200,7 @@ class Autotuner {
     for (const Result* row : faster_than_original(ranked)) {
       const LaunchConfiguration& launch = runner_.launch(row->id);
       const LaunchConfiguration& own = runner_.launch(original.id);
+      if (sweep_->rebuilt && sweep_->rebuilt->doubt_about(*row, *original_among(ranked))) continue;
       // A rebuild may also shrink a shared array.
       const bool has_other_arrays = launch.cubin_path != own.cubin_path && original.static_shared_bytes > 0;
       if (!has_other_arrays && !may_overrun_shared(launch.geometry, own.geometry, original.static_shared_bytes))
@@ -265,6 +278,17 @@ class Autotuner {
     return validated.allows_winner();
   }
 
+  void rule_out_on_signed_inputs() {
+    std::vector<Result> rows;
+    for (const Result* row : results_of(cases_)) {
+      if (is_measured(*row)) rows.push_back(*row);
+    }
+    signed_buffers_ = compare_on_signed_inputs(runner_, rows, against_name());
+    for (Result& row : rows) {
+      if (row.status != Status::ok) supervisor_->record(std::move(row));
+    }
+  }
+
   // Times would only tempt: the launch that does the least work is the fastest.
   void record_untimed() {
     for (const auto* cases : {&against_, &cases_}) {
@@ -319,6 +343,12 @@ class Autotuner {
 
   void explain_changed_output(const std::vector<const Result*>& results) const {
     const auto wrong = std::ranges::find(results, Status::wrong_result, &Result::status);
+    if (signed_buffers_) {
+      return add({{finding_code::output_changed, Severity::error,
+                   fmt::format("No winner. The output changed: with negative values in {}, it is not that of {}.",
+                               *signed_buffers_, against_name()),
+                   "If the kernel never gets such values, give their range, as in --arg x=0..1."}});
+    }
     if (wrong == results.end()) return;
     add({{finding_code::output_changed, Severity::error,
           fmt::format("No winner. The output changed: no launch gives that of {}.", against_name()),
@@ -334,6 +364,7 @@ class Autotuner {
   KernelRunner runner_;
   std::optional<CaptureCheck> capture_check_;
   std::vector<int64_t> bounded_axes_;
+  std::optional<std::string> signed_buffers_;  // with which a launch differed from `against_`
 };
 
 }  // namespace

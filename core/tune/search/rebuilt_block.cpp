@@ -70,19 +70,18 @@ void RebuiltBlock::build() {
       capture_->program && !capture_->program->command.empty() ? capture_->program->command.front() : "";
   source_.emplace(read_piece(capture_->path, capture_->cubin), capture_->symbol, launch_, program, options_);
   if (source_->own_values().empty()) return;
-  std::vector<ConstantValues> variants = source_->other_values();
-  std::erase_if(variants, [&](const ConstantValues& values) { return !is_wanted(source_->block_with(values)); });
+  std::vector<Dim3> wanted;
+  for (const Formula& block : blocks_) wanted.push_back(block.names().empty() ? block.extents({}) : unknown_dim3);
+  std::vector<ConstantValues> variants = source_->other_values(wanted);
+  std::erase_if(variants, [&](const ConstantValues& values) {
+    return block_obstacle(device_, source_->block_with(values)).has_value();
+  });
   if (variants.empty()) return;
   build_own();
   if (obstacle_) return;
   const std::vector<Compiled> built = source_->copy().build(variants, adds_fast_math_);
   for (size_t i = 0; i < variants.size(); ++i) add_rows({&*source_, &own_build_, &built[i], variants[i]});
   if (planned_->cases.empty()) planned_->own.reset();
-}
-
-bool RebuiltBlock::is_wanted(const Dim3& block) const {
-  const auto names_it = [&](const Formula& formula) { return formula.names().empty() && formula.extents({}) == block; };
-  return !block_obstacle(device_, block) && (blocks_.empty() || std::ranges::any_of(blocks_, names_it));
 }
 
 void RebuiltBlock::build_own() {
@@ -186,10 +185,6 @@ const BlockEdit* RebuiltBlock::edit_of(const std::string& id) const {
   return edits_.contains(id) ? &edits_.at(id) : nullptr;
 }
 
-Finding RebuiltBlock::about_constants(const char* code, std::string message, std::optional<std::string> advice) const {
-  return {code, Severity::info, std::move(message), std::move(advice)};
-}
-
 Finding RebuiltBlock::differs(const std::string& how) const {
   return {finding_code::source_differs, Severity::warning,
           fmt::format("{} is not the source that was built, so no other value of {} was tried: {}.",
@@ -242,21 +237,20 @@ std::vector<Finding> RebuiltBlock::findings(const std::vector<const Result*>& ro
   const auto ranked = fastest_first(rows);
   const Result* const original = original_among(ranked);
   const std::string lead = fmt::format("Its block is compiled in, by {}.", source_->describe_constants());
-  std::vector<Finding> findings{about_constants(
-      finding_code::block_compiled_in,
+  std::vector<Finding> findings{Finding{
+      finding_code::block_compiled_in, Severity::info,
       lead +
           (planned_->own
                ? " With the program's value, the source gives other machine code, so their outputs are compared first."
-               : " With the program's value, the source gives the program's machine code."))};
+               : " With the program's value, the source gives the program's machine code.")}};
   const auto faster = faster_than_original(ranked);
   if (const auto doubt = faster.empty() ? std::nullopt : doubt_about(*faster.front(), *original)) {
     const Result& row = *faster.front();
-    findings.push_back(
-        about_constants(finding_code::unproven_block,
+    findings.push_back({finding_code::unproven_block, Severity::info,
                         fmt::format("Block {} is {} as fast in the replay, and gives that launch's output. But the "
                                     "edit is unproven, so it is not recommended: {}.",
                                     configuration_label(row), times(seconds_of(*original) / seconds_of(row)), *doubt),
-                        fmt::format("The edit would be to {}. {}", edit_of(row.id)->text, by_hand_advice)));
+                        fmt::format("The edit would be to {}. {}", edit_of(row.id)->text, by_hand_advice)});
   } else if (faster.empty() && common_doubt()) {
     findings.front().message =
         fmt::format("{} A replay of one launch cannot tell what another value is worth: {}.", lead, *common_doubt());

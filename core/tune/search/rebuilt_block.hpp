@@ -56,10 +56,7 @@ class RebuiltBlock {
   void add_rows(const EditedBuilds& builds);
   Case plan_row(const Compiled& build, const CubinKernel* kernel, const LaunchGeometry& geometry, const Params& params);
   Params params_of(const ConstantValues& values, const std::set<size_t>& named) const;
-  bool is_wanted(const Dim3& block) const;
   Finding differs(const std::string& how) const;
-  Finding about_constants(const char* code, std::string message,
-                          std::optional<std::string> advice = std::nullopt) const;
   // The first, if every edit has one.
   std::optional<std::string> common_doubt() const;
 

@@ -41,7 +41,7 @@ class CaptureCheck {
   // Whether another build could be right with a block at which the program's code is not, or not safely.
   bool may_depend_on_block() const { return has_failed_block_ || obstacle_ || original_->static_shared_bytes > 0; }
   // Whether other blocks were right at most with more threads than the program's, which then repeat its work.
-  bool seems_fixed_to_block() const { return (has_failed_block_ || obstacle_) && !has_free_block_; }
+  bool seems_fixed_to_block() const { return (has_failed_block_ || obstacle_) && !has_free_block_ && !summed_output_; }
 
   // A block that the kernel is not meant for is no failure. It becomes a skipped row.
   void skip_unsuitable_blocks(std::vector<Case>& cases) const;

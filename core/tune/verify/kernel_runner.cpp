@@ -47,6 +47,12 @@ void KernelRunner::set_reference(std::optional<std::string> reference, std::stri
   prepare();
 }
 
+void KernelRunner::set_inputs(KernelInputs inputs, std::optional<std::string> reference) {
+  setup_.spec.inputs = std::move(inputs);
+  setup_.reference = std::move(reference);
+  prepare();
+}
+
 void KernelRunner::make_reference() { supervisor_->worker_on(*device_); }
 
 std::optional<TrialOutcome> KernelRunner::attempt(Result& result, std::optional<double> most_seconds) {

@@ -32,6 +32,7 @@ class KernelRunner {
 
   void add_launches(const std::map<std::string, LaunchConfiguration>& more);
   void set_reference(std::optional<std::string> reference, std::string on_mismatch = "outvoted");
+  void set_inputs(KernelInputs inputs, std::optional<std::string> reference);
   // Makes the reference's output now. Throws ReferenceFailed.
   void make_reference();
 

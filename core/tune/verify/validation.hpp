@@ -7,6 +7,7 @@
 // 3. A reduction must depend on every element that other launches read (impulse_test).
 // 4. Without a capture, --expect or --against, the output of a majority becomes the reference (majority_vote).
 //    Without a majority there is no winner, and disagreement.cpp looks for the cause.
+// 5. With --against, the two versions must agree on signed inputs too (signed_inputs).
 //
 // The sampler then compares each timed launch with the reference. The worker's side of all this is in tune/replay.
 #pragma once
