@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "compile/declarations.hpp"
 
 namespace cudaprobe {
@@ -46,21 +47,29 @@ void HostCode::add_tokens(const Stretch& stretch) {
   const auto file = std::make_shared<const std::string>(stretch.path);
   int64_t line = stretch.first_line;
   const char* last_end = stretch.text.data();
-  bool is_in_launch = false;
+  // The tokenizer passes over string and character literals, and directives.
+  const auto skip_to = [&](const char* end) {
+    const std::string gap(last_end, end);
+    const std::string literal = trim(gap.substr(0, gap.find("\n#")));
+    if (literal.find_first_of("\"'") != std::string::npos && !literal.starts_with('#'))
+      tokens_.push_back({literal, file, line});
+    line += std::ranges::count(gap, '\n');
+  };
   for (const std::string_view word : tokenize(stretch.text).tokens) {
     const bool is_adjacent = word.data() == last_end && last_end != stretch.text.data();
-    line += std::count(last_end, word.data(), '\n');
+    skip_to(word.data());
     last_end = word.data() + word.size();
     // Some editors write a launch as << < and >> >.
     const std::string& last = text(tokens_.size() - 1);
-    const bool is_chevron = is_in_launch ? last == ">>" && word == ">" : last == "<<" && word == "<";
-    if (is_chevron) is_in_launch = !is_in_launch;
+    const bool is_chevron = is_in_launch_ ? last == ">>" && word == ">" : last == "<<" && word == "<";
+    if (is_chevron) is_in_launch_ = !is_in_launch_;
     if (is_chevron || (is_adjacent && joins(last, word))) {
       tokens_.back().text += word;
     } else {
       tokens_.push_back({std::string(word), file, line});
     }
   }
+  skip_to(stretch.text.data() + stretch.text.size());
 }
 
 void HostCode::pair_brackets() {

@@ -23,7 +23,7 @@ struct TokenRange {
 };
 
 struct CodeToken {
-  std::string text;  // an operator or a number is one token
+  std::string text;  // an operator, a number or a string is one token
   std::shared_ptr<const std::string> file;
   int64_t line = 0;
   std::optional<size_t> constant;  // that it came from
@@ -99,6 +99,7 @@ class HostCode {
   std::vector<CodeFunction> functions_;
   std::vector<CodeVariable> variables_;
   std::multimap<std::string, size_t> variables_by_name_;
+  bool is_in_launch_ = false;  // a system macro such as NULL starts another stretch
 };
 
 }  // namespace cudaprobe
