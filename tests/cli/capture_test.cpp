@@ -132,13 +132,16 @@ TEST_F(HandMadeProgram, AProgramWithoutKernelsOrCuptiSaysSo) {
 
 TEST_F(HandMadeProgram, MistakesAreRefusedBeforeItRuns) {
   const std::string precious = scratch.write("results.dat", "precious");
-  const std::vector<std::pair<Words, std::string>> mistakes{{{"capture", "-o", precious}, "which is not a capture"},
-                                                            {{"capture", "-o", "list.json"}, "a report's name"},
-                                                            {{"capture", "--launch", "2"}, "Give -o"},
-                                                            {{"sweep", "--launch", "0"}, "from 1 on"},
-                                                            {{"sweep", "--size", "64"}, "--size cannot apply"},
-                                                            {{"sweep", "-DTILE=8"}, "--from CAPTURE"},
-                                                            {{"sweep", "saxpy"}, "not both"}};
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{"capture", "-o", precious}, "which is not a capture"},
+      {{"capture", "-o", "list.json"}, "a report's name"},
+      {{"capture", "--launch", "2"}, "Give -o"},
+      {{"sweep", "--launch", "0"}, "from 1 on"},
+      {{"sweep", "--size", "64"}, "--size cannot apply"},
+      {{"sweep", "-DTILE=8"}, "--from CAPTURE"},
+      {{"sweep", "--source", "absent.cu"}, "absent.cu"},
+      {{"sweep", "--source", example_kernel("saxpy.cu"), "-DTILE=8,16"}, "with one value"},
+      {{"sweep", "saxpy"}, "not both"}};
   for (const auto& [flags, cause] : mistakes) {
     const Finished refused = run(flags, "echo started");
     EXPECT_EQ(refused.status, 2) << cause;

@@ -8,6 +8,8 @@
 #include "binary/symbols.hpp"
 #include "compile/declarations.hpp"
 #include "compile/device_part.hpp"
+#include "compile/launch_sites.hpp"
+#include "compile/source_constants.hpp"
 #include "compile/wrapper.hpp"
 #include "harnesses.hpp"
 #include "io/files.hpp"
@@ -55,6 +57,10 @@ void declarations(const std::string& input) {
   const std::string part = without_code_at(preprocessed, {{"input", 1}, {"input", 3}}, {});
   require(lines(part) == lines(preprocessed), "the device part keeps every line");
   require(lines(expand_unroll_pragmas(input)) == lines(input), "a pragma keeps its lines");
+  for (const SourceConstant& one : find_constants("input", input))
+    require(one.place.line <= lines(input) + 1, "a constant is on a line of its file");
+  const HostCode code({{.path = "input", .text = input}}, {{"32", 0}});
+  follow_constants(code, read_launches(code), {0});
   read_kernel_traits(input, "increment");
   ptx_target(input);
   unless_refused([&] {

@@ -10,7 +10,8 @@ namespace cudaprobe::test {
 
 inline constexpr int64_t hand_made_address = 0x7F0000200000;
 
-inline Capture write_hand_made_capture(const std::string& path, const std::function<void(Capture&)>& edit = nullptr) {
+inline Capture write_hand_made_capture(const std::string& path, const std::function<void(Capture&)>& edit = nullptr,
+                                       const std::string& cubin_path = build_path("tests/increment.cubin")) {
   constexpr uint32_t count = 4096;
   std::string bytes(capture_header_bytes, '\0');
   const auto append = [&](const void* data, size_t size) {
@@ -18,7 +19,7 @@ inline Capture write_hand_made_capture(const std::string& path, const std::funct
     bytes.append(static_cast<const char*>(data), size);
     return piece;
   };
-  const std::string cubin = contents_of(build_path("tests/increment.cubin"));
+  const std::string cubin = contents_of(cubin_path);
   const std::vector<uint32_t> before(count, 7);
   const std::vector<uint32_t> after(count, 8);
   Capture capture{.gpu = "Hand-made GPU",

@@ -12,6 +12,7 @@
 #include "tune/params.hpp"
 #include "tune/replay/requests.hpp"
 #include "tune/search/file_sweep.hpp"
+#include "tune/verify/signed_inputs.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -171,6 +172,25 @@ TEST_F(ScriptedSweep, RowsTimedInTwoWaysAreNotRanked) {
   EXPECT_FALSE(report.results[0].sweep->rank);
   EXPECT_THAT(finding_text(report, "best_block"), IsEmpty());
   EXPECT_THAT(finding_text(report, "mixed_clocks"), HasSubstr("events and gated-events"));
+}
+
+// The new version differs where x is signed. The old one faults where y is.
+TEST_F(ScriptedSweep, SignedInputsGoToTheBuffersThatTheOldVersionTakesThemIn) {
+  workers.server.on<TrialRequest>([this](const TrialRequest& request) {
+    const std::vector<BufferInput>& buffers = prepared.value().spec.inputs.buffers;
+    if (buffers[1].contents.low < 0) throw ScriptedWorkers::Death{};
+    const bool differs = request.id == "new" && prepared->reference && buffers[0].contents.low < 0;
+    return TrialOutcome{.mismatch = differs ? std::optional("it differs") : std::nullopt};
+  });
+  std::vector<Result> rows{{.id = "new"}, {.id = "same"}};
+  const auto compare = [&](Supervisor& supervisor, const DeviceInfo& device) {
+    const KernelInputs inputs{{{{.label = "x", .low = 0, .uneven = true}}, {{.label = "y", .low = 0, .uneven = true}}}};
+    KernelRunner runner(supervisor, device, {.spec = {inputs}, .reference = "old"});
+    EXPECT_EQ(compare_on_signed_inputs(runner, rows, "old"), "x");
+    EXPECT_EQ(to_json(runner.spec().inputs), to_json(inputs));
+  };
+  run_live({{compare}, DeviceSelection("0"), {}, nullptr, workers.opener()}, probe_criteria(), report);
+  EXPECT_EQ(std::pair(rows[0].status, rows[1].status), std::pair(Status::wrong_result, Status::ok));
 }
 
 TEST(UsersKernel, IsNotTakenForTheStudyOfItsName) {
