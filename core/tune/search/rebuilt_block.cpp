@@ -228,7 +228,12 @@ std::vector<Finding> RebuiltBlock::findings(const std::vector<const Result*>& ro
     return is_asked || obstacle_->code == finding_code::source_differs ? std::vector{*obstacle_}
                                                                        : std::vector<Finding>{};
   if (edits_.empty()) {
-    if (!is_asked || !source_->own_values().empty()) return {};
+    if (!is_asked) return {};
+    if (!source_->own_values().empty()) {
+      return {
+          {finding_code::block_compiled_in, Severity::info,
+           fmt::format("No other value of {} gives other code and a block to try.", source_->describe_constants())}};
+    }
     return {{finding_code::block_compiled_in, Severity::info,
              fmt::format(
                  "No macro, constant or template argument in {} was found that sets its block and is compiled into it.",
