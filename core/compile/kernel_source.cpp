@@ -295,6 +295,7 @@ std::string KernelSource::describe_edit(const ConstantValues& values) const {
 std::optional<std::string> KernelSource::find_other_effect(const ConstantValues& values) const {
   const std::set<size_t> changed = changed_by(values);
   std::vector<std::string> names;
+  names.reserve(changed.size());
   for (const size_t constant : changed) names.push_back(name_of(constant));
   const std::string subject = join_words(names, "or");
   if (site_ == nullptr)

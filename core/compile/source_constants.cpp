@@ -35,8 +35,10 @@ class ConstantFinder {
   SourceConstant* add(std::string_view name, std::string_view literal, bool is_template_argument = false) {
     const auto value = literal_value(literal);
     if (!value || *value < 1 || *value > largest_block) return nullptr;
-    if (literal.data() < counted_) counted_ = text_.data(), line_ = 1;
-    line_ += std::count(std::exchange(counted_, literal.data()), literal.data(), '\n');
+    const size_t at = literal.data() - text_.data();
+    if (at < counted_) counted_ = 0, line_ = 1;
+    line_ += std::ranges::count(text_.substr(counted_, at - counted_), '\n');
+    counted_ = at;
     return &constants_.emplace_back(SourceConstant{std::string(name),
                                                    is_template_argument,
                                                    *value,
@@ -81,7 +83,7 @@ class ConstantFinder {
 
   const std::string* path_;
   std::string_view text_;
-  const char* counted_ = text_.data();
+  size_t counted_ = 0;  // the offset that line_ is of
   int64_t line_ = 1;
   std::vector<SourceConstant> constants_;
 };

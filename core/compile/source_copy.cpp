@@ -139,7 +139,8 @@ KernelFile SourceCopy::write(const std::map<size_t, std::string>& spellings) con
   }
   std::string flags = with_spellings(build_flags_name, spellings);
   for (const std::string& header : recipe_.forced_headers) {
-    if (texts_.contains(header)) flags = replace_all(flags, '"' + header + '"', '"' + mirrored(header) + '"');
+    if (texts_.contains(header))
+      flags = replace_all(flags, fmt::format("\"{}\"", header), fmt::format("\"{}\"", mirrored(header)));
   }
   return {mirrored(recipe_.source), KernelFile::Kind::source, flags + with_spellings(recipe_.source, spellings)};
 }

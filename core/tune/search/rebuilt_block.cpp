@@ -71,6 +71,7 @@ void RebuiltBlock::build() {
   source_.emplace(read_piece(capture_->path, capture_->cubin), capture_->symbol, launch_, program, options_);
   if (source_->own_values().empty()) return;
   std::vector<Dim3> wanted;
+  wanted.reserve(blocks_.size());
   for (const Formula& block : blocks_) wanted.push_back(block.names().empty() ? block.extents({}) : unknown_dim3);
   std::vector<ConstantValues> variants = source_->other_values(wanted);
   std::erase_if(variants, [&](const ConstantValues& values) {
