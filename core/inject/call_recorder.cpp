@@ -32,6 +32,12 @@ Operands operands_of(std::string_view name) {
   return is({"cuMemcpy", "cuMemcpyAsync"}) ? Operands::either_way : Operands::none;
 }
 
+// After one of these, the context runs nothing more.
+bool is_kernel_fault(CUresult result) {
+  return result == CUDA_ERROR_ILLEGAL_ADDRESS || result == CUDA_ERROR_LAUNCH_TIMEOUT || result == CUDA_ERROR_ASSERT ||
+         (result >= CUDA_ERROR_HARDWARE_STACK_ERROR && result <= CUDA_ERROR_LAUNCH_FAILED);
+}
+
 struct RecordingThread {
   explicit RecordingThread(TraceWriter& trace) : events(trace, ::syscall(SYS_gettid)), stacks(trace) {}
 
@@ -92,6 +98,7 @@ class CallRecorder : public Interceptor {
                     .range = current_nvtx_range()};
     if (result != CUDA_SUCCESS) {
       event.mark = CallMark::failed;
+      if (is_kernel_fault(result)) std::atomic_ref(trace_->header().kernel_fault).store(result);
     } else if (known.kind == CallKind::launch || known.kind == CallKind::graph_launch) {
       describe_launch(known, data, thread, event);
     } else {

@@ -75,7 +75,7 @@ class LaunchInterceptor : public Interceptor {
  public:
   LaunchInterceptor(const InjectionConfig& config, TraceWriter& trace)
       : trace_(&trace),
-        saver_(config.most_bytes),
+        saver_(config.most_bytes, trace),
         capturer_(config, trace, gate_, std::bind_front(&LaunchSaver::begin, &saver_)),
         checker_(config, trace, gate_, saver_.code()),
         graphs_({saver_.code(), std::bind_front(&LaunchInterceptor::may_want, this)}, trace),

@@ -211,10 +211,12 @@ void LaunchSaver::texture_created(uint64_t handle) {
 
 std::function<void(CUresult)> LaunchSaver::begin(const InterceptedLaunch& launch, int64_t number, std::string path,
                                                  Descriptor file) {
-  const auto save = [](std::function<void()> step) {
+  const auto save = [trace = trace_](std::function<void()> step) {
     // Enough for the largest capture on a slow disk.
     constexpr double most_seconds = 300;
+    const int64_t began = monotonic_nanoseconds();
     if (!run_on_driver_thread(most_seconds, std::move(step))) throw CaptureRefusal("saving it did not end in time");
+    TraceWriter::add(trace->header().saving_nanoseconds, monotonic_nanoseconds() - began);
   };
   launch.catch_up();
   drain_gpu(30, "the program's earlier work failed", "an earlier kernel was still running");

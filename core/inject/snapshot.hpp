@@ -7,6 +7,7 @@
 #include "inject/loaded_code.hpp"
 #include "inject/reachable_memory.hpp"
 #include "io/descriptor.hpp"
+#include "trace/writer.hpp"
 
 namespace cudaprobe {
 
@@ -46,7 +47,7 @@ class Snapshot {
 // Takes snapshots for a Capturer, with the code and the textures that the program has made so far.
 class LaunchSaver {
  public:
-  explicit LaunchSaver(int64_t most_bytes) : most_bytes_(most_bytes) {}
+  LaunchSaver(int64_t most_bytes, TraceWriter& trace) : most_bytes_(most_bytes), trace_(&trace) {}
 
   LoadedCode& code() { return code_; }
   void texture_created(uint64_t handle);
@@ -55,6 +56,7 @@ class LaunchSaver {
 
  private:
   int64_t most_bytes_;
+  TraceWriter* trace_;
   LoadedCode code_;
   std::mutex mutex_;
   std::set<uint64_t> textures_;

@@ -19,7 +19,7 @@ struct ProgramKernel {
   double seconds = 0;
   double share = 0;  // of the time of all kernels
 
-  // The launch that was captured, or else a typical one. `launch` counts this kernel's from 1, outside graphs.
+  // The launch that was captured, or else a typical one. `launch` counts this kernel's from 1.
   std::optional<int64_t> launch;
   LaunchGeometry geometry{unknown_dim3, unknown_dim3};
   std::optional<double> launch_seconds;

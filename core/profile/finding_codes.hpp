@@ -20,6 +20,7 @@ CUDAPROBE_CODE(sync_in_loop);
 namespace cudaprobe::finding_code {
 
 CUDAPROBE_CODE(fixes_unpriced);
+CUDAPROBE_CODE(kernel_failed);
 CUDAPROBE_CODE(page_faults_unseen);
 CUDAPROBE_CODE(profile_incomplete);
 CUDAPROBE_CODE(trial_changed_output);

@@ -91,7 +91,13 @@ TimeWindow traced_window(const std::vector<ProcessTrace>& traces, TimeWindow run
   const auto length = [](const TimeWindow& one) {
     return format_seconds(static_cast<double>(one.end - one.start) * 1e-9);
   };
-  if (window.end < run.end) {
+  const auto faulted = std::ranges::find_if(traces, [](const auto& trace) { return trace.header.kernel_fault != 0; });
+  if (faulted != traces.end()) {
+    findings.push_back({finding_code::kernel_failed, Severity::error,
+                        fmt::format("A kernel of the program failed with CUDA error {}, and no kernel ran after it.",
+                                    faulted->header.kernel_fault),
+                        "Run the program under compute-sanitizer, which names the kernel and the cause."});
+  } else if (window.end < run.end) {
     const bool has_nothing = window.end == window.start;
     findings.push_back({finding_code::profile_incomplete, has_nothing ? Severity::error : Severity::warning,
                         has_nothing ? "The program launched kernels, and none of them was recorded."

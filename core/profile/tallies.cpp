@@ -62,10 +62,13 @@ class Accountant {
     for (GpuEvent event; work.read(event) && event.start < window_.end;) {
       // Work that had not finished has no time.
       if (event.start == 0 || event.nanoseconds == 0) continue;
+      const TalliedCall* const launch = calls_.with_correlation(work.process(), event.correlation);
+      next_launched_at_ = launch != nullptr && event.kind == Activity::kernel ? launch->event.start : INT64_MAX;
       begin_calls_by(event.start);
       advance_to(event.start);
       begin_work(event, work.process());
     }
+    next_launched_at_ = INT64_MAX;
     begin_calls_by(window_.end);
     advance_to(window_.end);
     add_ranges();
@@ -83,6 +86,7 @@ class Accountant {
     CallTally* allocation = nullptr;
     KernelTotals* kernel = nullptr;
     bool is_jit = false;
+    int64_t start = 0;  // of a call
   };
 
   void advance_to(int64_t time) {
@@ -127,13 +131,16 @@ class Accountant {
     tracing_owed_ = 0;
   }
 
-  // A transfer that runs beside host code holds nothing up.
+  // A transfer that runs beside host code holds nothing up. A free waits for it, as a synchronisation does.
   void attribute_idle(double seconds, const Span* host, const Span* transfer) {
-    const bool awaits_transfer = transfer != nullptr && host != nullptr && host->part == TimePart::launch;
-    const Span* const cause = awaits_transfer ? transfer : host;
-    const TimePart part = cause != nullptr                 ? cause->part
-                          : now_ >= window_.shutdown_start ? TimePart::shutdown
-                                                           : TimePart::host;
+    const auto is_in = [&](TimePart part) { return host != nullptr && host->part == part; };
+    const bool awaits_transfer = transfer != nullptr && (is_in(TimePart::launch) || is_in(TimePart::allocation));
+    // A copy or a free also waits for the kernels before it, and the gaps between those are not its cost.
+    const bool awaits_kernel = transfer == nullptr && (is_in(TimePart::copy) || is_in(TimePart::allocation)) &&
+                               next_launched_at_ < host->start;
+    const Span* const cause = awaits_kernel ? nullptr : awaits_transfer ? transfer : host;
+    const TimePart unseen = now_ >= window_.shutdown_start ? TimePart::shutdown : TimePart::host;
+    const TimePart part = awaits_kernel ? TimePart::launch : cause != nullptr ? cause->part : unseen;
     if (part > TimePart::allocation && transfer == nullptr) {
       const double paid = std::min(seconds, tracing_owed_);
       tracing_owed_ -= paid;
@@ -154,9 +161,13 @@ class Accountant {
     while (const TalliedCall* const call = calls_.take_by(time)) {
       const CallEvent& event = call->event;
       advance_to(event.start);
-      const Span& span = active_.emplace_back(Span{event.start + event.nanoseconds, part_of(*call), true,
-                                                   event.nanoseconds > long_call_nanoseconds, call->tally, call->copy,
-                                                   call->allocation});
+      const Span& span = active_.emplace_back(Span{.end = event.start + event.nanoseconds,
+                                                   .part = part_of(*call),
+                                                   .is_long = event.nanoseconds > long_call_nanoseconds,
+                                                   .call = call->tally,
+                                                   .copy = call->copy,
+                                                   .allocation = call->allocation,
+                                                   .start = event.start});
       draw({{-1, call->process, call->thread}, event.start, span.end, span.part});
       const CallKind kind = call->tally == nullptr ? CallKind::ignored : call->tally->kind;
       if (kind == CallKind::launch || kind == CallKind::copy) owe_tracing(cost_.launch);
@@ -296,6 +307,7 @@ class Accountant {
   std::deque<LaneSpan> last_spans_;
 
   int64_t now_;
+  int64_t next_launched_at_ = INT64_MAX;  // if the GPU's next work is a kernel
   std::vector<Span> active_;
   double tracing_owed_ = 0;
   PartSeconds gap_{};  // since the last kernel began

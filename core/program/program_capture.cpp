@@ -55,7 +55,10 @@ ProgramKernel& ProgramRuns::kernel_of(const std::string& symbol) const {
 InjectedRun ProgramRuns::run(const InjectionConfig& config) {
   throw_if_interrupted();
   InjectedRun ended = injector_.run(config);
-  seconds_of_last_run_ = static_cast<double>(ended.ended_at - ended.started_at) * 1e-9;
+  // Processes may save at the same time, so only the longest stop is certain to have held the run up.
+  int64_t saving = 0;
+  for (const ProcessTrace& trace : ended.traces) saving = std::max(saving, trace.header.saving_nanoseconds);
+  seconds_of_last_run_ = static_cast<double>(ended.ended_at - ended.started_at - saving) * 1e-9;
   ++runs_;
   was_stopped_ =
       interrupt_signal() != 0 || (WIFSIGNALED(ended.wait_status) &&

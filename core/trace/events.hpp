@@ -35,6 +35,8 @@ struct TraceHeader {
   int64_t flush_result = 0;             // CUPTI's, at the end
   int64_t kernels_launch_kernels = 0;   // some code of the process can, and CUPTI does not show those launches
   int64_t followed_graph_launches = 0;  // of wanted kernels, in graphs that the library can run in pieces
+  int64_t saving_nanoseconds = 0;       // for which the program stood still while launches were saved
+  int64_t kernel_fault = 0;  // the driver's error, if a call of `profile`'s program returned that of a failed kernel
 };
 
 struct ChunkHeader {

@@ -145,8 +145,8 @@ void in_place(int count, int launches) {
   std::fprintf(stderr, "milliseconds %f\n", milliseconds);
 }
 
-void square_from(const float* x, float* y, int launches = 1, cudaStream_t stream = nullptr) {
-  for (int launch = 0; launch < launches; ++launch) square<<<blocks(), block, 0, stream>>>(x, y, n);
+void square_from(const float* x, float* y, int launches = 1) {
+  for (int launch = 0; launch < launches; ++launch) square<<<blocks(), block>>>(x, y, n);
 }
 
 void square_and_print(const float* x, int launches = 1) {

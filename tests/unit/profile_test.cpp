@@ -160,6 +160,33 @@ TEST_F(HandMadeProfile, OnlyMemoryThatWasFreedCanBeReused) {
   expect_only_fix("allocation_in_loop", 100 * 500e-6);
 }
 
+TEST_F(HandMadeProfile, AFreeThatWaitsForAMemsetDoesNotSaveItsTime) {
+  run.call("cuMemsetD8Async", 4);
+  run.enqueue(1000, {.kind = Activity::other_copy});
+  run.call("cuMemFree", 1200);
+  EXPECT_NEAR(profile().seconds_of(TimePart::allocation), 200e-6, 10e-6);
+}
+
+TEST_F(HandMadeProfile, TheGapsBetweenQueuedKernelsAreNotTheCostOfTheCopyThatAwaitsThem) {
+  run.launch("k", 1000);
+  run.call("cuLaunchKernel", 4);
+  const int64_t launched_at = run.now();
+  run.compute(1100);
+  run.enqueue(1000, {.name = run.writer.position_of("k")});
+  run.compute(static_cast<double>(launched_at - run.now()) / 1e3);
+  run.call("cuMemcpyDtoH", 2110);
+  EXPECT_NEAR(profile().seconds_of(TimePart::copy), 10e-6, 1e-9);
+}
+
+TEST_F(HandMadeProfile, AKernelThatFailedIsAnErrorThoughTheProgramWentOn) {
+  run.launch("k", 1000);
+  run.wait();
+  run.writer.header().kernel_fault = 700;
+  profile();
+  EXPECT_EQ(findings.at(0).severity, Severity::error);
+  EXPECT_THAT(findings.at(0).message, HasSubstr("failed with CUDA error 700"));
+}
+
 TEST_F(HandMadeProfile, AGraphSavesTheGapsButNotTheHostsOwnWork) {
   for (int launch = 0; launch < 1000; ++launch) run.launch("k", 1);
   for (int launch = 0; launch < 10; ++launch) {

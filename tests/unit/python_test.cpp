@@ -36,6 +36,12 @@ TEST(RecordedPython, OnlyAFrameworkThatComputedHasNoFinding) {
   }
 }
 
+TEST(RecordedPython, ThreeFrameworksThatComputedOnAnH100HaveNoFinding) {
+  const Report report = recorded_python("healthy");
+  EXPECT_EQ(report.checkup->software.python->frameworks.size(), 3U);
+  EXPECT_THAT(judge_python(report), IsEmpty());
+}
+
 // This PyTorch finds its own cuDNN first.
 TEST(RecordedPython, ALibraryOfTheSameNameIsNotBlamedIfItChangesNothing) {
   const Report report = recorded_python("misconfigured");

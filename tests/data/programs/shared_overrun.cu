@@ -23,7 +23,8 @@ int main(int argc, char** argv) {
   float *in, *out, first;
   cudaMalloc(&in, host.size() * 4), cudaMalloc(&out, ROWS * 4);
   cudaMemcpy(in, host.data(), host.size() * 4, cudaMemcpyHostToDevice);
-  row_sum < < <ROWS, argc> 1 ? atoi(argv[1]) : 32 * WARPS >>> (in, out);
+  const int block = argc > 1 ? atoi(argv[1]) : 32 * WARPS;
+  row_sum<<<ROWS, block>>>(in, out);
   const cudaError_t status = cudaMemcpy(&first, out, 4, cudaMemcpyDeviceToHost);
   printf("%s, first row %g\n", cudaGetErrorName(status), first);
 }
