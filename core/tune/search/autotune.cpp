@@ -11,7 +11,7 @@
 #include "tune/finding_codes.hpp"
 #include "tune/params.hpp"
 #include "tune/ranking.hpp"
-#include "tune/search/rebuilt_block.hpp"
+#include "tune/search/rebuilt_trials.hpp"
 #include "tune/verify/bounds_check.hpp"
 #include "tune/verify/signed_inputs.hpp"
 #include "tune/verify/validation.hpp"
@@ -81,12 +81,13 @@ class Autotuner {
     if (sweep_->look_further && runner_.reference() && !validated.has_reduction) look_further();
     if (!capture_check_ && !against_.empty() && sweep_->verify) rule_out_on_signed_inputs();
     const bool rebuilds = sweep_->rebuilt && (sweep_->rebuilt->is_asked_for() || capture_check_->may_depend_on_block());
-    if (rebuilds) try_rebuilds();
+    if (rebuilds) try_rebuilds(*supervisor_, *device_, runner_, *capture_check_, *sweep_->rebuilt, cases_);
     time_leaders();
     if (capture_check_ && !original_passed_timing()) return record_untimed();
     if (capture_check_ && has_faster_launch()) bounded_axes_ = capture_check_->find_bounded_axes();
     if (capture_check_ && against_.empty()) rule_out_shared_overruns();
-    if (rebuilds) rule_out_unproven_edits();
+    if (rebuilds)
+      add(rule_out_unproven_edits(*supervisor_, results_of(cases_), *capture_check_, *sweep_->rebuilt, swept_kernel()));
     read_sweep_counters(*supervisor_, *device_, sweep_->explain, cases_, against_);
     const auto results = results_of(cases_);
     if (auto warning = warn_of_short_runs(results, capture_check_.has_value())) add({*warning});
@@ -125,64 +126,6 @@ class Autotuner {
     add({*failure});
     drop_all_but_original();
     return false;
-  }
-
-  void try_rebuilds() {
-    supervisor_->progress().clear();
-    RebuiltCases rebuilt = sweep_->rebuilt->plan();
-    if (rebuilt.cases.empty()) return;
-    runner_.add_launches(rebuilt.launches);
-    if (rebuilt.own && !accept_own_rebuild(*rebuilt.own)) return;
-    capture_check_->try_each(rebuilt.cases);
-    time_each(*supervisor_, *device_, rebuilt.cases);
-    const auto right = fastest_first(results_of(rebuilt.cases));
-    for (const Result* row : results_of(cases_)) {
-      const auto has_its_block = [&](const Result* one) {
-        return sweep_params(*one).block == sweep_params(*row).block;
-      };
-      if (!is_failure(row->status) || std::ranges::none_of(right, has_its_block)) continue;
-      Result excused = *row;
-      set_failure(excused, Status::skipped, "right only when rebuilt");
-      supervisor_->record(std::move(excused));
-    }
-    cases_.insert(cases_.end(), rebuilt.cases.begin(), rebuilt.cases.end());
-  }
-
-  // It only stands for the source, and is no launch to recommend.
-  bool accept_own_rebuild(Case own) {
-    const auto outcome = runner_.attempt(own.result);
-    if (outcome && outcome->mismatch)
-      set_failure(own.result, Status::wrong_result, "differs from the program's output: " + *outcome->mismatch);
-    supervisor_->run(*device_, {{original_case(), own}});
-    const auto timed = results_of({original_case(), own});
-    if (timed.size() < 2) return false;
-    Result row = *timed.back();
-    const bool is_right = sweep_->rebuilt->accept_own(row, *timed.front());
-    set_failure(row, Status::skipped,
-                is_right ? "the program's own value, rebuilt to check the source" : "not the source that was built");
-    supervisor_->record(std::move(row));
-    return is_right;
-  }
-
-  void rule_out_unproven_edits() {
-    const auto rows = results_of(cases_);
-    const auto ranked = fastest_first(rows);
-    const auto faster = faster_than_original(ranked);
-    if (original_among(ranked) == nullptr) return;
-    const Result original = *original_among(ranked);
-    const bool seems_fixed = faster.empty() && capture_check_->seems_fixed_to_block();
-    add(sweep_->rebuilt->findings(rows, seems_fixed));
-    ProgramKernel* const kernel = swept_kernel();
-    if (kernel != nullptr) kernel->may_need_rebuild = seems_fixed && sweep_->rebuilt->is_unsettled();
-    if (kernel != nullptr && !faster.empty() && sweep_->rebuilt->doubt_about(*faster.front(), original))
-      kernel->unproven = configuration_label(*faster.front());
-    for (const Result* timed : ranked) {
-      const auto doubt = sweep_->rebuilt->doubt_about(*timed, original);
-      if (!doubt) continue;
-      Result row = *timed;
-      set_failure(row, Status::skipped, "unproven, since " + *doubt);
-      supervisor_->record(std::move(row));
-    }
   }
 
   ProgramKernel* swept_kernel() const {

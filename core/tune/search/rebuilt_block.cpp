@@ -159,7 +159,7 @@ void RebuiltBlock::add_rows(const EditedBuilds& builds) {
   if (builds.edited->status == Status::ok && !builds.changes_code_of(capture_->symbol)) return;
   const CubinKernel* const kernel = builds.edited_kernel(capture_->symbol);
   const std::set<size_t> changed = source_->changed_by(builds.values);
-  BlockEdit edit{source_->describe_edit(builds.values), source_->copy().constants()[*changed.begin()].place};
+  BlockEdit edit{source_->describe_edit(builds.values)};
   if (kernel != nullptr) edit.effects = find_edit_effects(builds, capture_->symbol, launch_, program_);
 
   const LaunchGeometry& own = capture_->geometry;

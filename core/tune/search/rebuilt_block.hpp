@@ -14,8 +14,7 @@
 namespace cudaprobe {
 
 struct BlockEdit {
-  std::string text;   // "set WIDTH to 256 at halve.cu:4"
-  SourcePlace place;  // of its first constant
+  std::string text;  // "set WIDTH to 256 at halve.cu:4"
   EditEffects effects;
 };
 
