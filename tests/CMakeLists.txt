@@ -65,6 +65,10 @@ add_dependencies(unit_tests all_standins)
 add_dependencies(cli_tests cudaprobe all_standins)
 add_dependencies(gpu_tests cudaprobe all_standins)
 
+# Traces are mostly padding, so they are kept compressed.
+file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/data/traces/events.tar.xz DESTINATION ${PROJECT_BINARY_DIR}/traces)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS data/traces/events.tar.xz)
+
 # A ready-made cubin for `sweep FILE`.
 add_custom_command(OUTPUT increment.cubin DEPENDS data/increment.ptx VERBATIM
   COMMAND ${CMAKE_CUDA_COMPILER} -cubin -arch=sm_90 ${CMAKE_CURRENT_SOURCE_DIR}/data/increment.ptx -o increment.cubin)

@@ -24,6 +24,12 @@ bool is_all_zero(std::string_view bytes) {
   return bytes[0] == 0 && std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) == 0;
 }
 
+std::shared_ptr<void> allocate_part() {
+  void* pinned = nullptr;
+  CHECKED_DRIVER(cuMemAllocHost, &pinned, part_bytes);
+  return {pinned, DRIVER(cuMemFreeHost)};
+}
+
 CaptureRefusal cannot_save() { return CaptureRefusal{"its capture could not be written: " + last_system_error()}; }
 
 }  // namespace
@@ -153,13 +159,13 @@ void Snapshot::save_inputs(const InterceptedLaunch& launch, const std::vector<st
   follow_arguments(arguments, textures, reachable);
   require_room(reachable);
 
-  void* pinned = nullptr;
-  CHECKED_DRIVER(cuMemAllocHost, &pinned, part_bytes);
-  pinned_.reset(pinned, DRIVER(cuMemFreeHost));
+  pinned_ = allocate_part();
   capture_.cubin = append(code.image->bytes);
   for (const std::string& argument : arguments) capture_.arguments.push_back(append(argument));
   for (SavedMemory& variable : capture_.variables) save_contents(variable, reachable);
   while (auto next = reachable.take_next()) save_contents(capture_.allocations.emplace_back(*next), reachable);
+  // Freeing it waits for the GPU, which would hang the program if its kernel waits for later work.
+  pinned_.reset();
   if (::ftruncate(file_.get(), end_) != 0) throw cannot_save();
   std::ranges::sort(capture_.allocations, {}, &SavedMemory::address);
   for (const std::string& kind : reachable.out_of_reach())
@@ -195,6 +201,7 @@ void Snapshot::save_changes(SavedMemory& memory, std::string& before) {
 }
 
 void Snapshot::save_outputs() {
+  pinned_ = allocate_part();
   std::string before(part_bytes, '\0');
   for (auto* list : {&capture_.variables, &capture_.allocations}) {
     for (SavedMemory& memory : *list) save_changes(memory, before);

@@ -49,4 +49,12 @@ std::string advise_on_fix(std::string_view code, const std::optional<std::string
   return "";
 }
 
+std::string advise_on_launches_between_graphs(const std::optional<std::string>& framework) {
+  const std::string edit = framework == "PyTorch"
+                               ? "Record the whole step, with its loss and optimizer, in one torch.cuda.graph."
+                           : framework == "JAX" ? advise_on_fix(fix_code::launch_bound, framework)
+                                                : "Record them in the same graph.";
+  return "These launches are outside the graphs that the program already has. " + edit;
+}
+
 }  // namespace cudaprobe

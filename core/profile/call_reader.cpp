@@ -103,6 +103,9 @@ void CallReader::update_prelude(TalliedCall& call, ProcessState& state) {
     prelude.blocked_seconds += seconds;
     if (seconds > prelude.longest_wait) prelude.wait = call.tally;
     prelude.longest_wait = std::max(prelude.longest_wait, seconds);
+  } else if (kind == CallKind::allocate || kind == CallKind::free) {
+    prelude.allocates = true;
+    if (call.allocation != nullptr) prelude.freed = call.allocation;
   } else if (kind == CallKind::load_code) {
     // cuBLAS looks its kernel up before each launch, which loads nothing.
     constexpr int64_t lookup_nanoseconds = 20'000;

@@ -22,6 +22,8 @@ struct TalliedCall {
     double longest_wait = 0;
     double blocked_seconds = 0;
     int small_copies = 0;
+    bool allocates = false;
+    CallTally* freed = nullptr;   // what made the memory that was freed last
     bool has_other_work = false;  // which would keep the GPU idle even with no wait and in a graph
   } prelude;
 };

@@ -202,6 +202,11 @@ class FixRules {
             fmt::format("The GPU waited about {} for each of {:.0f} launches, because the host issues them more slowly "
                         "than they run.",
                         format_seconds(idle), saving.count));
+    const auto launches_graphs = [](const auto& one) {
+      return one.second.kind == CallKind::graph_launch && one.second.calls >= fewest_repeats;
+    };
+    if (was_proposed(fix_code::launch_bound) && std::ranges::any_of(tallies_->calls, launches_graphs))
+      found_.fixes.back().fix.advice = advise_on_launches_between_graphs(tallies_->framework);
   }
 
   void sync_in_loop() {

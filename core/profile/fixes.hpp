@@ -42,5 +42,7 @@ FoundFixes find_fixes(const Tallies& tallies, const MachineRates& rates);
 
 // The edit to make, in the words of CUDA C++ or of the framework.
 std::string advise_on_fix(std::string_view code, const std::optional<std::string>& framework);
+// For `launch_bound`, where a part of the loop is in graphs already.
+std::string advise_on_launches_between_graphs(const std::optional<std::string>& framework);
 
 }  // namespace cudaprobe

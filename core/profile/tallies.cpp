@@ -259,7 +259,11 @@ class Accountant {
       return;
     const double host = seconds_in(gap_, TimePart::host);
     const double idle = seconds_in(gap_, TimePart::launch) + (host <= most_host_seconds ? host : 0);
-    if (prelude.wait != nullptr) {
+    if (prelude.allocates) {
+      // A free waits for the GPU. If nothing else did, it is also why the GPU then stood idle until this launch.
+      if (prelude.freed != nullptr && prelude.wait == nullptr && prelude.small_copies == 0)
+        prelude.freed->waited_to_free += idle;
+    } else if (prelude.wait != nullptr) {
       ++prelude.wait->gaps;
       prelude.wait->gap_seconds += idle + (prelude.small_copies == 1 ? seconds_in(gap_, TimePart::copy) : 0);
       prelude.wait->blocked_seconds += std::max(0.0, prelude.blocked_seconds - cost_.wait);

@@ -1,8 +1,10 @@
 #include "run/host_control.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
+#include <memory>
 #include <new>
-#include <string>
 #include <utility>
 
 #include "base/statistics.hpp"
@@ -27,8 +29,19 @@ double median_seconds_of(const std::function<void()>& piece) {
   return median(std::move(seconds));
 }
 
+// Its pages are all its own, and are made in one call, which in a virtual machine is much faster than a fault for each.
+std::shared_ptr<char[]> map_populated(size_t bytes) {
+  void* const memory =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  return {static_cast<char*>(memory), [bytes](char* mapped) { ::munmap(mapped, bytes); }};
+}
+
 class HostMeter {
  public:
+  // Some CPUs store zeros faster than other bytes.
+  HostMeter() { std::memset(memory_.get(), 'x', half_bytes); }
+
   HostControl measure() {
     constexpr int digits = 4;
     const double copy_seconds = median_seconds_of([this] { copy_next_piece(); });
@@ -38,7 +51,7 @@ class HostMeter {
 
  private:
   static constexpr size_t half_bytes = size_t{32} << 20;
-  static constexpr size_t piece_bytes = size_t{1} << 20;
+  static constexpr size_t piece_bytes = size_t{512} << 10;
 
   // It goes round the buffer, so that each piece has long left the core's caches.
   void copy_next_piece() {
@@ -50,10 +63,10 @@ class HostMeter {
   void loop_in_cache() const {
     constexpr size_t bytes = 8 << 10;
     constexpr int rounds = 200;
-    for (int round = 0; round < rounds; ++round) opaque_memcmp(memory_.data(), &memory_[bytes], bytes);
+    for (int round = 0; round < rounds; ++round) opaque_memcmp(memory_.get(), &memory_[bytes], bytes);
   }
 
-  std::string memory_ = std::string(2 * half_bytes, 'x');  // written, so that every page is its own
+  std::shared_ptr<char[]> memory_ = map_populated(2 * half_bytes);
   size_t offset_ = 0;
 };
 

@@ -64,7 +64,7 @@ class Captures : public WithGpu {
   std::string refusal(const std::string& scenario, const std::string& flags) const {
     const Finished swept = run("sweep " + flags, program(scenario));
     EXPECT_EQ(swept.status, 4) << swept.err;
-    EXPECT_THAT(swept.err, HasSubstr("checksum"));
+    EXPECT_THAT(swept.err, AllOf(HasSubstr("checksum"), HasSubstr(Running(program(scenario)).finish().out)));
     return finding_text(swept.report(), "not_captured");
   }
 

@@ -217,6 +217,11 @@ TEST_F(ScriptedNomination, NorIfTheGainDoesNotHoldThere) {
   EXPECT_THAT(conclude(held, held), ::testing::ContainsRegex("increment +128 +keep it +none"));
 }
 
+TEST_F(ScriptedNomination, NorIfItIsNanosecondsOnTwoLaunches) {
+  held.saved_seconds = 80e-9;
+  EXPECT_THAT(conclude(held, held), ::testing::ContainsRegex("increment +128 +keep it +none"));
+}
+
 TEST_F(ScriptedReplay, ATieKeepsTheProgramsBlock) {
   seconds_at_512 = 1.99e-3;
   EXPECT_THAT(sweep(), ::testing::ContainsRegex("increment +128 +keep it +none"));

@@ -205,6 +205,8 @@ TEST_F(HandMadeProfile, AFrameworksTimeBetweenLaunchesIsSavedInItsOwnWords) {
   }
   expect_only_fix("launch_bound", 1000 * 19e-6);
   EXPECT_THAT(profile().fixes.at(0).advice, HasSubstr("reduce-overhead"));
+  for (int step = 0; step < 10; ++step) run.call("cuGraphLaunch", 1);
+  EXPECT_THAT(profile().fixes.at(0).advice, AllOf(HasSubstr("already has"), Not(HasSubstr("reduce-overhead"))));
 }
 
 TEST_F(HandMadeProfile, WaitsInALoopCostTheGpusIdleTime) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/format.hpp"
@@ -90,17 +91,16 @@ class NominationVerdict {
     kernel_->speedup = 1;
     kernel_->saved_share = kernel_->saved_seconds = 0;
     const auto best = best_that_held();
-    // Two runs of one launch in a program differ by about this much.
-    constexpr double least_speedup = 1.02;
-    const bool has_winner = best && candidate(*best).speedup >= least_speedup;
+    const bool has_winner = best && is_beyond_noise(candidate(*best));
     const auto standing = std::ranges::find(outcome_->candidates, false,
                                             [](const CandidateOutcome& one) { return one.failure.has_value(); });
     if (has_winner) {
       recommend(*best);
     } else if (best) {
       add(finding_code::best_block,
-          fmt::format("Keep block {}. Block {} is {} as fast in the replay, but {} in the program.", *kernel_->best,
-                      label(*best), times(replayed_speedup(*best)), times(*candidate(*best).speedup)));
+          fmt::format("Keep block {}. Block {} shows no clear gain in the program: it is {} as fast there, and {} in "
+                      "the replay.",
+                      *kernel_->best, label(*best), times(*candidate(*best).speedup), times(replayed_speedup(*best))));
     } else if (standing != outcome_->candidates.end()) {
       leave_unproven(standing - outcome_->candidates.begin());
     } else {
@@ -172,6 +172,14 @@ class NominationVerdict {
                       format_seconds(*program.wall_seconds)),
           "'cudaprobe profile' shows where the rest of its time goes.");
     }
+  }
+
+  // Two runs of one launch differ by about 2%, and those of a short kernel by a quarter of a microsecond.
+  bool is_beyond_noise(const CandidateOutcome& held) const {
+    constexpr double least_speedup = 1.02;
+    constexpr double jitter_seconds = 0.25e-6;
+    const double saved_by_each = held.saved_seconds / static_cast<double>(std::max<int64_t>(1, outcome_->launches));
+    return held.speedup >= least_speedup && saved_by_each * std::sqrt(held.launches_right) >= jitter_seconds;
   }
 
   void leave_unproven(size_t i) const {
