@@ -293,6 +293,19 @@ TEST_F(HandMadeProfile, ItIsSavedWholeAndUsersTextStaysText) {
   EXPECT_EQ(std::tuple(kernel.at("name"), kernel.at("ts"), kernel.at("dur")), std::tuple("<script>k", 4, 100));
 }
 
+TEST_F(HandMadeProfile, KernelsThatOverlapOnOneStreamGetARowEachInTheTraceFile) {
+  ChunkWriter gpu(run.writer);
+  for (const int64_t start : {1000, 1900, 2000})
+    gpu.append(GpuEvent{.start = start, .nanoseconds = 1000, .name = run.writer.position_of("k")});
+  write_chrome_trace(read_traces(scratch.path()), 0, scratch.path("trace.json"));
+  const Json trace = Json::parse(contents_of(scratch.path("trace.json")));
+  std::vector<int64_t> rows;
+  for (const Json& event : trace.at("traceEvents")) {
+    if (event.at("ph") == "X") rows.push_back(event.at("tid"));
+  }
+  EXPECT_THAT(rows, ElementsAre(1000, 1001, 1000));
+}
+
 TEST_F(HandMadeProfile, TheGateNamesTheKernelThatGrewAndNotASmallPart) {
   run.launch("steady", 100000);
   run.launch("growing", 50000);
