@@ -109,6 +109,7 @@ class FixRules {
     struct Buffer {
       std::vector<std::pair<const CopyTally*, double>> tallies;  // each with the copies that no other fix removes
       double copies = 0;
+      double uploads = 0;
       double waited = 0;
     };
     std::map<std::tuple<size_t, int64_t, int64_t>, Buffer> buffers;
@@ -119,9 +120,13 @@ class FixRules {
       Buffer& buffer = buffers[{copy.call->origin.first, copy.address, std::get<2>(key)}];
       buffer.tallies.emplace_back(&copy, left);
       buffer.copies += left;
+      if (copy.direction == Activity::copy_to_device) buffer.uploads += left;
       buffer.waited += copy.waited * left / as_real(copy.copies);
     }
-    std::erase_if(buffers, [](const auto& one) { return one.second.copies < 2; });
+    // One trip there and back is no loop.
+    std::erase_if(buffers, [](const auto& one) {
+      return std::max(one.second.uploads, one.second.copies - one.second.uploads) < 2;
+    });
     for (const auto& [key, buffer] : buffers) waited += buffer.waited;
     if (!matters(waited)) return;
     Saving saving;

@@ -205,6 +205,21 @@ TEST(Compare, DoesNotJudgeTheFiguresOfABusyHost) {
   EXPECT_EQ(compare_runs(with_control(idle, 9), with_control(busy, 4.5), {"--strict"}).status, 1);
 }
 
+// The same neighbours on another H100, with the ceilings and controls as cudaprobe recorded them.
+TEST(Compare, RecordedControlsTellABusyHostFromASlowLink) {
+  const Report idle = saved_run("busy-host/idle-with-controls.json");
+  const Finished busy = compare_runs(idle, saved_run("busy-host/busy-with-controls.json"));
+  EXPECT_EQ(busy.status, 0);
+  EXPECT_THAT(busy.out, ::testing::StartsWith("No failure: 20 not judged (host busy), 61 same\n"));
+  Report faster = idle;
+  for (Result& result : faster.results) {
+    if (result.id != "memcpy/h2d/bytes=268435456/memory=pinned") continue;
+    *result.value *= 1.15;
+    result.metrics.at("ceiling_gb_per_second") *= 1.15;
+  }
+  EXPECT_THAT(compare_runs(faster, idle).out, ::testing::StartsWith("Failed: 1 slower"));
+}
+
 TEST(Compare, GivesNoVerdictBesideAnotherProcess) {
   const Report shared = saved_run("shared-gpu/matmul.json");
   Report alone = shared;

@@ -146,7 +146,8 @@ TEST_F(DoctorOnGpu, TheKernelTestSaysWhenItLacksMemory) {
   Report report;
   Supervisor supervisor(report, std::nullopt);
   Worker& worker = supervisor.worker_on(device());
-  const KernelTestRequest request{plan_kernel_test(device())};
+  // Larger than doctor's own test, which fits into the memory that is left below.
+  const KernelTestRequest request{plan_load(device()).back().front().result};
   EXPECT_FALSE(worker.ask(request, 60).out_of_memory);
   const Buffer all = Buffer::device(free_device_bytes() - (32 << 20));
   EXPECT_TRUE(worker.ask(request, 60).out_of_memory);

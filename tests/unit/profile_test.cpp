@@ -123,6 +123,15 @@ TEST_F(HandMadeProfile, BuffersThatAreCopiedOnceOrTwiceAreNotWorthPinning) {
   EXPECT_THAT(profile().fixes, IsEmpty());
 }
 
+TEST_F(HandMadeProfile, NorIsOneThatGoesThereAndBackOnce) {
+  run.upload(buffer, large);
+  run.call("cuMemcpyDtoH", 100000, {.bytes = large, .address = buffer});
+  run.compute(-100000);
+  run.enqueue(100000, {.kind = Activity::copy_to_host, .bytes = large, .is_pageable = 1});
+  run.compute(100000);
+  EXPECT_THAT(profile().fixes, IsEmpty());
+}
+
 TEST_F(HandMadeProfile, RepeatedCopiesAreNotPinnedAsWell) {
   run.upload(buffer, large, CallMark::none);
   for (int copy = 1; copy < 20; ++copy)
