@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/format.hpp"
@@ -98,10 +99,8 @@ class NominationVerdict {
   }
 
   std::optional<size_t> winner() const {
-    // Two runs of one launch in a program differ by about this much.
-    constexpr double least_speedup = 1.02;
     const auto best = best_that_held();
-    return best && worth(*best) >= least_speedup ? best : std::nullopt;
+    return best && is_beyond_noise(*best) ? best : std::nullopt;
   }
 
   void conclude() {
@@ -116,9 +115,11 @@ class NominationVerdict {
       recommend(*best);
     } else if (best) {
       add(finding_code::best_block,
-          fmt::format("Keep block {}. Block {} is {} as fast in the replay, but {} in the program{}.", *kernel_->best,
-                      label(*best), times(replayed_speedup(*best)), times(worth(*best)),
-                      seconds_lost_by_others(*best) > 0 ? ", with what its edit costs other kernels" : ""));
+          fmt::format("Keep block {}. Block {} shows no clear gain in the program: it is {} as fast there{}, and {} in "
+                      "the replay.",
+                      *kernel_->best, label(*best), times(worth(*best)),
+                      seconds_lost_by_others(*best) > 0 ? ", with what its edit costs other kernels" : "",
+                      times(replayed_speedup(*best))));
     } else if (standing != outcome_.candidates.end()) {
       leave_unproven(standing - outcome_.candidates.begin());
     } else {
@@ -233,6 +234,16 @@ class NominationVerdict {
                       format_seconds(*program.wall_seconds)),
           "'cudaprobe profile' shows where the rest of its time goes.");
     }
+  }
+
+  // Two runs of one launch differ by about 2%, and those of a short kernel by a quarter of a microsecond.
+  bool is_beyond_noise(size_t i) const {
+    const CandidateOutcome& held = candidate(i);
+    constexpr double least_speedup = 1.02;
+    constexpr double jitter_seconds = 0.25e-6;
+    const double saved_by_each =
+        (held.saved_seconds - seconds_lost_by_others(i)) / static_cast<double>(std::max<int64_t>(1, outcome_.launches));
+    return worth(i) >= least_speedup && saved_by_each * std::sqrt(held.launches_right) >= jitter_seconds;
   }
 
   void leave_unproven(size_t i) const {
