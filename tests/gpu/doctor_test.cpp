@@ -146,11 +146,10 @@ TEST_F(DoctorOnGpu, TheKernelTestSaysWhenItLacksMemory) {
   Report report;
   Supervisor supervisor(report, std::nullopt);
   Worker& worker = supervisor.worker_on(device());
-  // Larger than doctor's own test, which fits into the memory that is left below.
-  const KernelTestRequest request{plan_load(device()).back().front().result};
-  EXPECT_FALSE(worker.ask(request, 60).out_of_memory);
+  EXPECT_FALSE(worker.ask(KernelTestRequest{plan_kernel_test(device())}, 60).out_of_memory);
   const Buffer all = Buffer::device(free_device_bytes() - (32 << 20));
-  EXPECT_TRUE(worker.ask(request, 60).out_of_memory);
+  // A larger product, since the worker still holds the matrices of the first.
+  EXPECT_TRUE(worker.ask(KernelTestRequest{plan_load(device()).back().front().result}, 60).out_of_memory);
 }
 
 TEST_F(DoctorOnGpu, AProcessThatOnlyHoldsMemoryIsNotBlamedForOurLastRun) {
