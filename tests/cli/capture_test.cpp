@@ -115,7 +115,7 @@ TEST_F(HandMadeProgram, ALibrarysKernelsAreNotSweptAndCostOneRun) {
   const Finished swept = run({"sweep"}, R"(echo ran
       echo '{"launcher": {"symbol": "increment", "file": "libcudnn.so.9"}}' >> "$CUDAPROBE_INJECTION_FOLDER/1.notes")");
   EXPECT_EQ(swept.status, 0) << swept.err;
-  EXPECT_THAT(swept.err, ::testing::EndsWith("faster blocks.\nran\n"));
+  EXPECT_THAT(swept.err, ::testing::EndsWith("without trials.\nran\n"));
   EXPECT_THAT(finding_text(swept.report(), "library_kernels"), HasSubstr("cuDNN"));
 }
 

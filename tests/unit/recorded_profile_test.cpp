@@ -1,6 +1,7 @@
 // The account, the step and the fixes, on the traces in tests/data/traces, which were recorded on H100s.
+#include <fstream>
+
 #include "base/json.hpp"
-#include "io/files.hpp"
 #include "profile/profile.hpp"
 #include "support/expectations.hpp"
 #include "support/paths.hpp"
@@ -24,7 +25,10 @@ class RecordedProfile : public ::testing::TestWithParam<std::string> {
                                                  {Rate::empty_kernel, "empty_kernel"},
                                                  {Rate::empty_block, "empty_block"},
                                                  {Rate::round_trip, "round_trip"}};
-    run = Json::parse(read_file(source_path("tests/data/traces/runs.json"), INT32_MAX)).at(name);
+    std::ifstream runs(source_path("tests/data/traces/runs.jsonl"));
+    for (std::string line; std::getline(runs, line);) {
+      if (const Json one = Json::parse(line); one.at("name") == name) run = one;
+    }
     const Json& times = run.at("window");
     const auto traces = read_traces(build_path("traces/" + name));
     std::vector<Finding> findings;
