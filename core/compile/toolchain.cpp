@@ -120,6 +120,9 @@ std::vector<std::string> Toolchain::arguments_for(const Target& target) const {
                       fmt::format("-gencode=arch=compute_{0},code=sm_{0}", target.architecture.substr(3))});
   }
   arguments.insert(arguments.end(), {"-std=" + options_->standard, "--ptxas-options=-v"});
+  // For --explain, and always, so that it explains the very build that any sweep times.
+  const auto gives_lines = [](const NvccFlag& flag) { return flag.name == "-lineinfo" || flag.name == "-G"; };
+  if (std::ranges::none_of(options_->flags, gives_lines)) arguments.emplace_back("--generate-line-info");
   if (options_->fast_math) arguments.emplace_back("--use_fast_math");
   if (options_->relocatable) arguments.emplace_back("-rdc=true");
   return arguments;
@@ -262,7 +265,10 @@ Compiled Toolchain::build(const std::string& inputs, const Target& target,
 Compiled Toolchain::compile(const Target& target, const Preprocessed& source) {
   if (!source.output.succeeded) return outcome_of(source.output, target);
   std::vector<std::string> arguments = arguments_for(target);
-  const std::string inputs = join({source.output.stamp, join(arguments, "\n"), source.text}, "\n\n");
+  // Line information has the working folder in each relative path.
+  std::error_code no_folder;
+  const std::string folder = std::filesystem::current_path(no_folder);
+  const std::string inputs = join({source.output.stamp, folder, join(arguments, "\n"), source.text}, "\n\n");
   Compiled compiled = build(inputs, target, [&](const std::string& stem) {
     // nvcc does not preprocess a .cup again, and --keep leaves the PTX.
     const std::string path = stem + ".cup";
@@ -285,7 +291,7 @@ Compiled Toolchain::compile(const Target& target, const Preprocessed& source) {
 
 Compiled Toolchain::assemble(const Target& target, const std::string& ptx) {
   std::vector<std::string> arguments = flags_for_ptxas(options_->flags);
-  arguments.insert(arguments.end(), {"-arch=" + target.architecture, "-v"});
+  arguments.insert(arguments.end(), {"-arch=" + target.architecture, "-v", "--generate-line-info"});
   if (options_->relocatable) arguments.emplace_back("-c");
   const std::string inputs = join({toolkit_program_stamp("ptxas"), join(arguments, "\n"), ptx}, "\n\n");
   return build(inputs, target, [&](const std::string& stem) {

@@ -96,6 +96,10 @@ std::optional<double> fp64_matmul_peak_tflops(const DeviceInfo& device) {
   return device.fp32_to_fp64_ratio == 2 ? std::optional(2 * *vector_rate) : std::nullopt;
 }
 
+bool halves_fp32_accumulation(const DeviceInfo& device) {
+  return tensor_share(device.name.value_or(""), sm_version(device).value_or(0)).value_or(1) < 1;
+}
+
 bool has_tensor_cores(const DeviceInfo& device) {
   const int version = sm_version(device).value_or(0);
   return version >= 70 && (version != 75 || device.peaks.tensor_fp16_tflops ||

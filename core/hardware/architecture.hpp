@@ -30,6 +30,9 @@ std::optional<double> pcie_gb_per_second(int64_t generation, int64_t width);
 // The tensor cores' rate where they take fp64, and the vector rate elsewhere.
 std::optional<double> fp64_matmul_peak_tflops(const DeviceInfo& device);
 
+// Whether its tensor cores are twice as fast with fp16 sums as its peaks say, as GeForce cards' are.
+bool halves_fp32_accumulation(const DeviceInfo& device);
+
 bool has_tensor_cores(const DeviceInfo& device);
 
 // Fills the architecture, the core counts and the peaks from what the driver reported.

@@ -57,7 +57,11 @@ struct Finding {
   std::optional<std::string> advice;
   std::optional<int64_t> device;
   std::optional<std::string> subject;  // the id, or the start of the ids, that it is about
-  CUDAPROBE_FIELDS(code, severity, message, advice, device, subject)
+  // The source line that it is about.
+  std::optional<std::string> file;
+  std::optional<int64_t> line;
+  std::optional<std::string> line_text;  // shown between the message and the advice
+  CUDAPROBE_FIELDS(code, severity, message, advice, device, subject, file, line, line_text)
 };
 
 struct KernelDescription {

@@ -52,6 +52,7 @@ void set_failure(Result& result, Status status, std::string reason) {
   result.value = result.noise = result.share_of_peak = result.latency_seconds = std::nullopt;
   result.seconds.clear();
   result.metrics.clear();
+  result.explain.reset();
   result.expectation.reset();
   result.method.stop.reset();
   if (result.sweep) result.sweep->rank.reset();

@@ -13,6 +13,7 @@
 #include "base/fields.hpp"
 #include "base/shape.hpp"
 #include "model/program.hpp"
+#include "model/source_profile.hpp"
 #include "model/telemetry.hpp"
 
 namespace cudaprobe {
@@ -173,9 +174,10 @@ struct Result {
   Method method;
   std::optional<Telemetry> telemetry;
   std::vector<double> seconds;
+  Inline<ExplainFacts> explain;
   CUDAPROBE_FIELDS(id, probe, name, params, device, peer, status, reason, verified, value, unit, better, noise, peak,
                    share_of_peak, latency_seconds, metrics, sweep, trial, original, memory, expectation, control, work,
-                   method, telemetry, seconds)
+                   method, telemetry, seconds, explain)
 };
 
 // A result with its identity and nothing measured yet.

@@ -29,6 +29,7 @@ Document lay_out_all(const Reports& reports, const RenderOptions& options) {
     std::ranges::move(lay_out(own, options.views, options.all ? Extent::all : Extent::summary),
                       std::back_inserter(document));
   }
+  std::erase_if(document, [](const Section& section) { return section.page_only; });
   return document;
 }
 

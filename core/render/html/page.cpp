@@ -114,8 +114,8 @@ std::string legend_of(const std::vector<PlottedRun>& runs) {
 }
 
 // A few runs each have their colour and their figures.
-std::string overlaid_runs(const std::vector<PlottedRun>& runs, const Views& views) {
-  return headline_cards(runs, views) + legend_of(runs) + findings_list(runs) + expectation_tables(runs) +
+std::string overlaid_runs(const std::vector<PlottedRun>& runs, const Views& views, const std::string& sources) {
+  return headline_cards(runs, views) + legend_of(runs) + findings_list(runs) + sources + expectation_tables(runs) +
          plot_grid("Plots", plot_results(runs, views));
 }
 
@@ -152,6 +152,7 @@ bool needs_a_survey(const std::vector<PlottedRun>& runs) {
 
 struct PageParts {
   std::string verdicts;
+  std::string sources;
   std::string tables;
 };
 
@@ -169,6 +170,8 @@ void add_report(const Report& report, bool is_one_of_several, const Views& views
       add_verdict(section);
       // They follow a profile's conclusion, which is its first section.
       page.verdicts += std::exchange(figures, "");
+    } else if (section.page_only && !is_one_of_several) {
+      page.sources += html_section(section);
     } else {
       own += html_section(section);
     }
@@ -198,10 +201,10 @@ std::string page_body(const std::vector<Report>& reports, const Views& views, bo
   const std::vector<PlottedRun> runs = plotted_runs(shown);
   if (!needs_a_survey(runs)) {
     for (const PlottedRun& run : runs) body += run_line(run);
-    return body + page.verdicts + overlaid_runs(runs, views) + page.tables;
+    return body + page.verdicts + overlaid_runs(runs, views, page.sources) + page.tables;
   }
   if (shown.size() == 1) body += html_notes({{describe_run(shown.front()->environment), Tone::quiet}});
-  return body + page.verdicts + surveyed_runs(shown, runs, views) + page.tables;
+  return body + page.verdicts + surveyed_runs(shown, runs, views) + page.sources + page.tables;
 }
 
 }  // namespace

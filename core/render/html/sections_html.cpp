@@ -26,13 +26,15 @@ std::string html_cell(const Cell& cell, const Column& column) {
   const std::string shade = cell.heat ? fmt::format(R"x( style="background:rgba(40,160,90,{:.2f})")x",
                                                     0.5 * std::pow(bounded_share(*cell.heat), 4))
                                       : "";
+  const std::string text = escape_markup(cell.text + cell.marks);
   return fmt::format(R"(<td class="{} {}"{}>{}</td>)", align_class(column), tone_class(cell.tone), shade,
-                     escape_markup(cell.text + cell.marks));
+                     column.code ? "<code>" + text + "</code>" : text);
 }
 
 std::string html_table(const Table& table) {
-  std::string html = "<div class=\"scroll\"><table>\n";
   const auto& columns = table.columns;
+  const bool is_source = std::ranges::any_of(columns, &Column::code);
+  std::string html = fmt::format("<div class=\"scroll{}\"><table>\n", is_source ? " card source" : "");
   if (std::any_of(columns.begin(), columns.end(), [](const Column& column) { return !column.header.empty(); })) {
     html += "<tr>";
     for (const Column& column : columns) {

@@ -60,6 +60,9 @@ th { color: var(--quiet); font-weight: 400; }
   th, td { padding-right: 8px; font-size: 13px; }
   td:first-child { min-width: 9em; white-space: normal; }
 }
+.source th, .source td { min-width: 0; padding: 0 12px 0 0; border: 0; font-size: 13px; white-space: nowrap; }
+.source td:first-child { min-width: 0; white-space: nowrap; }
+.source code { white-space: pre; }
 
 figcaption { margin-bottom: 4px; font-weight: 600; }
 .plot { display: block; width: 100%; max-width: 520px; }

@@ -111,6 +111,7 @@ Finding with_subject(Finding finding) {
 std::vector<Note> finding_notes(const Finding& finding) {
   if (finding.severity == Severity::info) {
     std::vector<Note> notes{{finding.message}};
+    if (finding.line_text) notes.push_back({*finding.line_text, Tone::plain, true});
     // Advice that ends like a statement is code.
     if (finding.advice) notes.push_back({*finding.advice, Tone::plain, finding.advice->ends_with(';')});
     return notes;

@@ -21,6 +21,7 @@ struct Cell {
 struct Column {
   std::string header;
   Align align = Align::right;
+  bool code = false;  // source text, whose spaces matter
 };
 
 using Row = std::vector<Cell>;
@@ -47,6 +48,7 @@ struct Section {
   std::vector<Table> tables;
   std::vector<Note> notes;
   Prominence prominence = Prominence::normal;
+  bool page_only = false;  // too long for a terminal, or said there in another place
 };
 
 using Document = std::vector<Section>;
