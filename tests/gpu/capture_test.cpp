@@ -97,6 +97,11 @@ TEST_F(Captures, ReplaysTheModulesVariables) {
   EXPECT_EQ(original->trial.value().outputs.back().name, "::positives");
 }
 
+TEST_F(Captures, AKernelOnManagedMemoryIsCheckedInTheProgram) {
+  const Finished swept = run("sweep --kernel square --block 256", {build_path("captured_program"), "managed", "32"});
+  EXPECT_EQ(kernel_in(swept.report(), "square").launches_checked, 1) << swept.err;
+}
+
 TEST_F(Captures, WarnsThatManagedMemoryIsReplayedOnTheDevice) {
   EXPECT_NE(finding_text(expect_swept("managed", "square"), "managed_memory"), "");
 }
@@ -148,7 +153,6 @@ TEST_F(Captures, RanksNothingWhenTheProgramsOutputDoesNotComeAgain) {
 }
 
 TEST_F(Captures, NamesWhatCannotBeReplayed) {
-  EXPECT_THAT(refusal("graph", "--kernel square"), HasSubstr("only inside graphs"));
   EXPECT_THAT(refusal("texture", "--kernel sample"), HasSubstr("argument 0 is a texture"));
   EXPECT_THAT(refusal("pinned", "--kernel square"), HasSubstr("argument 0 points to pinned host memory"));
   EXPECT_THAT(refusal("in-place", "--kernel saxpy --max-size 20MiB"), HasSubstr("32.0 MiB of GPU memory"));
