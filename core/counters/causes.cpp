@@ -21,11 +21,6 @@ constexpr double threads_per_warp = 32;
 
 std::string whole_percent(double share) { return format_percent(share, 0); }
 
-double threads_per_block(const KernelProfile& profile) {
-  const auto in_block = static_cast<double>(volume(find_param<Shape>(profile.result->params, "block").value()));
-  return find_metric(*profile.result, threads_per_block_metric).value_or(in_block);
-}
-
 // In bytes of L1's time: a wavefront of shared memory takes as long as a full line.
 double l1_traffic(const Counters& counters) {
   constexpr double line_bytes = 128;
@@ -44,6 +39,7 @@ double cost_of_traffic(const KernelProfile& profile, const Limiter& limiter, dou
     case Bottleneck::dram:
       return share_of(counters.dram_bytes);
     case Bottleneck::l2:
+    case Bottleneck::unknown:
       return share_of(counters.l2_from_sm_bytes);
     case Bottleneck::l1:
       return at_l1;
@@ -68,10 +64,8 @@ FoundCause find_uncoalesced(const KernelProfile& profile, const Limiter& limiter
   };
   add("load", excess.of_loads, counters.load_sectors_per_request, counters.load_ideal_sectors_per_request);
   add("store", excess.of_stores, counters.store_sectors_per_request, counters.store_ideal_sectors_per_request);
-  return SlowdownCause{"uncoalesced", "uncoalesced accesses", join(parts, ", and "),
-                       "Let consecutive values of threadIdx.x touch consecutive addresses: swap the indices, use a "
-                       "struct of arrays, or pass a tile through shared memory.",
-                       cost};
+  return SlowdownCause{"uncoalesced", "uncoalesced accesses",  join(parts, ", and "), advice_on::uncoalesced,
+                       cost,          LineCost::excess_sectors};
 }
 
 FoundCause find_local_memory(const KernelProfile& profile, const Limiter& limiter) {
@@ -81,14 +75,13 @@ FoundCause find_local_memory(const KernelProfile& profile, const Limiter& limite
   const SweepFacts facts = profile.result->sweep.value_or(SweepFacts{});
   const std::string evidence = fmt::format("{} go to and from local memory, beside {} of global accesses",
                                            format_bytes(bytes), format_bytes(profile.counters.requested_bytes));
-  const std::string for_spills =
-      "Allow more registers through __launch_bounds__ or -maxrregcount, or keep fewer values live.";
-  const std::string for_arrays =
-      "Index a thread's own arrays only with constants, in unrolled loops, so that they stay in registers.";
-  if (facts.spill_bytes > 0) return SlowdownCause{"spills", "register spills", evidence, for_spills, cost};
-  // Only the compiler tells spills from arrays, and machine code comes without its report.
-  return SlowdownCause{"local_memory", "local memory", evidence,
-                       facts.spill_bytes ? for_arrays : for_arrays + " " + for_spills, cost};
+  const bool spills = facts.spill_bytes > 0;
+  return SlowdownCause{spills ? "spills" : "local_memory",
+                       spills ? "register spills" : "local memory",
+                       evidence,
+                       advice_for_local_memory(facts),
+                       cost,
+                       LineCost::local_memory};
 }
 
 FoundCause find_excess_traffic(const KernelProfile& profile, const Limiter& limiter) {
@@ -97,14 +90,16 @@ FoundCause find_excess_traffic(const KernelProfile& profile, const Limiter& limi
   const double requested = counters.dram_bytes - unrequested_bytes(counters, counters.dram_bytes);
   if (limiter.bottleneck != Bottleneck::dram || !enough || requested < 1.5 * *enough) return std::nullopt;
   return SlowdownCause{
-      "excess_traffic", "excess traffic",
+      "excess_traffic",
+      "excess traffic",
       profile.result->work.bytes
           ? fmt::format("it moves {} at device memory, {} the stated {}", format_bytes(counters.dram_bytes),
                         times(counters.dram_bytes / *enough), format_bytes(*enough))
           : fmt::format("it reads {} from device memory, though all its buffers hold {}",
                         format_bytes(counters.dram_read_bytes), format_bytes(*enough)),
       "Reuse data while it is near: work in tiles that fit shared memory or L2, or fuse the passes over it.",
-      (requested - *enough) / counters.dram_bytes};
+      (requested - *enough) / counters.dram_bytes,
+      LineCost::sectors};
 }
 
 // The counter also takes a few percent of collisions with L1's own fills for conflicts.
@@ -115,15 +110,16 @@ FoundCause find_bank_conflicts(const KernelProfile& profile, const Limiter& limi
   const bool matters = limiter.bottleneck == Bottleneck::l1 || (limiter.is_latency() && waits_for_shared);
   if (!matters || ways < 1.25 || counters.bank_conflict_cycles_ratio < 0.15) return std::nullopt;
   return SlowdownCause{
-      "bank_conflicts", "bank conflicts",
+      "bank_conflicts",
+      "bank conflicts",
       fmt::format("{} of them make shared memory work {} as long, and take {} of the cycles",
                   format_large_count(counters.bank_conflicts), times(ways),
                   whole_percent(counters.bank_conflict_cycles_ratio)),
       counters.atomic_bank_conflicts > counters.bank_conflicts / 2
           ? "Most come from atomics on the same words. Combine values within a warp first, or keep several copies."
-          : "Pad each row by one access, as in tile[32][33], or swizzle the index, so that a warp's threads reach "
-            "different banks.",
-      counters.bank_conflict_cycles_ratio};
+          : advice_on::bank_conflicts,
+      counters.bank_conflict_cycles_ratio,
+      LineCost::bank_conflicts};
 }
 
 FoundCause find_atomic_contention(const KernelProfile& profile, const Limiter& limiter) {
@@ -131,11 +127,13 @@ FoundCause find_atomic_contention(const KernelProfile& profile, const Limiter& l
   const double hottest = counters.l2_atomic_busy_ratio;
   const bool matters = limiter.bottleneck == Bottleneck::l2_atomics || limiter.is_latency();
   if (!matters || hottest < 0.25 || hottest < 4 * counters.l2_busy_ratio) return std::nullopt;
-  return SlowdownCause{"atomic_contention", "contended atomics",
+  return SlowdownCause{"atomic_contention",
+                       "contended atomics",
                        fmt::format("they keep one slice of L2 busy for {} of the time, while the average slice has {}",
                                    whole_percent(hottest), whole_percent(counters.l2_busy_ratio)),
                        "Combine values within a warp or in shared memory first, and send one atomic for each block.",
-                       hottest};
+                       hottest,
+                       LineCost::atomics};
 }
 
 FoundCause find_idle_threads(const KernelProfile& profile, const Limiter& limiter) {
@@ -150,16 +148,14 @@ FoundCause find_idle_threads(const KernelProfile& profile, const Limiter& limite
   if (used > (limiter.is_compute() ? 0.75 : 0.55)) return std::nullopt;
 
   const std::string evidence = fmt::format("only {:.1f} of a warp's 32 threads run the average instruction", active);
-  const double threads = threads_per_block(profile);
+  const double threads = threads_per_block(*profile.result);
   const double filled = threads / (threads_per_warp * std::ceil(threads / threads_per_warp));
   if (used > 0.8 * filled && filled < 1) {
-    return SlowdownCause{"partial_warps", "partly filled warps", evidence, "Make the block a multiple of 32 threads.",
-                         1 - used};
+    return SlowdownCause{
+        "partial_warps",          "partly filled warps", evidence, advice_on::partial_warps, 1 - used, {},
+        LaunchChange::whole_warps};
   }
-  return SlowdownCause{"divergent", "divergence", evidence,
-                       "Give a warp's threads the same branch and the same number of iterations: sort or group the "
-                       "work, or let a whole warp share each long item.",
-                       1 - used};
+  return SlowdownCause{"divergent", "divergence", evidence, advice_on::divergence, 1 - used, LineCost::idle_threads};
 }
 
 // How a grid fits on the GPU.
@@ -177,8 +173,9 @@ std::optional<Waves> waves_of(const KernelProfile& profile) {
   if (!facts || !facts->grid || !(facts->occupancy > 0)) return std::nullopt;
   const auto sms = static_cast<double>(profile.device->sm_count.value());
   const double warps = *facts->occupancy * static_cast<double>(profile.device->max_warps_per_sm.value());
-  return Waves{static_cast<double>(volume(*facts->grid)), sms, *facts->occupancy,
-               sms * std::max(1.0, std::round(warps / std::ceil(threads_per_block(profile) / threads_per_warp)))};
+  return Waves{
+      static_cast<double>(volume(*facts->grid)), sms, *facts->occupancy,
+      sms * std::max(1.0, std::round(warps / std::ceil(threads_per_block(*profile.result) / threads_per_warp)))};
 }
 
 // The share of the time that is lost when this many rounds of equal work take a whole number of rounds.
@@ -199,19 +196,35 @@ FoundCause find_idle_sms(const KernelProfile& profile, const Limiter& limiter) {
   const double idle = 1 - counters.sm_active_ratio;
   const std::string blocks = format_count(static_cast<size_t>(waves->blocks), "block");
   const std::string idle_sms = fmt::format("the average SM is idle for {} of the time", whole_percent(idle));
+  // A thread that runs a few dozen instructions has no work to give away.
+  const double warps = waves->blocks * std::ceil(threads_per_block(*profile.result) / threads_per_warp);
   const std::string more_blocks =
-      fmt::format("Launch at least {} blocks of this size, with less work for each thread or with a larger problem.",
-                  waves->blocks_at_once);
+      counters.warp_instructions / warps < 64
+          ? fmt::format(
+                "Its threads do little each, so only a larger problem, or several in one launch, would give the "
+                "{} blocks that fill the GPU.",
+                waves->blocks_at_once)
+          : fmt::format("Share the work among more threads: {} blocks of this size fill the GPU.",
+                        waves->blocks_at_once);
   if (waves->blocks <= (1 - notable_share) * waves->sms && idle >= notable_share) {
-    return SlowdownCause{"small_grid", "too few blocks",
-                         fmt::format("it has {} for {} SMs, so {}", blocks, waves->sms, idle_sms), more_blocks, idle};
+    return SlowdownCause{"small_grid",
+                         "too few blocks",
+                         fmt::format("it has {} for {} SMs, so {}", blocks, waves->sms, idle_sms),
+                         more_blocks,
+                         idle,
+                         {},
+                         LaunchChange::more_threads};
   }
   if (waves->count() <= 0.5 && lacks_warps(profile, limiter)) {
     return SlowdownCause{
-        "small_grid", "too few blocks",
+        "small_grid",
+        "too few blocks",
         fmt::format("it has {} where {} fit at once, so occupancy is {} instead of {}", blocks, waves->blocks_at_once,
                     whole_percent(counters.achieved_occupancy), whole_percent(waves->occupancy)),
-        more_blocks, 1 - waves->count()};
+        more_blocks,
+        1 - waves->count(),
+        {},
+        LaunchChange::more_threads};
   }
 
   const std::string smaller_blocks = "Use more and shorter blocks, or a grid that is a multiple of what fits at once.";
@@ -224,16 +237,25 @@ FoundCause find_idle_sms(const KernelProfile& profile, const Limiter& limiter) {
                            "Split the long items over several blocks, or start them first.", idle};
     }
     const std::string share = fmt::format("its {} are {:.2f} for each of {} SMs", blocks, per_sm, waves->sms);
-    return SlowdownCause{"last_wave", "a costly last wave",
-                         fmt::format("{}, so {}", last_wave > 0 ? fit : share, idle_sms), smaller_blocks, idle};
+    return SlowdownCause{"last_wave",
+                         "a costly last wave",
+                         fmt::format("{}, so {}", last_wave > 0 ? fit : share, idle_sms),
+                         smaller_blocks,
+                         idle,
+                         {},
+                         LaunchChange::more_blocks};
   }
   // A thin last wave can keep every SM active, and still leave it short of warps.
   const double unfilled = 1 - counters.achieved_occupancy * counters.sm_active_ratio / waves->occupancy;
   if (std::min(last_wave, unfilled) < notable_share || !lacks_warps(profile, limiter)) return std::nullopt;
-  return SlowdownCause{"last_wave", "a costly last wave",
+  return SlowdownCause{"last_wave",
+                       "a costly last wave",
                        fmt::format("{}, and occupancy is {} instead of {}", fit,
                                    whole_percent(counters.achieved_occupancy), whole_percent(waves->occupancy)),
-                       smaller_blocks, std::min(last_wave, unfilled)};
+                       smaller_blocks,
+                       std::min(last_wave, unfilled),
+                       {},
+                       LaunchChange::more_blocks};
 }
 
 FoundCause find_low_occupancy(const KernelProfile& profile, const Limiter& limiter) {
@@ -245,18 +267,14 @@ FoundCause find_low_occupancy(const KernelProfile& profile, const Limiter& limit
     cause.evidence = fmt::format("it is {} where {} would fit, so warps end faster than they are replaced",
                                  whole_percent(achieved), whole_percent(waves->occupancy));
     cause.advice = "Give each block more work, and its warps equal shares of it.";
+    cause.change = LaunchChange::larger_blocks;
     return cause;
   }
   if (waves->occupancy > 0.5) return std::nullopt;
-  const std::string limit = profile.result->sweep->occupancy_limiter.value_or("");
-  const bool by_registers = limit.find("registers") != std::string::npos;
-  const bool by_shared = limit.find("shared") != std::string::npos;
-  cause.evidence = fmt::format("it is {}, and the limit on {} allows {}", whole_percent(achieved),
-                               replace_all(replace_all(limit, "+", " and "), "shared", "shared memory"),
-                               whole_percent(waves->occupancy));
-  cause.advice = by_shared      ? "Use less shared memory for each thread."
-                 : by_registers ? "Use fewer registers, for example through __launch_bounds__, as long as none spill."
-                                : "Use larger blocks.";
+  const SweepFacts& facts = *profile.result->sweep;
+  cause.evidence = fmt::format("it is {}, and {}", whole_percent(achieved), describe_occupancy_limit(facts));
+  cause.advice = advice_for_occupancy(facts);
+  cause.change = LaunchChange::higher_occupancy;
   return cause;
 }
 
@@ -267,12 +285,62 @@ FoundCause find_launch_overhead(const KernelProfile& profile, const Limiter& /*l
   return SlowdownCause{
       "launch_overhead", "launch overhead",
       fmt::format("the SMs run for only {} of its {}", format_seconds(running), format_seconds(profile.seconds)),
-      "Give one launch more work: batch the calls, or fuse it with its neighbours.", 1 - running / profile.seconds};
+      advice_on::launch_overhead, 1 - running / profile.seconds};
+}
+
+FoundCause find_serial_work(const KernelProfile& profile, const Limiter& limiter) {
+  const Counters& counters = profile.counters;
+  const double busy_sms = counters.sm_active_ratio * static_cast<double>(profile.device->sm_count.value());
+  const double busy_warps = counters.achieved_occupancy * static_cast<double>(profile.device->max_warps_per_sm.value());
+  if (counters.active_threads_per_instruction > 1.5 || busy_sms > 1.5 || busy_warps > 1.5) return std::nullopt;
+  if (FoundCause too_short = find_launch_overhead(profile, limiter)) return too_short;
+  const bool combines = counters.load_requests >= 16 * std::max(1.0, counters.store_requests);
+  return SlowdownCause{
+      "serial",
+      "serial work",
+      fmt::format("one thread does it all, with {} loads and {} stores", format_large_count(counters.load_requests),
+                  format_large_count(counters.store_requests)),
+      combines ? "Write a reduction: let each thread combine a part, and then combine the threads' results. "
+                 "cub::DeviceReduce does that."
+               : "Give each iteration of its loop to a thread. If each builds on the last, write a scan, as "
+                 "cub::DeviceScan does.",
+      1,
+      LineCost::time};
 }
 
 }  // namespace
 
+std::string describe_occupancy_limit(const SweepFacts& facts) {
+  const std::string limit = replace_all(facts.occupancy_limiter.value_or(""), "+", " and ");
+  return fmt::format("the limit on {} allows {}", replace_all(limit, "shared", "shared memory"),
+                     whole_percent(facts.occupancy.value_or(0)));
+}
+
+std::string advice_for_occupancy(const SweepFacts& facts) {
+  const auto is_by = [&](const char* limit) {
+    return facts.occupancy_limiter.value_or("").find(limit) != std::string::npos;
+  };
+  return is_by("shared")      ? "Use less shared memory for each thread."
+         : is_by("registers") ? "Use fewer registers, for example through __launch_bounds__, as long as none spill."
+                              : "Use larger blocks.";
+}
+
+std::string advice_for_local_memory(const SweepFacts& facts) {
+  const std::string for_spills =
+      "Allow more registers through __launch_bounds__ or -maxrregcount, or keep fewer values live.";
+  const std::string for_arrays =
+      "Index a thread's own arrays only with constants, in unrolled loops, so that they stay in registers.";
+  return !facts.spill_bytes ? for_arrays + " " + for_spills : *facts.spill_bytes > 0 ? for_spills : for_arrays;
+}
+
+double threads_per_block(const Result& result) {
+  const auto in_block = static_cast<double>(volume(find_param<Shape>(result.params, "block").value_or(Shape{})));
+  return find_metric(result, threads_per_block_metric).value_or(in_block);
+}
+
 std::vector<SlowdownCause> find_causes(const KernelProfile& profile, const Limiter& limiter) {
+  // Its idle threads and SMs are no causes of their own.
+  if (FoundCause serial = find_serial_work(profile, limiter)) return {std::move(*serial)};
   std::vector<SlowdownCause> causes;
   for (const auto find :
        {find_uncoalesced, find_local_memory, find_excess_traffic, find_bank_conflicts, find_atomic_contention,

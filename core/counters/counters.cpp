@@ -17,6 +17,8 @@ namespace {
 constexpr const char* overlap_loads =
     "Start several independent loads before using the first, or load 16 bytes at once.";
 
+constexpr const char* fp16_sums_ending = "_with_fp16_sums_ratio";
+
 constexpr std::array<Stall, 11> stall_reasons{{
     {"long_scoreboard", "global or local loads", overlap_loads},
     {"short_scoreboard", "shared memory or special functions",
@@ -25,7 +27,7 @@ constexpr std::array<Stall, 11> stall_reasons{{
     {"mio_throttle", "room in the shared-memory queue", "Use fewer, wider accesses, and keep more in registers."},
     {"math_pipe_throttle", "a busy arithmetic pipe", "Spread the arithmetic over the kernel's run, or do less of it."},
     {"wait", "the instruction before", "Give each thread several independent chains of arithmetic."},
-    {"barrier", "a barrier", "Use fewer barriers or smaller blocks, and give a block's warps equal work."},
+    {"barrier", "a barrier", "Use fewer barriers, and give a block's warps equal work."},
     {"membar", "a memory fence", "Use fewer fences, or fences of a narrower scope."},
     {"drain", "their last stores and atomics", "Give each thread more work for each store or atomic."},
     {"sleeping", "the end of a sleep", "Look at what those warps poll for."},
@@ -138,7 +140,9 @@ void read_arithmetic(CounterReader& read, std::map<std::string, double>& metrics
     return read.sum(fmt::format("smsp__sass_thread_inst_executed_op_{}{}_pred_on", type, operation));
   };
   const auto flops = [&](char type) { return count(type, "add") + count(type, "mul") + 2 * count(type, "fma"); };
-  metrics["fp32_flops"] = flops('f');
+  // Data-centre Blackwell also has instructions for pairs of floats.
+  const auto pairs = [&](const char* operation) { return CounterReader::or_zero(count('f', operation)); };
+  metrics["fp32_flops"] = flops('f') + 2 * (pairs("add2") + pairs("mul2") + 2 * pairs("fma2"));
   metrics["fp64_flops"] = flops('d');
   // Compilers also load constants and convert with fp16 instructions, so a few of them are no arithmetic.
   constexpr double least_fp16_share = 0.2;
@@ -154,9 +158,18 @@ void read_arithmetic(CounterReader& read, std::map<std::string, double>& metrics
   add_tensor("tensor_fp16_flops", {"fp16", "fp16_dst_fp16", "fp16_dst_fp32", "fp16_bf16_tf32_dst_fp32"});
   add_tensor("tensor_bf16_flops", {"bf16_dst_fp32"});
   add_tensor("tensor_tf32_flops", {"tf32_dst_fp32"});
-  add_tensor("tensor_fp8_flops",
-             {"fp8", "fp8_dst_fp16", "fp8_dst_fp32", "fp4_fp6_fp8_dst_fp16", "fp4_fp6_fp8_dst_fp32"});
+  // fp6, and fp4 that is mixed with it, run at fp8's rate.
+  add_tensor("tensor_fp8_flops", {"fp8", "fp8_dst_fp16", "fp8_dst_fp32", "fp4_fp6_fp8_dst_fp16", "fp4_fp6_fp8_dst_fp32",
+                                  "fp4_fp6_dst_fp16", "fp4_fp6_dst_fp32"});
+  add_tensor("tensor_fp4_flops", {"fp4_dst_fp32"});
   add_tensor("tensor_fp64_flops", {"fp64"});
+  const auto add_fp16_sums = [&](const std::string& type, std::initializer_list<const char*> sources) {
+    const double operations = read.sum_of_any("sm__ops_path_tensor_src_", sources);
+    if (const auto all = metrics.find(type + "_flops"); all != metrics.end())
+      metrics[type + fp16_sums_ending] = std::min(operations / all->second, 1.0);
+  };
+  add_fp16_sums("tensor_fp16", {"fp16_dst_fp16"});
+  add_fp16_sums("tensor_fp8", {"fp8_dst_fp16", "fp4_fp6_fp8_dst_fp16", "fp4_fp6_dst_fp16"});
 }
 
 std::map<std::string, double> read_metrics(CounterReader& read, double sm_count) {
@@ -206,7 +219,7 @@ std::vector<std::string> missing_metrics(const Result& result) {
   std::vector<std::string> missing;
   const Counters names{};
   for_each_field(names, [&](std::string_view name, double /*value*/) {
-    if (!result.metrics.contains(std::string(name))) missing.emplace_back(name);
+    if (!name.starts_with("dram_") && !result.metrics.contains(std::string(name))) missing.emplace_back(name);
   });
   return missing;
 }
@@ -214,19 +227,28 @@ std::vector<std::string> missing_metrics(const Result& result) {
 std::optional<Counters> counters_of(const Result& result) {
   if (!missing_metrics(result).empty()) return std::nullopt;
   Counters counters{};
-  for_each_field(counters, [&](std::string_view name, double& value) { value = result.metrics.at(std::string(name)); });
+  for_each_field(counters, [&](std::string_view name, double& value) {
+    value = find_metric(result, std::string(name)).value_or(0);
+  });
   return counters;
 }
 
 std::vector<Arithmetic> arithmetic_of(const Result& result, const DeviceInfo& device) {
   const Peaks& peaks = device.peaks;
+  // The peaks are those of fp32 sums. Where fp16 sums are twice as fast, a mix of the two has a peak in between.
+  const auto for_its_sums = [&](const std::string& type, std::optional<double> peak) -> std::optional<double> {
+    if (!peak || !halves_fp32_accumulation(device)) return peak;
+    const auto share = find_metric(result, type + fp16_sums_ending);
+    return share ? std::optional(*peak / (1 - *share / 2)) : std::nullopt;
+  };
   std::vector<Arithmetic> types{{"fp32", 0, peaks.fp32_tflops},
                                 {"fp64", 0, peaks.fp64_tflops},
                                 {"fp16"},
-                                {"tensor fp16", 0, peaks.tensor_fp16_tflops},
+                                {"tensor fp16", 0, for_its_sums("tensor_fp16", peaks.tensor_fp16_tflops)},
                                 {"tensor bf16", 0, peaks.tensor_bf16_tflops},
                                 {"tensor tf32", 0, peaks.tensor_tf32_tflops},
-                                {"tensor fp8", 0, peaks.tensor_fp8_tflops},
+                                {"tensor fp8", 0, for_its_sums("tensor_fp8", peaks.tensor_fp8_tflops)},
+                                {"tensor fp4"},
                                 {"tensor fp64", 0, fp64_matmul_peak_tflops(device)}};
   for (Arithmetic& one : types) one.flops = find_metric(result, replace_all(one.type, " ", "_") + "_flops").value_or(0);
   std::erase_if(types, [](const Arithmetic& one) { return one.flops <= 0; });
@@ -234,6 +256,11 @@ std::vector<Arithmetic> arithmetic_of(const Result& result, const DeviceInfo& de
     return one.flops / one.peak_tflops.value_or(peaks.fp32_tflops.value_or(1));
   });
   return types;
+}
+
+const Stall* find_stall(const std::string& name) {
+  const auto* const found = std::ranges::find(stall_reasons, name, &Stall::name);
+  return found == stall_reasons.end() ? nullptr : found;
 }
 
 std::vector<Stall> stalls_of(const Result& result) {

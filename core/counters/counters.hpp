@@ -75,6 +75,7 @@ void add_counter_metrics(Result& result, const RawCounters& raw, const DeviceInf
 
 std::optional<double> find_metric(const Result& result, const std::string& name);
 bool has_counters(const Result& result);
+// Those of device memory are not needed, since some GPUs have none.
 std::vector<std::string> missing_metrics(const Result& result);
 // Nothing if any is missing.
 std::optional<Counters> counters_of(const Result& result);
@@ -95,6 +96,8 @@ struct Stall {
   double share = 0;  // of the cycles that warps spent on an SM
 };
 
+// Null unless it is one of the main ones.
+const Stall* find_stall(const std::string& name);
 // The main ones, the largest first.
 std::vector<Stall> stalls_of(const Result& result);
 double stall_share(const Result& result, std::initializer_list<const char*> names);

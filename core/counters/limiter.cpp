@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/format.hpp"
@@ -21,29 +22,41 @@ double scattered_sectors(double requests, double sectors_each, double ideal_each
   return sectors_each >= scattered_ratio * ideal_each ? requests * (sectors_each - ideal_each) : 0;
 }
 
-std::vector<Limiter> candidate_limiters(const KernelProfile& profile) {
+std::vector<Limiter> all_units(const KernelProfile& profile) {
   using enum Bottleneck;
   const Counters& counters = profile.counters;
-  std::vector<Limiter> units{{dram, "device memory", profile.dram_share()},
-                             {l2_atomics, "L2's atomic unit", counters.l2_atomic_busy_ratio},
-                             {l1, "L1 and shared memory", counters.l1_busy_ratio},
-                             {fma, "the multiply-add pipe", counters.fma_busy_ratio},
-                             {fp64, "the fp64 pipe", counters.fp64_busy_ratio},
-                             {alu, "the integer and logic pipe", counters.alu_busy_ratio},
-                             {sfu, "the special-function unit", counters.sfu_busy_ratio}};
-  if (profile.uses_tensor_cores()) units.push_back({tensor, "the tensor cores", counters.tensor_busy_ratio});
+  return {{dram, "device memory", profile.dram_share()},
+          {l2_atomics, "L2's atomic unit", counters.l2_atomic_busy_ratio},
+          {l1, "L1 and shared memory", counters.l1_busy_ratio},
+          {fma, "the multiply-add pipe", counters.fma_busy_ratio},
+          {fp64, "the fp64 pipe", counters.fp64_busy_ratio},
+          {alu, "the integer and logic pipe", counters.alu_busy_ratio},
+          {sfu, "the special-function unit", counters.sfu_busy_ratio},
+          {tensor, "the tensor cores", profile.uses_tensor_cores() ? counters.tensor_busy_ratio : 0},
+          {l2, profile.judges_dram ? "L2" : "L2 or the memory behind it", counters.l2_busy_ratio},
+          {issue, "instruction issue", counters.issue_busy_ratio}};
+}
+
+std::vector<Limiter> candidate_limiters(const KernelProfile& profile) {
+  const Counters& counters = profile.counters;
+  std::vector<Limiter> units = all_units(profile);
+  const auto drop = [&](Bottleneck unit) { units.erase(std::ranges::find(units, unit, &Limiter::bottleneck)); };
   // All of device memory's traffic passes through L2, which then reads up to a third busier than memory itself.
-  if (counters.l2_busy_ratio > 4 * profile.dram_share() / 3) units.push_back({l2, "L2", counters.l2_busy_ratio});
+  if (counters.l2_busy_ratio <= 4 * profile.dram_share() / 3) drop(Bottleneck::l2);
   // A full pipe also fills the issue slots, and says more.
   const auto explains_issue = [&](const Limiter& unit) {
     return unit.is_arithmetic() && unit.busy >= std::max(limiting_unit_share, counters.issue_busy_ratio - 0.1);
   };
-  if (std::ranges::none_of(units, explains_issue))
-    units.push_back({issue, "instruction issue", counters.issue_busy_ratio});
+  if (std::ranges::any_of(units, explains_issue)) drop(Bottleneck::issue);
   return units;
 }
 
 }  // namespace
+
+const char* Limiter::code() const {
+  if (bottleneck == Bottleneck::unknown) return "limiter_unknown";
+  return is_latency() ? "latency_bound" : is_compute() ? "compute_bound" : "memory_bound";
+}
 
 bool KernelProfile::uses_tensor_cores() const {
   // Plain fp16 arithmetic and moves can also go through that pipe.
@@ -52,10 +65,9 @@ bool KernelProfile::uses_tensor_cores() const {
          (counters.tensor_busy_ratio >= 0.2 && metric("fp16_flops") == 0);
 }
 
-std::optional<std::string> profile_obstacle(const Result& result, const DeviceInfo& device) {
+std::optional<std::string> profile_obstacle(const Result& result) {
   if (const auto missing = missing_metrics(result); !missing.empty())
     return fmt::format("this GPU gave no counters for {}", join_words(missing));
-  if (!(device.peaks.memory_gb_per_second > 0)) return "the peak of this GPU's memory is unknown";
   // The two clocks differ by some microseconds, and a power limit slows only the timed runs.
   constexpr double slack_seconds = 10e-6;
   const double timed = median_seconds(result).value();
@@ -66,8 +78,11 @@ std::optional<std::string> profile_obstacle(const Result& result, const DeviceIn
 }
 
 std::optional<KernelProfile> profile_of(const Result& result, const DeviceInfo& device) {
-  if (profile_obstacle(result, device)) return std::nullopt;
-  return KernelProfile{&result, &device, counters_of(result).value(), median_seconds(result).value()};
+  if (!has_counters(result) || profile_obstacle(result)) return std::nullopt;
+  const bool judges_dram = result.metrics.contains("dram_bytes") && device.peaks.memory_gb_per_second > 0;
+  Counters counters = counters_of(result).value();
+  if (!judges_dram) counters.dram_bytes = counters.dram_read_bytes = counters.dram_write_bytes = 0;
+  return KernelProfile{&result, &device, counters, median_seconds(result).value(), judges_dram};
 }
 
 ExcessSectors excess_sectors(const Counters& counters) {
@@ -108,8 +123,22 @@ Limiter find_limiter(const KernelProfile& profile) {
   if (const Limiter& first = *std::ranges::max_element(units, {}, pressure); pressure(first) >= limiting_unit_share)
     return first;
   Limiter busiest = *std::ranges::max_element(units, {}, &Limiter::busy);
-  busiest.bottleneck = Bottleneck::latency;
+  const bool waits_for_memory = stall_share(*profile.result, {"long_scoreboard", "lg_throttle", "drain"}) >= 0.2;
+  busiest.bottleneck = !profile.judges_dram && waits_for_memory ? Bottleneck::unknown : Bottleneck::latency;
   return busiest;
+}
+
+bool shares_limiter(const KernelProfile& one, const KernelProfile& other) {
+  constexpr double small_gap = 0.1;
+  if (std::abs(std::log(one.seconds / other.seconds)) > small_gap) return false;
+  const auto busy = [](const KernelProfile& profile, const std::string& unit) {
+    const std::vector<Limiter> units = all_units(profile);
+    const auto found = std::ranges::find(units, unit, &Limiter::unit);
+    return found == units.end() ? 0 : found->busy;
+  };
+  return std::ranges::all_of(
+      std::array{find_limiter(one).unit, find_limiter(other).unit},
+      [&](const std::string& unit) { return std::abs(busy(one, unit) - busy(other, unit)) <= small_gap; });
 }
 
 double overall_share(const KernelProfile& profile, const Limiter& limiter) {
@@ -124,7 +153,7 @@ double overall_share(const KernelProfile& profile, const Limiter& limiter) {
 TimeFloor find_floor(const KernelProfile& profile, const Limiter& limiter) {
   const Counters& counters = profile.counters;
   const double bytes = needed_bytes(profile);
-  TimeFloor floor{bytes / profile.peak_bytes_per_second(),
+  TimeFloor floor{profile.judges_dram ? bytes / profile.peak_bytes_per_second() : 0,
                   fmt::format("moving {} at the memory's peak", format_bytes(bytes))};
   const auto raise = [&](double seconds, std::string reason) {
     if (seconds > floor.seconds) floor = {seconds, std::move(reason)};

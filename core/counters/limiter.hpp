@@ -8,35 +8,38 @@
 
 namespace cudaprobe {
 
-enum class Bottleneck { latency, dram, l2, l2_atomics, l1, issue, fma, fp64, alu, sfu, tensor };
+// It is `unknown` where device memory cannot be judged, and warps wait for memory.
+enum class Bottleneck { latency, unknown, dram, l2, l2_atomics, l1, issue, fma, fp64, alu, sfu, tensor };
 
 struct Limiter {
   Bottleneck bottleneck = Bottleneck::latency;
-  std::string unit;  // "the fp64 pipe". Under latency, the busiest one.
+  std::string unit;  // "the fp64 pipe". Where no unit limits it, the busiest one.
   double busy = 0;
 
   bool is_latency() const { return bottleneck == Bottleneck::latency; }
+  bool has_no_unit() const { return bottleneck <= Bottleneck::unknown; }
   bool is_compute() const { return bottleneck >= Bottleneck::issue; }
   bool is_arithmetic() const { return bottleneck >= Bottleneck::fma; }
-  const char* code() const { return is_latency() ? "latency_bound" : is_compute() ? "compute_bound" : "memory_bound"; }
+  const char* code() const;
 };
 
-// A measured result with all of its counters.
+// A measured result with its counters.
 struct KernelProfile {
   const Result* result;
   const DeviceInfo* device;
   Counters counters;
-  double seconds;  // as timed, without the profiler
+  double seconds;    // as timed, without the profiler
+  bool judges_dram;  // false without its counters or its peak, and then its bytes here are 0
 
   double metric(const char* name) const { return find_metric(*result, name).value_or(0); }
   double peak_bytes_per_second() const { return device->peaks.memory_gb_per_second.value() * 1e9; }
-  double dram_share() const { return counters.dram_bytes / seconds / peak_bytes_per_second(); }
+  double dram_share() const { return judges_dram ? counters.dram_bytes / seconds / peak_bytes_per_second() : 0; }
   bool uses_tensor_cores() const;
 };
 
 // Why this result's counters allow no diagnosis, if so.
-std::optional<std::string> profile_obstacle(const Result& result, const DeviceInfo& device);
-// Nothing if there is an obstacle.
+std::optional<std::string> profile_obstacle(const Result& result);
+// Nothing without counters, or if there is an obstacle.
 std::optional<KernelProfile> profile_of(const Result& result, const DeviceInfo& device);
 
 // What L1 is asked for beyond the ideal, where that comes from a scattered access.
@@ -57,6 +60,10 @@ std::optional<double> sufficient_bytes(const KernelProfile& profile);
 double needed_bytes(const KernelProfile& profile);
 
 Limiter find_limiter(const KernelProfile& profile);
+
+// Whether only a threshold could give the two different limiters: they take much the same time, and the units that
+// limit either are about as busy in both.
+bool shares_limiter(const KernelProfile& one, const KernelProfile& other);
 
 // The limiter's share of its peak over the whole launch and all SMs.
 double overall_share(const KernelProfile& profile, const Limiter& limiter);

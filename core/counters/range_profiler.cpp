@@ -1,38 +1,22 @@
 #include "counters/range_profiler.hpp"
 
-#include <cuda.h>
-
 #include <cmath>
 
-#include "cuda/driver.hpp"
-#include "cuda/shared_library.hpp"
 #include "run/case.hpp"
 
-#if __has_include(<cupti_range_profiler.h>)
+#ifdef CUDAPROBE_HAS_PROFILER_API
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
-#include <cupti_target.h>
 #endif
 
 namespace cudaprobe {
 
-#if __has_include(<cupti_range_profiler.h>)
-
-// CUPTI's structs start with their own size.
-#define CUPTI_PARAMS(Type) \
-  Type { .structSize = Type##_STRUCT_SIZE }
+#ifdef CUDAPROBE_HAS_PROFILER_API
 
 namespace {
 
-CUcontext context_to_profile() {
-  CUcontext context = nullptr;
-  if (CUDAPROBE_REQUIRE(driver_library(), cuCtxGetCurrent)(&context) != CUDA_SUCCESS || context == nullptr)
-    throw std::logic_error("counters need a context");
-  return context;
-}
-
 void close_metrics(CUpti_Profiler_Host_Object* metrics) {
-  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params);
+  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, pHostObject);
   params.pHostObject = metrics;
   static_cast<void>(CUPTI(cuptiProfilerHostDeinitialize)(&params));
 }
@@ -40,7 +24,7 @@ using ChipMetrics = std::shared_ptr<CUpti_Profiler_Host_Object>;
 
 struct ProfilerCloser {
   void operator()(CUpti_RangeProfiler_Object* profiler) const {
-    auto params = CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params);
+    auto params = CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params, pRangeProfilerObject);
     params.pRangeProfilerObject = profiler;
     // It fails only after a fault, which has been reported.
     static_cast<void>(CUPTI(cuptiRangeProfilerDisable)(&params));
@@ -48,21 +32,16 @@ struct ProfilerCloser {
 };
 
 // By the chip's name alone: asking the GPU which counters it has takes half a second.
-ChipMetrics open_metrics(int64_t device_index) {
-  auto start = CUPTI_PARAMS(CUpti_Profiler_Initialize_Params);
-  CHECKED_CUPTI(cuptiProfilerInitialize, &start);
-  auto chip = CUPTI_PARAMS(CUpti_Device_GetChipName_Params);
-  chip.deviceIndex = static_cast<size_t>(device_index);
-  CHECKED_CUPTI(cuptiDeviceGetChipName, &chip);
-  auto open = CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params);
+ChipMetrics open_metrics(const std::string& chip) {
+  auto open = CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params, pHostObject);
   open.profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER;
-  open.pChipName = chip.pChipName;
+  open.pChipName = chip.c_str();
   CHECKED_CUPTI(cuptiProfilerHostInitialize, &open);
   return {open.pHostObject, close_metrics};
 }
 
 bool has_metric(const ChipMetrics& metrics, const std::string& name) {
-  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params);
+  auto params = CUPTI_PARAMS(CUpti_Profiler_Host_GetMetricProperties_Params, metricType);
   params.pHostObject = metrics.get();
   params.pMetricName = name.c_str();
   return CUPTI(cuptiProfilerHostGetMetricProperties)(&params) == CUPTI_SUCCESS;
@@ -70,16 +49,16 @@ bool has_metric(const ChipMetrics& metrics, const std::string& name) {
 
 std::vector<uint8_t> plan_passes(const ChipMetrics& metrics, std::vector<const char*>& names) {
   // In one call, since each call starts a new pass.
-  auto add = CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params);
+  auto add = CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, numMetrics);
   add.pHostObject = metrics.get();
   add.ppMetricNames = names.data();
   add.numMetrics = names.size();
   CHECKED_CUPTI(cuptiProfilerHostConfigAddMetrics, &add);
-  auto size = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params);
+  auto size = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, configImageSize);
   size.pHostObject = metrics.get();
   CHECKED_CUPTI(cuptiProfilerHostGetConfigImageSize, &size);
   std::vector<uint8_t> image(size.configImageSize);
-  auto fill = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params);
+  auto fill = CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, pConfigImage);
   fill.pHostObject = metrics.get();
   fill.configImageSize = image.size();
   fill.pConfigImage = image.data();
@@ -91,14 +70,14 @@ std::vector<uint8_t> plan_passes(const ChipMetrics& metrics, std::vector<const c
 constexpr uint16_t most_ranges = 3;
 
 std::vector<uint8_t> room_for_counts(CUpti_RangeProfiler_Object* profiler, std::vector<const char*>& names) {
-  auto size = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params);
+  auto size = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, counterDataSize);
   size.pRangeProfilerObject = profiler;
   size.pMetricNames = names.data();
   size.numMetrics = names.size();
   size.maxNumOfRanges = size.maxNumRangeTreeNodes = most_ranges;
   CHECKED_CUPTI(cuptiRangeProfilerGetCounterDataSize, &size);
   std::vector<uint8_t> counts(size.counterDataSize);
-  auto clear = CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params);
+  auto clear = CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, pCounterData);
   clear.pRangeProfilerObject = profiler;
   clear.counterDataSize = counts.size();
   clear.pCounterData = counts.data();
@@ -107,7 +86,7 @@ std::vector<uint8_t> room_for_counts(CUpti_RangeProfiler_Object* profiler, std::
 }
 
 void require_one_kernel(const std::vector<uint8_t>& counts, size_t earlier_ranges) {
-  auto info = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params);
+  auto info = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, numTotalRanges);
   info.pCounterDataImage = counts.data();
   info.counterDataImageSize = counts.size();
   CHECKED_CUPTI(cuptiRangeProfilerGetCounterDataInfo, &info);
@@ -124,14 +103,10 @@ struct RangeProfiler::Schedule {
   std::vector<uint8_t> passes;
 };
 
-RangeProfiler::RangeProfiler(int64_t device_index, const std::vector<std::string>& names)
+RangeProfiler::RangeProfiler(const DeviceInfo& device, const std::vector<std::string>& names)
     : schedule_(std::make_unique<Schedule>()) {
-  // CUPTI opens this by its bare name, which the loader may not find, or find in another version.
-  const SharedLibrary metrics(open_cupti(usable_majors(driver_cuda_version())).replace_filename("libnvperf_host.so"));
-  // An older CUPTI has the first calls but not the later ones.
-  cupti_symbol("cuptiRangeProfilerEnable");
   Schedule& schedule = *schedule_;
-  schedule.metrics = open_metrics(device_index);
+  schedule.metrics = open_metrics(start_profiler(device));
   for (const std::string& name : names) {
     if (has_metric(schedule.metrics, name)) schedule.owned_names.push_back(name);
   }
@@ -139,16 +114,16 @@ RangeProfiler::RangeProfiler(int64_t device_index, const std::vector<std::string
   schedule.passes = plan_passes(schedule.metrics, schedule.names);
 }
 
-std::map<std::string, double> RangeProfiler::read(const Pass& pass) const {
+std::map<std::string, double> RangeProfiler::read(const ProfilerPass& pass) const {
   std::vector<const char*>& names = schedule_->names;
   std::vector<uint8_t> counts;  // outlives the profiler that writes to it
-  auto enable = CUPTI_PARAMS(CUpti_RangeProfiler_Enable_Params);
+  auto enable = CUPTI_PARAMS(CUpti_RangeProfiler_Enable_Params, pRangeProfilerObject);
   enable.ctx = context_to_profile();
   CHECKED_CUPTI(cuptiRangeProfilerEnable, &enable);
   const std::unique_ptr<CUpti_RangeProfiler_Object, ProfilerCloser> profiler(enable.pRangeProfilerObject);
   counts = room_for_counts(profiler.get(), names);
 
-  auto config = CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig_Params);
+  auto config = CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig_Params, targetNestingLevel);
   config.pRangeProfilerObject = profiler.get();
   config.configSize = schedule_->passes.size();
   config.pConfig = schedule_->passes.data();
@@ -161,8 +136,8 @@ std::map<std::string, double> RangeProfiler::read(const Pass& pass) const {
   config.numNestingLevels = config.minNestingLevel = config.targetNestingLevel = 1;
   CHECKED_CUPTI(cuptiRangeProfilerSetConfig, &config);
 
-  auto start = CUPTI_PARAMS(CUpti_RangeProfiler_Start_Params);
-  auto stop = CUPTI_PARAMS(CUpti_RangeProfiler_Stop_Params);
+  auto start = CUPTI_PARAMS(CUpti_RangeProfiler_Start_Params, pRangeProfilerObject);
+  auto stop = CUPTI_PARAMS(CUpti_RangeProfiler_Stop_Params, isAllPassSubmitted);
   start.pRangeProfilerObject = stop.pRangeProfilerObject = profiler.get();
   while (stop.isAllPassSubmitted == 0) {
     pass.restore();
@@ -171,14 +146,14 @@ std::map<std::string, double> RangeProfiler::read(const Pass& pass) const {
     pass.launch();
     CHECKED_CUPTI(cuptiRangeProfilerStop, &stop);
   }
-  auto decode = CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData_Params);
+  auto decode = CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData_Params, numOfRangeDropped);
   decode.pRangeProfilerObject = profiler.get();
   CHECKED_CUPTI(cuptiRangeProfilerDecodeData, &decode);
   const size_t launch_range = pass.flush_l2 ? 1 : 0;
   require_one_kernel(counts, launch_range);
 
   std::vector<double> values(names.size());
-  auto evaluate = CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params);
+  auto evaluate = CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, pMetricValues);
   evaluate.pHostObject = schedule_->metrics.get();
   evaluate.pCounterDataImage = counts.data();
   evaluate.counterDataImageSize = counts.size();
@@ -198,12 +173,11 @@ std::map<std::string, double> RangeProfiler::read(const Pass& pass) const {
 
 struct RangeProfiler::Schedule {};
 
-RangeProfiler::RangeProfiler(int64_t /*device_index*/, const std::vector<std::string>& /*names*/) {
-  throw CuptiError(
-      {"cupti_missing", "this build's CUPTI headers are too old", "Build cudaprobe with CUDA 12.6 or later."});
+RangeProfiler::RangeProfiler(const DeviceInfo& device, const std::vector<std::string>& /*names*/) {
+  start_profiler(device);  // which throws in this build
 }
 
-std::map<std::string, double> RangeProfiler::read(const Pass& /*pass*/) const {
+std::map<std::string, double> RangeProfiler::read(const ProfilerPass& /*pass*/) const {
   throw std::logic_error("this build has no range profiler");
 }
 

@@ -1,13 +1,12 @@
 // Hardware counters, through CUPTI's range profiler. It leaves the clocks and the caches as they are.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "cupti/library.hpp"
+#include "counters/profiler_api.hpp"
 
 namespace cudaprobe {
 
@@ -15,22 +14,14 @@ namespace cudaprobe {
 class RangeProfiler {
  public:
   // Takes Nsight Compute's names, and passes over those that this GPU lacks. Throws a CuptiError.
-  RangeProfiler(int64_t device_index, const std::vector<std::string>& names);
+  RangeProfiler(const DeviceInfo& device, const std::vector<std::string>& names);
   RangeProfiler(const RangeProfiler&) = delete;
   RangeProfiler& operator=(const RangeProfiler&) = delete;
   ~RangeProfiler();
 
-  // The GPU counts only a few things at once, so these run in turn a dozen times. Each must wait for its work.
-  struct Pass {
-    std::function<void()> restore;
-    // Exactly one kernel, or empty. Starting a pass leaves some 5 MB of dirty lines in L2, which a kernel would be
-    // charged for writing back, so this runs after the start.
-    std::function<void()> flush_l2;
-    std::function<void()> launch;
-  };
-
-  // Throws a Refusal unless `launch` runs exactly one kernel.
-  std::map<std::string, double> read(const Pass& pass) const;
+  // The GPU counts only a few things at once, so the pass runs a dozen times. Throws a Refusal unless it launches
+  // exactly one kernel.
+  std::map<std::string, double> read(const ProfilerPass& pass) const;
 
  private:
   struct Schedule;

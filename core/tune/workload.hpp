@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cuda/gpu_workload.hpp"
+#include "launch/launch_spec.hpp"
 
 namespace cudaprobe {
 
@@ -21,6 +22,8 @@ class SweepWorkload : public GpuWorkload {
   virtual std::optional<double> buffer_bytes() const { return std::nullopt; }
   // Where the `block` parameter may be a tile.
   virtual std::optional<double> threads_per_block() const { return std::nullopt; }
+  // Null for a built-in kernel.
+  virtual const LaunchConfiguration* configuration() const { return nullptr; }
 
  private:
   bool flushes_;

@@ -44,6 +44,18 @@ TEST_F(SweepExplain, EachKernelGetsItsCauseAndNoOther) {
   }
 }
 
+TEST_F(SweepExplain, EachCauseNamesItsLine) {
+  for (const auto& [code, flags] : std::map<std::string, std::string>{{"uncoalesced", "strided --arg in=random:32*n"},
+                                                                      {"bank_conflicts", "conflicting"},
+                                                                      {"divergent", "diverging"},
+                                                                      {"spills", "spilling --arg steps=8"},
+                                                                      {"atomic_contention", "counting"}}) {
+    const Report report = sweep_file(test_kernel("slow_lines.cu"), "--explain --size 2^20 --block 256 --kernel " + flags).report();
+    EXPECT_EQ(code_on_marked_line(report), code) << compact_json(to_json(report.findings));
+    EXPECT_NE(finding_text(report, "hot_line"), "") << code;
+  }
+}
+
 TEST_F(SweepExplain, AgainstSaysWhatChanged) {
   const Report report = explain("padded --against conflicting --size 2^22 --block 256");
   EXPECT_THAT(finding_text(report, "what_changed"), HasSubstr("bank conflicts go from"));
@@ -104,7 +116,7 @@ TEST_F(SweepWithoutCounters, StillFinishesAndSaysWhatToDo) {
     const Report report = succeed({"sweep", "vecadd", "--size", "1e6,2e6", "--block", "128,256", "--explain"},
                                   {{"LD_LIBRARY_PATH", search}});
     expect_all_verified(report.results, 4);
-    EXPECT_EQ(diagnosis_codes(report), "counters_unavailable");
+    EXPECT_THAT(diagnosis_codes(report), ::testing::StartsWith("counters_unavailable estimated_work"));
     EXPECT_THAT(finding_text(report, "counters_unavailable"), HasSubstr(CUDA_VERSION >= 12060 ? advice : "12.6"));
   }
 }

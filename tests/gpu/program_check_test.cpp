@@ -92,6 +92,14 @@ TEST_F(InProgram, AFaultInOneLateLaunchMovesOnToTheNextBest) {
   EXPECT_EQ(count_in_output("PASS"), 3);
 }
 
+TEST_F(InProgram, ASerialKernelIsToldToBecomeAReduction) {
+  sweep("--explain", "serial_kernel");
+  if (!said("counters_unavailable").empty()) GTEST_SKIP() << said("counters_unavailable");
+  EXPECT_THAT(said("serial"), HasSubstr("Write a reduction"));
+  EXPECT_EQ(said("small_grid"), "");
+  EXPECT_THAT(said("no_line_information"), HasSubstr("-lineinfo"));
+}
+
 TEST_F(InProgram, AWriteIntoAnotherAllocationIsSeenAndUndone) {
   EXPECT_EQ(sweep("--kernel add_up_to_n --block 128,256", "late_fault stray").best, "128");
   EXPECT_EQ(count_in_output("FAIL"), 0);

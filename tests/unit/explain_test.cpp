@@ -1,84 +1,11 @@
 // The rules of `sweep --explain`, on counters that were recorded on an H100 and an H200.
 
-#include "app/catalog.hpp"
-#include "base/text.hpp"
-#include "counters/counters.hpp"
-#include "model/report_json.hpp"
-#include "render/formats/formats.hpp"
-#include "support/diagnoses.hpp"
-#include "support/expectations.hpp"
-#include "tune/explain/findings.hpp"
-#include "tune/params.hpp"
+#include "counted_launches.hpp"
+#include "counters/profiler_api.hpp"
+#include "hardware/architecture.hpp"
 
 namespace cudaprobe::test {
 namespace {
-
-// A result's `device` is its position here.
-const std::vector<DeviceInfo>& counted_gpus() {
-  static const std::vector<DeviceInfo> devices = [] {
-    std::vector<DeviceInfo> read;
-    for (const char* file : {"tests/data/sweeps/sweep-explained.json", "examples/h100.json"}) {
-      read.push_back(read_report_json(contents_of(source_path(file))).front().devices.front());
-      read.back().index = std::ssize(read) - 1;
-    }
-    return read;
-  }();
-  return devices;
-}
-
-const Json& recorded_counters() {
-  static const Json file = Json::parse(contents_of(source_path("tests/data/counters/launches.jsonc")), nullptr,
-                                       /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  return file;
-}
-
-struct CountedLaunch {
-  Result result;
-  RawCounters raw;
-
-  Result with_metrics() const {
-    Result counted = result;
-    add_counter_metrics(counted, raw, counted_gpus().at(static_cast<size_t>(result.device.value())));
-    return counted;
-  }
-};
-
-CountedLaunch counted_launch(const std::string& name, const std::optional<std::string>& against = std::nullopt) {
-  const Json& launches = recorded_counters().at("launches");
-  const auto found =
-      std::find_if(launches.begin(), launches.end(), [&](const Json& one) { return one.at("name") == name; });
-  if (found == launches.end()) throw std::invalid_argument("no counters of " + name);
-  const Json& launch = *found;
-  const SweepParams params{.block = Shape{launch.at("threads").get<int64_t>(), 1, 1}, .against = against};
-  CountedLaunch counted{make_result("sweep", "k", to_params(params), units::microseconds)};
-  Result& result = counted.result;
-  result.device = launch.at("gpu") == "H200" ? 0 : 1;
-  result.verified = true;
-  result.sweep = SweepFacts{.spill_bytes = launch.at("spill_bytes").get<int64_t>(),
-                            .grid = Shape{launch.at("blocks").get<int64_t>()},
-                            .occupancy = launch.at("occupancy").get<double>(),
-                            .occupancy_limiter = launch.at("limit").get<std::string>()};
-  result.metrics[buffer_bytes_metric] = launch.at("buffer_bytes").get<double>();
-  set_samples(result, {launch.at("microseconds").get<double>() / 1e6});
-  const Json& names = recorded_counters().at("counters");
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (const Json& value = launch.at("values")[i]; !value.is_null())
-      counted.raw[names[i].get<std::string>()] = value.get<double>();
-  }
-  return counted;
-}
-
-Report explained(std::vector<Result> results) {
-  Report report{.devices = counted_gpus(), .results = std::move(results)};
-  report.findings = probe_criteria().of("sweep").advice(report, group_results(report.results).front());
-  return report;
-}
-
-Report explained(const std::string& name) { return explained({counted_launch(name).with_metrics()}); }
-
-std::string shown_as(const Report& report, const std::string& format, bool all = false) {
-  return format_named(format).render({report}, {probe_views(), all});
-}
 
 TEST(Explain, EachKernelGetsItsCauseAndNoOther) {
   const std::map<std::string, std::string> expected{
@@ -205,21 +132,21 @@ TEST(Explain, TheWinnerIsComparedWithTheCustomaryBlock) {
   Report report{.results = {counted_launch("saxpy, blocks of 32").result, counted_launch("saxpy").result,
                             counted_launch("saxpy, 48 KiB shared").result}};
   const auto rows = [&] { return choose_explained_rows(report, group_results(report.results).front(), {}); };
-  EXPECT_EQ(rows().winner, &report.results[2]);
+  EXPECT_EQ(rows().in_full, &report.results[2]);
   EXPECT_EQ(rows().compared, &report.results[1]);
   report.results.pop_back();
-  EXPECT_EQ(rows().winner, &report.results[1]);
+  EXPECT_EQ(rows().in_full, &report.results[1]);
   EXPECT_EQ(rows().compared, nullptr);
 }
 
 TEST(Explain, AMissingCounterGivesNoDiagnosisAndKeepsTheRest) {
-  for (const char* lacking : {"dram__bytes_read.sum", "smsp__sass_data_bytes_mem_global_op_st.sum",
-                              "l1tex__throughput.avg.pct_of_peak_sustained_elapsed",
-                              "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"}) {
+  for (const char* lacking :
+       {"smsp__sass_data_bytes_mem_global_op_st.sum", "l1tex__throughput.avg.pct_of_peak_sustained_elapsed",
+        "sm__pipe_fma_cycles_active.avg.pct_of_peak_sustained_elapsed"}) {
     CountedLaunch launch = counted_launch("strided");
     ASSERT_EQ(launch.raw.erase(lacking), 1U);
     const Report report = explained({launch.with_metrics()});
-    EXPECT_EQ(diagnosis_codes(report), "counters_unavailable") << lacking;
+    EXPECT_EQ(diagnosis_codes(report), "estimated_work counters_unavailable") << lacking;
     EXPECT_EQ(report.results.front().metrics.at("load_sectors_per_request"), 32);
     EXPECT_EQ(count_findings(report, Severity::error), 0);
   }
@@ -237,20 +164,139 @@ TEST(Explain, AHitRateIsNeverAboveOne) {
 TEST(Explain, LoadsThatThePatchedKernelMissedAreNotUncoalesced) {
   CountedLaunch launch = counted_launch("staging");
   launch.raw.at("smsp__sass_data_bytes_mem_global_op_ldgsts.sum") = 0;
-  EXPECT_EQ(diagnosis_codes(explained({launch.with_metrics()})), "counters_unavailable");
+  EXPECT_EQ(diagnosis_codes(explained({launch.with_metrics()})), "estimated_work counters_unavailable");
 }
 
 TEST(Explain, CountersOfADifferentRunExplainNothing) {
   Result result = counted_launch("streaming").with_metrics();
   set_samples(result, {2 * result.seconds.front()});
   const Report report = explained({result});
-  EXPECT_EQ(diagnosis_codes(report), "counters_unavailable");
+  EXPECT_EQ(diagnosis_codes(report), "estimated_work counters_unavailable");
   EXPECT_THAT(finding_text(report, "counters_unavailable"), HasSubstr("under the profiler"));
 }
 
-TEST(Explain, WithoutCountersNothingIsSaid) {
-  const Report report = explained({counted_launch("strided").result});
-  EXPECT_EQ(diagnosis_codes(report), "");
+TEST(Explain, WithoutCountersTimingAndResourcesGiveNoLimiter) {
+  const Report streaming = explained({counted_launch("streaming").result});
+  EXPECT_EQ(diagnosis_codes(streaming), "estimated_work");
+  EXPECT_THAT(finding_text(streaming, "estimated_work"), HasSubstr("If it moves its buffers' 512 MiB once"));
+  for (const auto& [name, cause] : {std::pair{"spilling", "register spills"},
+                                    {"striding, 8 blocks", "it has 8 for 132 SMs"},
+                                    {"saxpy, 48 KiB shared", "the limit on shared memory"},
+                                    {"computing, blocks of 8", "partly filled warps"}}) {
+    const Report report = explained({counted_launch(name).result});
+    EXPECT_EQ(diagnosis_codes(report), "estimated_work possible_cause") << name;
+    EXPECT_THAT(finding_text(report, "possible_cause"), HasSubstr(cause));
+  }
+  Result partly_used = counted_launch("streaming").result;
+  partly_used.metrics[buffer_bytes_metric] *= 2;
+  EXPECT_THAT(finding_text(explained({partly_used}), "estimated_work"),
+              AllOf(HasSubstr("only a part"), Not(HasSubstr("GB/s"))));
+}
+
+// Recorded launches, less what GB10, Thor, Orin or a MIG instance would lack.
+TEST(Explain, WithoutDeviceMemoryOnlyItsOwnRulesAreDropped) {
+  std::vector<DeviceInfo> without_peaks = counted_gpus();
+  for (DeviceInfo& device : without_peaks) device.peaks.memory_gb_per_second.reset();
+  for (const auto& [name, codes] : {std::pair{"conflicting", "memory_bound bank_conflicts"},
+                                    {"diverging", "compute_bound divergent headroom"},
+                                    {"computing", "compute_bound at_limit"},
+                                    {"chasing", "limiter_unknown"},
+                                    {"saxpy, 48 KiB shared", "limiter_unknown"}}) {
+    CountedLaunch launch = counted_launch(name);
+    EXPECT_EQ(diagnosis_codes(explained({launch.with_metrics()}, without_peaks)), codes) << name;
+    std::erase_if(launch.raw, [](const auto& counter) { return counter.first.starts_with("dram__"); });
+    const Report report = explained({launch.with_metrics()});
+    EXPECT_EQ(diagnosis_codes(report), codes) << name;
+    EXPECT_FALSE(report.results.front().metrics.contains("needed_bytes"));
+  }
+  const Report streaming = explained({counted_launch("streaming").with_metrics()}, without_peaks);
+  EXPECT_THAT(finding_text(streaming, "memory_bound"), HasSubstr("L2 or the memory behind it"));
+  EXPECT_FALSE(streaming.results.front().metrics.contains("max_speedup_ratio"));
+}
+
+// The counts are made by hand, under the names that CUPTI lists for those chips.
+TEST(Explain, EachAccumulatorHasItsPeakAndBlackwellsTypesAreCounted) {
+  const auto main_type = [](const std::string& product, const RawCounters& raw) {
+    DeviceInfo device = counted_gpus().front();
+    device.name = product;
+    device.compute_capability = "8.9";
+    device.peaks.tensor_fp16_tflops = device.peaks.tensor_fp8_tflops = 100;
+    Result result;
+    add_counter_metrics(result, raw, device);
+    return arithmetic_of(result, device).at(0);
+  };
+  const std::string tensor = "sm__ops_path_tensor_src_";
+  const auto sums = [&](double fp16, double fp32) {
+    return RawCounters{{tensor + "fp16_dst_fp16.sum", fp16}, {tensor + "fp16_dst_fp32.sum", fp32}};
+  };
+  const std::string geforce = "NVIDIA GeForce RTX 4090";
+  EXPECT_EQ(main_type(geforce, sums(0, 8)).peak_tflops, 100);
+  EXPECT_EQ(main_type(geforce, sums(8, 0)).peak_tflops, 200);
+  EXPECT_DOUBLE_EQ(main_type(geforce, sums(8, 8)).peak_tflops.value(), 16 / (8 / 200.0 + 8 / 100.0));
+  EXPECT_EQ(main_type("NVIDIA L4", sums(8, 0)).peak_tflops, 100);
+  // Ada counts both of fp8's accumulators as one.
+  EXPECT_FALSE(main_type(geforce, {{tensor + "fp8.sum", 8}}).peak_tflops);
+
+  EXPECT_EQ(main_type("NVIDIA B200", {{tensor + "fp4_dst_fp32.sum", 8}}).type, "tensor fp4");
+  RawCounters packed;
+  for (const char* operation : {"fadd", "fmul", "ffma", "fadd2", "fmul2", "ffma2"})
+    packed[std::string("smsp__sass_thread_inst_executed_op_") + operation + "_pred_on.sum"] = 1;
+  EXPECT_EQ(main_type("NVIDIA B200", packed).flops, 4 + 8);
+}
+
+TEST(Explain, BlackwellTakesTheNewestCupti) {
+  DeviceInfo device = counted_gpus().front();
+  EXPECT_EQ(cupti_majors_for(device, {12, 13}), (std::vector{12, 13}));
+  device.compute_capability = "10.3";
+  EXPECT_EQ(cupti_majors_for(device, {12, 13}), (std::vector{13, 12}));
+}
+
+TEST(Explain, EachRefusalOfCuptiGetsItsOwnCause) {
+  for (const auto& [code, cause] :
+       {std::pair{41, "confidential"}, {42, "CMP"}, {43, "MIG"}, {44, "SLI"}, {45, "WSL"}}) {
+    EXPECT_THAT([result = static_cast<CUptiResult>(code)] { check_cupti(result, "call"); },
+                ::testing::ThrowsMessage<CuptiError>(HasSubstr(cause)));
+  }
+}
+
+TEST(Explain, TheProgramsOwnLaunchIsExplainedInFull) {
+  Result own = counted_launch("saxpy, blocks of 32").with_metrics();
+  own.original.emplace();
+  const Report report = explained({counted_launch("saxpy").with_metrics(), own});
+  EXPECT_THAT(finding_text(report, "measured_work"), HasSubstr("The program's block 32 moves"));
+  EXPECT_THAT(finding_text(report, "low_occupancy"), HasSubstr(", block 256 is"));
+  EXPECT_THAT(finding_text(report, "what_changed"), AllOf(HasSubstr("Block 256 is limited by device memory"),
+                                                          HasSubstr("From the program's block 32 to it")));
+}
+
+// The second rows are made by hand.
+TEST(Explain, AdviceNeverContradictsTheTable) {
+  const auto beside = [](const std::string& name, double time_ratio, Status status = Status::ok) {
+    Result own = counted_launch(name).with_metrics();
+    own.original.emplace();
+    Result other = make_result("sweep", "k", to_params(SweepParams{.block = Shape{1024, 1, 1}}), units::microseconds);
+    other.device = own.device;
+    other.sweep = SweepFacts{.occupancy = 1};
+    set_samples(other, {time_ratio * own.seconds.front()});
+    if (status != Status::ok) set_failure(other, status, "differs");
+    return explained({own, other});
+  };
+  EXPECT_THAT(finding_text(beside("saxpy, 48 KiB shared", 1.2), "low_occupancy"),
+              AllOf(HasSubstr("higher occupancy were no faster"), Not(HasSubstr("Use less"))));
+  EXPECT_THAT(finding_text(beside("saxpy, blocks of 32", 1, Status::wrong_result), "low_occupancy"),
+              HasSubstr("the kernel must change too"));
+  // It is not done while another row is faster, and no bound is stated that a row has beaten.
+  EXPECT_EQ(finding_text(beside("streaming", 0.95), "at_limit"), "");
+  EXPECT_THAT(finding_text(beside("streaming", 0.95), "headroom"),
+              HasSubstr("block 1024 is 1.05 times as fast. The peak"));
+  const Report beaten = beside("streaming", 0.5);
+  EXPECT_THAT(finding_text(beaten, "headroom"), AllOf(HasSubstr("2.0 times as fast"), Not(HasSubstr("at most"))));
+  EXPECT_FALSE(beaten.results.front().metrics.contains("max_speedup_ratio"));
+}
+
+TEST(Explain, ThreadsWithOneItemAreNotToldToShareIt) {
+  EXPECT_THAT(finding_text(explained("saxpy, 10240 elements"), "small_grid"), HasSubstr("only a larger problem"));
+  EXPECT_THAT(finding_text(explained("striding, 8 blocks"), "small_grid"), HasSubstr("among more threads"));
 }
 
 TEST(Explain, EveryFormatHasTheCounters) {

@@ -10,7 +10,7 @@
 namespace cudaprobe {
 
 // Adds counters to the report's results for `cases`, which are one kernel at one size, and for those of --against.
-// Where there are none to be had, it adds a warning.
+// The one to explain in full is marked, and gets its source lines. What cannot be read becomes a warning.
 void read_sweep_counters(Supervisor& supervisor, const DeviceInfo& device, Explain explain,
                          const std::vector<Case>& cases, const std::vector<Case>& against = {});
 

@@ -51,6 +51,7 @@ class UserKernel::Run : public SweepWorkload {
     for (const TrackedArray* array : arrays_) bytes += static_cast<double>(array->bytes());
     return bytes;
   }
+  const LaunchConfiguration* configuration() const override { return &config_; }
 
   void run() override { cubin_->launch(config_, kernel_->arguments_); }
 

@@ -222,6 +222,7 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
     if (winners && (file == nullptr || !file->dry_run)) sections.push_back(*winners);
     const auto counters = counters_section(sweep);
     if (counters) sections.push_back(*counters);
+    std::ranges::move(explanation_page(report, sweep), std::back_inserter(sections));
     topics.push_back(topic_with_detail(sweep, std::move(sections), all));
     topics.back().lists_metrics = all || !counters;
   }
