@@ -298,8 +298,9 @@ FoundCause find_serial_work(const KernelProfile& profile, const Limiter& limiter
   return SlowdownCause{
       "serial",
       "serial work",
-      fmt::format("one thread does it all, with {} loads and {} stores", format_large_count(counters.load_requests),
-                  format_large_count(counters.store_requests)),
+      fmt::format("one thread does it all, with {} and {}",
+                  format_count(static_cast<size_t>(counters.load_requests), "load"),
+                  format_count(static_cast<size_t>(counters.store_requests), "store")),
       combines ? "Write a reduction: let each thread combine a part, and then combine the threads' results. "
                  "cub::DeviceReduce does that."
                : "Give each iteration of its loop to a thread. If each builds on the last, write a scan, as "

@@ -1,4 +1,7 @@
 // What CUPTI counts on each instruction of one launch, in the current context.
+//
+// With CUPTI 13.0, a process can read SASS metrics only once, and PC sampling finds no instruction once the range
+// profiler has run. So a process samples first, and serves one launch.
 #pragma once
 
 #include <string>

@@ -138,7 +138,10 @@ bool shares_limiter(const KernelProfile& one, const KernelProfile& other) {
   };
   return std::ranges::all_of(
       std::array{find_limiter(one).unit, find_limiter(other).unit},
-      [&](const std::string& unit) { return std::abs(busy(one, unit) - busy(other, unit)) <= small_gap; });
+      [&](const std::string& unit) {  // Less than a fifth is no change among the main counters either.
+        const auto [lower, higher] = std::minmax({busy(one, unit), busy(other, unit)});
+        return higher - lower < std::max(small_gap, 0.2 * higher);
+      });
 }
 
 double overall_share(const KernelProfile& profile, const Limiter& limiter) {

@@ -9,7 +9,7 @@
 #include <memory>
 #include <span>
 
-#include "io/log.hpp"
+#include "counters/slow_lines.hpp"
 
 #ifdef CUDAPROBE_HAS_PROFILER_API
 #include <cupti_pcsampling.h>
@@ -64,8 +64,6 @@ class SampleBuffer {
   CUpti_PCSamplingData* data() { return &data_; }
 
   void move_to(std::vector<CountedInstruction>& instructions, const WarpStates& states) {
-    log::debug(fmt::format("PC sampling: {} samples, {} dropped, on {} instructions, with {} to come",
-                           data_.totalSamples, data_.droppedSamples, data_.totalNumPcs, data_.remainingNumPcs));
     for (const CUpti_PCSamplingPCData& record : std::span(records_).first(std::min(data_.totalNumPcs, capacity))) {
       CountedInstruction one{record.functionName == nullptr ? "" : record.functionName,
                              static_cast<int64_t>(record.pcOffset)};
@@ -85,10 +83,11 @@ class SampleBuffer {
   CUpti_PCSamplingData data_{sizeof(CUpti_PCSamplingData)};
 };
 
-// An SM is sampled every 2^N cycles. This N gives each SM about a thousand samples or more, as far as CUPTI allows.
+// An SM is sampled every 2^N cycles. This N gives each SM a thousand samples or more in all but short kernels. At
+// 2^6 and below, an H100 drops nearly half of them.
 uint32_t sampling_period(double seconds) {
   constexpr double cycles_per_second = 1.5e9;
-  return static_cast<uint32_t>(std::clamp(std::log2(seconds * cycles_per_second / 1000), 5.0, 31.0));
+  return static_cast<uint32_t>(std::clamp(std::log2(seconds * cycles_per_second / 1000), 8.0, 31.0));
 }
 
 void configure_sampling(CUcontext context, const WarpStates& states, SampleBuffer& buffer, double seconds) {
@@ -103,11 +102,9 @@ void configure_sampling(CUcontext context, const WarpStates& states, SampleBuffe
   set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_DATA_BUFFER).samplingDataBufferData = {buffer.data()};
   set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_ENABLE_START_STOP_CONTROL).enableStartStopControlData = {1};
   // The defaults are 512 MB and 100 ms, for whole programs.
-  if (!std::getenv("X_DEFAULTS")) {
-    set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {size_t{64} << 20};
-    set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_WORKER_THREAD_PERIODIC_SLEEP_SPAN)
-        .workerThreadPeriodicSleepSpanData = {5};
-  }
+  set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_HARDWARE_BUFFER_SIZE).hardwareBufferSizeData = {size_t{64} << 20};
+  set(CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_WORKER_THREAD_PERIODIC_SLEEP_SPAN).workerThreadPeriodicSleepSpanData = {
+      5};
   auto config = CUPTI_PARAMS(CUpti_PCSamplingConfigurationInfoParams, pPCSamplingConfigurationInfo);
   config.ctx = context;
   config.numAttributes = settings.size();
@@ -143,20 +140,27 @@ std::vector<CountedInstruction> sample_program_counters(const DeviceInfo& device
   pass.launch();
   CHECKED_CUPTI(cuptiPCSamplingStop, &stop);
 
-  log::debug(fmt::format("X after stop: {} {}", configured->data()->totalNumPcs, configured->data()->remainingNumPcs));
   std::vector<CountedInstruction> instructions;
   SampleBuffer fetched(2 * states.size() + 2);
   auto fetch = CUPTI_PARAMS(CUpti_PCSamplingGetDataParams, pcSamplingData);
   fetch.ctx = context;
   fetch.pcSamplingData = fetched.data();
+  uint64_t taken = 0;  // with those that were dropped, or found on no instruction
   for (bool has_more = true; has_more;) {
     CHECKED_CUPTI(cuptiPCSamplingGetData, &fetch);
+    taken = std::max(taken, fetched.data()->totalSamples);
     has_more = fetched.data()->totalNumPcs > 0;
     fetched.move_to(instructions, states);
   }
   // What had not been decoded by then goes to the buffer of the configuration.
   check_cupti(disable_sampling(sampled.release()), "cuptiPCSamplingDisable");
   configured->move_to(instructions, states);
+  double kept = 0;
+  for (const CountedInstruction& one : instructions) kept += cost_in(one.counts, LineCost::time);
+  if (kept < 0.9 * static_cast<double>(taken)) {
+    throw CuptiError({"cupti_failed", fmt::format("CUPTI placed only {} of its {} samples", kept, taken),
+                      "Nsight Compute may be able to sample it."});
+  }
   return instructions;
 }
 

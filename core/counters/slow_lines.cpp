@@ -19,9 +19,11 @@ std::string describe_waits(const LineCounts& counts) {
   const auto most = std::ranges::max_element(counts.samples, {}, [](const auto& state) { return state.second; });
   const Stall* const stall = find_stall(most->first);
   if (stall == nullptr || most->second < cost_in(counts, LineCost::time) / 2) return "";
-  // Else the reader looks for a load on a line that has none.
-  const bool is_of_earlier_line = most->first.ends_with("scoreboard");
-  return fmt::format(", mostly waiting for {}{}", stall->waits_for, is_of_earlier_line ? " whose results it uses" : "");
+  // A wait is counted on the line that is held up, which is seldom the one to blame.
+  const char* const whose = most->first.ends_with("scoreboard") ? " whose results it uses"
+                            : most->first.ends_with("throttle") ? ", which other lines use too"
+                                                                : "";
+  return fmt::format(", mostly waiting for {}{}", stall->waits_for, whose);
 }
 
 std::string describe_line(const LineCounts& counts, LineCost cost, double share) {

@@ -50,9 +50,20 @@ TEST_F(SweepExplain, EachCauseNamesItsLine) {
                                                                       {"divergent", "diverging"},
                                                                       {"spills", "spilling --arg steps=8"},
                                                                       {"atomic_contention", "counting"}}) {
-    const Report report = sweep_file(test_kernel("slow_lines.cu"), "--explain --size 2^20 --block 256 --kernel " + flags).report();
+    const Report report =
+        sweep_file(test_kernel("slow_lines.cu"), "--explain --size 2^20 --block 256 --kernel " + flags).report();
     EXPECT_EQ(code_on_marked_line(report), code) << compact_json(to_json(report.findings));
     EXPECT_NE(finding_text(report, "hot_line"), "") << code;
+  }
+}
+
+TEST_F(SweepExplain, AFurtherSizeGetsItsLinesToo) {
+  const Report report =
+      sweep_file(test_kernel("slow_lines.cu"), "--explain --size 2^20,2^21 --block 256 --kernel conflicting").report();
+  for (const char* code : {"bank_conflicts", "hot_line"}) {
+    EXPECT_EQ(std::ranges::count_if(report.findings, [&](const Finding& one) { return one.code == code && one.line; }),
+              2)
+        << compact_json(to_json(report.findings));
   }
 }
 

@@ -59,6 +59,10 @@ TEST(Explain, EachKernelGetsItsCauseAndNoOther) {
       {"sgemm_shared_mem_block", "memory_bound headroom"},
       {"sgemm2DBlocktiling", "memory_bound bank_conflicts headroom"},
       {"sgemmVectorize", "memory_bound bank_conflicts headroom"},
+      {"serial_kernel", "latency_bound serial headroom"},
+      {"limiter_flips, 32x8", "latency_bound headroom"},
+      {"limiter_flips, 128x2", "memory_bound headroom"},
+      {"limiter_flips, 256x1", "memory_bound headroom"},
   };
   ASSERT_EQ(recorded_counters().at("launches").size(), expected.size());
   for (const Json& launch : recorded_counters().at("launches")) {
@@ -292,6 +296,25 @@ TEST(Explain, AdviceNeverContradictsTheTable) {
   const Report beaten = beside("streaming", 0.5);
   EXPECT_THAT(finding_text(beaten, "headroom"), AllOf(HasSubstr("2.0 times as fast"), Not(HasSubstr("at most"))));
   EXPECT_FALSE(beaten.results.front().metrics.contains("max_speedup_ratio"));
+}
+
+TEST(Explain, ASerialSumIsToldToBecomeAReduction) {
+  EXPECT_THAT(finding_text(explained("serial_kernel"), "serial"),
+              HasSubstr("8192 loads and 1 store. Write a reduction"));
+}
+
+// Alone, these lie on either side of L2's threshold.
+TEST(Explain, LaunchesWithMuchTheSameCountersGetOneDiagnosis) {
+  Result own = counted_launch("limiter_flips, 32x8").with_metrics();
+  own.original.emplace();
+  for (const char* name : {"limiter_flips, 128x2", "limiter_flips, 256x1"}) {
+    const Report report = explained({own, counted_launch(name).with_metrics()});
+    EXPECT_EQ(
+        std::ranges::count_if(report.findings,
+                              [](const Finding& one) { return one.message.find("limited by") != std::string::npos; }),
+        1);
+    EXPECT_THAT(report.findings.back().message, HasSubstr("has much the same time and"));
+  }
 }
 
 TEST(Explain, ThreadsWithOneItemAreNotToldToShareIt) {

@@ -204,12 +204,13 @@ std::vector<const Result*> profiled_rows(const std::vector<const Result*>& rows)
 std::vector<Finding> explain_ranking(const Report& report, const DeviceInfo& device, const ResultGroup& ranking,
                                      const std::vector<const Result*>& references) {
   std::vector<Finding> findings;
-  std::optional<KernelProfile> in_full;
+  std::vector<KernelProfile> diagnosed;
   for (const Result* row : fastest_first(ranking.results)) {
     if (!row->explain) continue;
-    in_full = profile_of(*row, device);
+    const auto in_full = profile_of(*row, device);
     const OtherRows others(report, ranking, *row);
     findings = in_full ? explain_in_full(*in_full, others) : explain_without_counters(*row, device, others);
+    if (in_full) diagnosed.push_back(*in_full);
   }
   std::vector<const Result*> rows = profiled_rows(ranking.results);
   std::ranges::copy(profiled_rows(references), std::back_inserter(rows));
@@ -221,7 +222,7 @@ std::vector<Finding> explain_ranking(const Report& report, const DeviceInfo& dev
                           "Its metrics hold what was read. If another program uses this GPU, run it again alone. "
                           "Nsight Compute may know other counters."});
     } else if (!row->explain) {
-      findings.push_back(describe_other_row(profile_of(*row, device).value(), in_full, row == compared));
+      findings.push_back(describe_other_row(profile_of(*row, device).value(), diagnosed, row == compared));
     }
   }
   return findings;

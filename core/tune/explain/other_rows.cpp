@@ -55,6 +55,15 @@ std::string causes_in_brief(const KernelProfile& profile, const Limiter& limiter
   return names.empty() ? "" : ", with " + join_words(names);
 }
 
+// From the program's launch to the winner, or else from the other row to the winner.
+std::string describe_changes(const KernelProfile& in_full, const KernelProfile& other) {
+  const bool is_next = in_full.result->original && !sweep_params(*other.result).against;
+  const std::vector<std::string> changes = is_next ? largest_changes(in_full, other) : largest_changes(other, in_full);
+  const std::string name = launch_name(*in_full.result);
+  return fmt::format("From {} to {}, {}.", is_next ? name : "there", is_next ? "it" : name,
+                     changes.empty() ? "no main counter changes by 20% or more" : join_words(changes));
+}
+
 }  // namespace
 
 std::string as_sentence_start(std::string text) {
@@ -109,32 +118,31 @@ std::string OtherRows::advice_for(const SlowdownCause& cause) const {
   return fmt::format("The sweep's launches with {} were no faster, so that alone will not help.", change);
 }
 
-Finding describe_other_row(const KernelProfile& other, const std::optional<KernelProfile>& in_full,
-                           bool lists_changes) {
-  const std::string subject = launch_as_subject(*other.result);
-  const Limiter limiter = find_limiter(other);
-  std::string text = fmt::format("{} is limited by {}{}{}.", subject, limiter_name(limiter),
-                                 limiter.has_no_unit() ? "" : " at " + format_percent(limiter.busy, 0),
-                                 causes_in_brief(other, limiter));
+Finding describe_other_row(const KernelProfile& other, std::vector<KernelProfile>& diagnosed, bool lists_changes) {
   // The rows of `scaling` work on problems of different sizes, whose counts cannot be compared.
-  if (!in_full || sweep_params(*in_full->result).size != sweep_params(*other.result).size)
-    return {finding_code::other_launch, Severity::info, text};
-
-  // From the program's launch to the winner, or else from the other row to the winner.
-  const bool is_next = in_full->result->original && !sweep_params(*other.result).against;
-  const std::vector<std::string> changes =
-      is_next ? largest_changes(*in_full, other) : largest_changes(other, *in_full);
-  const char* const code = lists_changes ? finding_code::what_changed : finding_code::other_launch;
-  if (shares_limiter(*in_full, other)) {
-    if (changes.empty())
-      return {code, Severity::info, subject + " has much the same time and counters, so the same holds for it."};
-    text = subject + " has much the same time and the same limiter.";
+  const auto has_its_size = [&](const KernelProfile& one) {
+    return sweep_params(*one.result).size == sweep_params(*other.result).size;
+  };
+  const auto like = std::ranges::find_if(
+      diagnosed, [&](const KernelProfile& one) { return has_its_size(one) && shares_limiter(one, other); });
+  lists_changes =
+      lists_changes && !diagnosed.empty() && diagnosed.front().result->explain && has_its_size(diagnosed.front());
+  Finding finding{lists_changes ? finding_code::what_changed : finding_code::other_launch, Severity::info,
+                  launch_as_subject(*other.result)};
+  if (like == diagnosed.end()) {
+    const Limiter limiter = find_limiter(other);
+    finding.message += fmt::format(" is limited by {}{}{}.", limiter_name(limiter),
+                                   limiter.has_no_unit() ? "" : " at " + format_percent(limiter.busy, 0),
+                                   causes_in_brief(other, limiter));
+    diagnosed.push_back(other);
+  } else {
+    const bool has_its_counters = largest_changes(*like, other).empty();
+    finding.message += fmt::format(" has much the same time and {} as {}.", has_its_counters ? "counters" : "limiter",
+                                   launch_name(*like->result));
+    if (has_its_counters) return finding;
   }
-  if (!lists_changes) return {code, Severity::info, text};
-  return {code, Severity::info,
-          fmt::format("{} From {} to {}, {}.", text, is_next ? launch_name(*in_full->result) : "there",
-                      is_next ? "it" : launch_name(*in_full->result),
-                      changes.empty() ? "no main counter changes by 20% or more" : join_words(changes))};
+  if (lists_changes) finding.message += " " + describe_changes(diagnosed.front(), other);
+  return finding;
 }
 
 }  // namespace cudaprobe

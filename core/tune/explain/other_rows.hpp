@@ -37,7 +37,8 @@ class OtherRows {
   std::optional<std::string> checked_best_;  // the label of the one that the check in the program chose
 };
 
-// One line for a row that is not explained in full.
-Finding describe_other_row(const KernelProfile& other, const std::optional<KernelProfile>& in_full, bool lists_changes);
+// One line for a row that is not explained in full. It takes the diagnosis of the first of `diagnosed` that it is like,
+// or else joins them. `lists_changes` holds it against the first of them, if that one is explained in full.
+Finding describe_other_row(const KernelProfile& other, std::vector<KernelProfile>& diagnosed, bool lists_changes);
 
 }  // namespace cudaprobe

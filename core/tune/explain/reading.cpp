@@ -1,11 +1,10 @@
 #include "tune/explain/reading.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
-#include "counters/counters.hpp"
+#include "counters/causes.hpp"
 #include "counters/range_profiler.hpp"
 #include "counters/source_lines.hpp"
 #include "io/files.hpp"
@@ -35,20 +34,21 @@ struct CountersRequest {
   CUDAPROBE_FIELDS(planned)
 };
 
-struct LinesReply {
+struct InstructionsReply {
   std::string cubin_path;
   std::string symbol;
   std::vector<CountedInstruction> instructions;
-  std::map<std::string, ErrorInfo> refusals;  // by what was refused
-  CUDAPROBE_FIELDS(cubin_path, symbol, instructions, refusals)
+  std::optional<ErrorInfo> refusal;
+  CUDAPROBE_FIELDS(cubin_path, symbol, instructions, refusal)
 };
 
 // For the user's own kernel.
-struct LinesRequest {
-  static constexpr std::string_view op = "lines";
-  using Reply = LinesReply;
+struct InstructionsRequest {
+  static constexpr std::string_view op = "instructions";
+  using Reply = InstructionsReply;
   Result measured;
-  CUDAPROBE_FIELDS(measured)
+  bool samples = false;  // PC sampling, or else SASS metrics
+  CUDAPROBE_FIELDS(measured, samples)
 };
 
 void require_right_output(const Check& check) {
@@ -73,7 +73,6 @@ CountersReply count_launch(Gpu& gpu, std::optional<RangeProfiler>& profiler, Swe
   if (const auto bytes = workload.buffer_bytes()) reply.metrics[buffer_bytes_metric] = *bytes;
   if (const auto threads = workload.threads_per_block()) reply.metrics[threads_per_block_metric] = *threads;
   try {
-    if (std::getenv("X_NO_R")) throw CuptiError({"x", "X"});
     if (!profiler) profiler.emplace(gpu.device(), counter_names());
     require_right_output(run_checked(workload));
     reply.counters = profiler->read(pass_over(gpu, workload));
@@ -84,26 +83,16 @@ CountersReply count_launch(Gpu& gpu, std::optional<RangeProfiler>& profiler, Swe
   return reply;
 }
 
-// A GPU may refuse either method and allow the other.
-LinesReply count_instructions(Gpu& gpu, SweepWorkload& workload, double seconds) {
-  if (std::getenv("X_RAW")) log::set_verbosity(log::Verbosity::verbose), ::dup2(1, 2);
-  LinesReply reply{workload.configuration()->cubin_path, workload.configuration()->symbol};
-  require_right_output(run_checked(workload));
-  const ProfilerPass pass = pass_over(gpu, workload);
-  const auto add = [&](const char* method, const auto& read) {
-    try {
-      const double start = seconds_now();
-      std::vector<CountedInstruction> instructions = read();
-      log::debug(fmt::format("{} took {:.3f} s", method, seconds_now() - start));
-      require_right_output(workload.verify());
-      std::ranges::move(instructions, std::back_inserter(reply.instructions));
-    } catch (const CuptiError& error) {
-      reply.refusals[method] = error.info();
-    }
-  };
-  for (const char step : std::string(std::getenv("X_ORDER") ? std::getenv("X_ORDER") : "PS")) {
-    if (step == 'P') add("PC sampling", [&] { return sample_program_counters(gpu.device(), pass, seconds); });
-    if (step == 'S') add("SASS metrics", [&] { return read_sass_metrics(gpu.device(), pass); });
+InstructionsReply count_instructions(Gpu& gpu, SweepWorkload& workload, const InstructionsRequest& request) {
+  InstructionsReply reply{workload.configuration()->cubin_path, workload.configuration()->symbol};
+  try {
+    require_right_output(run_checked(workload));
+    const ProfilerPass pass = pass_over(gpu, workload);
+    reply.instructions = request.samples ? sample_program_counters(gpu.device(), pass, seconds_of(request.measured))
+                                         : read_sass_metrics(gpu.device(), pass);
+    require_right_output(workload.verify());
+  } catch (const CuptiError& error) {
+    reply.refusal = error.info();
   }
   return reply;
 }
@@ -166,32 +155,62 @@ CountersOutcome read_counters(Supervisor& supervisor, const DeviceInfo& device, 
   }
 }
 
-std::optional<SourceProfile> read_lines(Supervisor& supervisor, const DeviceInfo& device, const Result& row,
-                                        bool is_just_compiled, const std::optional<ErrorInfo>& known_refusal) {
-  const auto warn = [&](const std::string& method, const std::string& reason, Advice advice) {
-    warn_once(supervisor.report(), device,
-              {finding_code::lines_unavailable, Severity::warning,
-               fmt::format("{} gave no figures for source lines: {}.", method, reason), std::move(advice)});
-  };
-  try {
-    const double start = seconds_now();
-    const LinesReply reply = ask_profiler(supervisor, device, LinesRequest{row});
-    for (const auto& [method, refusal] : reply.refusals) {
-      if (!known_refusal || known_refusal->message != refusal.message) warn(method, refusal.message, refusal.advice);
+// Gathers one row's source lines. A GPU may refuse either method and allow the other.
+class LineReader {
+ public:
+  LineReader(Supervisor& supervisor, const DeviceInfo& device) : supervisor_(&supervisor), device_(&device) {}
+
+  void sample(const Result& row) { read("PC sampling", {row, true}); }
+  void count(const Result& row) { read("SASS metrics", {row, false}); }
+
+  // Warns of what is missing, unless the counters were refused for the same reason.
+  std::optional<SourceProfile> finish(bool is_just_compiled, const std::optional<ErrorInfo>& of_counters) {
+    std::optional<SourceProfile> profile;
+    try {
+      if (!all_.instructions.empty())
+        profile =
+            profile_source(read_file(all_.cubin_path, INT32_MAX), all_.symbol, all_.instructions, is_just_compiled);
+    } catch (const Error& error) {
+      if (error.category() != ErrorCategory::input) throw;
+      problems_["The line table"] = error.info();
     }
-    if (reply.instructions.empty()) return std::nullopt;
-    if (std::getenv("X_RAW")) log::debug("X " + compact_json(to_json(reply.instructions)));
-    SourceProfile profile =
-        profile_source(read_file(reply.cubin_path, INT32_MAX), reply.symbol, reply.instructions, is_just_compiled);
-    log::debug(fmt::format("the lines of {} took {:.3f} s", row.id, seconds_now() - start));
+    for (const auto& [method, problem] : problems_) {
+      if (of_counters && of_counters->message == problem.message) continue;
+      warn_once(supervisor_->report(), *device_,
+                {finding_code::lines_unavailable, Severity::warning,
+                 fmt::format("{} gave no figures for source lines: {}.", method, problem.message), problem.advice});
+    }
     return profile;
-  } catch (const CaseFailure& failure) {
-    warn("Profiling " + row.id, failure.what(), advice_after(failure));
-  } catch (const Error& error) {
-    if (error.category() != ErrorCategory::input) throw;
-    warn("Profiling " + row.id, error.what(), "Nsight Compute may be able to read its line information.");
   }
-  return std::nullopt;
+
+ private:
+  void read(const char* method, const InstructionsRequest& request) {
+    try {
+      const double start = seconds_now();
+      InstructionsReply reply = ask_profiler(*supervisor_, *device_, request);
+      log::debug(fmt::format("{} of {} took {:.3f} s", method, request.measured.id, seconds_now() - start));
+      if (reply.refusal) problems_[method] = *reply.refusal;
+      std::ranges::move(all_.instructions, std::back_inserter(reply.instructions));
+      all_ = std::move(reply);
+    } catch (const CaseFailure& failure) {
+      problems_[method] = {.message = failure.what(), .advice = advice_after(failure)};
+    }
+  }
+
+  Supervisor* supervisor_;
+  const DeviceInfo* device_;
+  InstructionsReply all_;
+  std::map<std::string, ErrorInfo> problems_;
+};
+
+// The patched kernel takes some 50 times as long, so a long one runs only if a cause's line is to be found.
+bool is_worth_patching(const Result& row, const DeviceInfo& device) {
+  constexpr double longest_seconds = 0.01;
+  const auto profile = profile_of(row, device);
+  if (!profile || profile->seconds <= longest_seconds) return true;
+  return std::ranges::any_of(find_causes(*profile, find_limiter(*profile)), [](const SlowdownCause& cause) {
+    return cause.on_lines && cause.on_lines != LineCost::time;
+  });
 }
 
 }  // namespace
@@ -214,6 +233,10 @@ void read_sweep_counters(Supervisor& supervisor, const DeviceInfo& device, Expla
       if (row != in_full && (explain == Explain::every_row || row == compared)) rows.push_back(*row);
     }
   }
+  rows.front().explain.emplace();
+  LineReader lines(supervisor, device);
+  supervisor.progress().show(0, rows.size(), "counters of " + rows.front().id);
+  if (is_users) lines.sample(rows.front());
   CountersOutcome of_first;
   for (size_t done = 0; done < rows.size(); ++done) {
     supervisor.progress().show(done, rows.size(), "counters of " + rows[done].id);
@@ -223,13 +246,13 @@ void read_sweep_counters(Supervisor& supervisor, const DeviceInfo& device, Expla
     // No other row would fare better.
     if (outcome.refusal || outcome.failure == Status::timed_out) break;
   }
-  Result& explained = rows.front();
-  explained.explain.emplace();
-  if (is_users && !of_first.failure) {
-    supervisor.progress().show(0, 1, "source lines of " + explained.id);
-    explained.explain->source_profile = read_lines(supervisor, device, explained, is_just_compiled, of_first.refusal);
+  if (is_users) {
+    if (!of_first.failure && is_worth_patching(rows.front(), device)) lines.count(rows.front());
+    rows.front().explain->source_profile = lines.finish(is_just_compiled, of_first.refusal);
+    supervisor.record(rows.front());
+    // Its CUPTI would give no lines for a further kernel.
+    supervisor.release_gpu();
   }
-  supervisor.record(std::move(explained));
   supervisor.progress().clear();
 }
 
@@ -239,9 +262,9 @@ void serve_counters(WorkerServer& server, const std::unique_ptr<Gpu>& gpu, MakeW
     const auto workload = make_workload(*gpu, request.planned);
     return count_launch(*gpu, *profiler, dynamic_cast<SweepWorkload&>(*workload));
   });
-  server.on<LinesRequest>([&gpu, make_workload](const LinesRequest& request) {
+  server.on<InstructionsRequest>([&gpu, make_workload](const InstructionsRequest& request) {
     const auto workload = make_workload(*gpu, request.measured);
-    return count_instructions(*gpu, dynamic_cast<SweepWorkload&>(*workload), seconds_of(request.measured));
+    return count_instructions(*gpu, dynamic_cast<SweepWorkload&>(*workload), request);
   });
 }
 
