@@ -317,6 +317,48 @@ TEST(Explain, LaunchesWithMuchTheSameCountersGetOneDiagnosis) {
   }
 }
 
+// With the recorded lines of the kernel of that name in slow_lines.cu, which has the same fault.
+Result with_lines(Result result, const std::string& name) {
+  const Json file = Json::parse(contents_of(source_path("tests/data/counters/lines.jsonc")), nullptr,
+                                /*allow_exceptions=*/true, /*ignore_comments=*/true);
+  result.explain = ExplainFacts{.source_profile = from_json<SourceProfile>(file.at(name))};
+  return result;
+}
+
+TEST(Explain, EachCauseNamesItsLineWithOrWithoutCounters) {
+  for (const auto& [name, code, figure] :
+       {std::tuple{"strided", "uncoalesced", "slow_lines.cuh:5, inlined at slow_lines.cu:10, touches 8.0 times"},
+        {"conflicting", "bank_conflicts", "slow_lines.cu:22 takes 32 times the wavefronts"},
+        {"diverging", "divergent", "slow_lines.cu:30 runs with 1.0 of 32 threads"},
+        {"spilling", "spills", "slow_lines.cu:52 moves 2.34 GiB, which is 61%"}}) {
+    const Report report = explained({with_lines(counted_launch(name).with_metrics(), name)});
+    EXPECT_EQ(code_on_marked_line(report), code);
+    EXPECT_THAT(finding_text(report, code), HasSubstr(figure));
+    const Report refused = explained({with_lines(counted_launch(name).result, name)});
+    EXPECT_EQ(diagnosis_codes(refused), "estimated_work possible_cause") << name;
+    EXPECT_THAT(finding_text(refused, "possible_cause"), HasSubstr(figure));
+  }
+}
+
+TEST(Explain, OnlyThePageHasTheSourceAndItOpensWithTheLimiterAndTheGain) {
+  const Report saved = explained({with_lines(counted_launch("conflicting").with_metrics(), "conflicting")});
+  const Report report = read_report_json(shown_as(saved, "json")).at(0);
+  const std::string page = shown_as(report, "html");
+  EXPECT_LT(page.find("limited by L1"), page.find("could be at most"));
+  EXPECT_LT(page.find("could be at most"), page.find("<h2>Findings"));
+  EXPECT_THAT(page, AllOf(HasSubstr("width:73.0%"), HasSubstr("<code>  if (ITEM &gt;= n) return;</code>")));
+  EXPECT_THAT(shown_as(report, "table"), AllOf(HasSubstr("slow_lines.cu:16 has 73%"), Not(HasSubstr("ITEM"))));
+}
+
+TEST(Explain, MissingLinesAndChangedSourcesAreSaid) {
+  Result result = with_lines(counted_launch("conflicting").with_metrics(), "conflicting");
+  SourceProfile& source = result.explain->source_profile.value();
+  source.sources = {{source.sources.at(0).file, SourceState::changed}};
+  EXPECT_THAT(finding_text(explained({result}), "source_changed"), HasSubstr("its lines may have moved"));
+  source = {.total = source.total};
+  EXPECT_EQ(diagnosis_codes(explained({result})), "memory_bound bank_conflicts no_line_information headroom");
+}
+
 TEST(Explain, ThreadsWithOneItemAreNotToldToShareIt) {
   EXPECT_THAT(finding_text(explained("saxpy, 10240 elements"), "small_grid"), HasSubstr("only a larger problem"));
   EXPECT_THAT(finding_text(explained("striding, 8 blocks"), "small_grid"), HasSubstr("among more threads"));

@@ -101,7 +101,7 @@ std::string OtherRows::describe_gain(const Result& faster, const std::string& le
   const bool is_unproven = checked_best_ && configuration_label(faster) != checked_best_;
   return fmt::format("{}, {} is {} as fast{}.", lead, launch_name(faster),
                      times(seconds_of(*row_) / seconds_of(faster)),
-                     is_unproven ? ", but it was not shown right in the program" : "");
+                     is_unproven ? ", but the check in the program did not confirm it" : "");
 }
 
 std::string OtherRows::advice_for(const SlowdownCause& cause) const {
