@@ -123,6 +123,15 @@ TEST_F(HandMadeProfile, BuffersThatAreCopiedOnceOrTwiceAreNotWorthPinning) {
   EXPECT_THAT(profile().fixes, IsEmpty());
 }
 
+TEST_F(HandMadeProfile, NorIsOneThatGoesThereAndBackOnce) {
+  run.upload(buffer, large);
+  run.call("cuMemcpyDtoH", 100000, {.bytes = large, .address = buffer});
+  run.compute(-100000);
+  run.enqueue(100000, {.kind = Activity::copy_to_host, .bytes = large, .is_pageable = 1});
+  run.compute(100000);
+  EXPECT_THAT(profile().fixes, IsEmpty());
+}
+
 TEST_F(HandMadeProfile, RepeatedCopiesAreNotPinnedAsWell) {
   run.upload(buffer, large, CallMark::none);
   for (int copy = 1; copy < 20; ++copy)
@@ -205,6 +214,8 @@ TEST_F(HandMadeProfile, AFrameworksTimeBetweenLaunchesIsSavedInItsOwnWords) {
   }
   expect_only_fix("launch_bound", 1000 * 19e-6);
   EXPECT_THAT(profile().fixes.at(0).advice, HasSubstr("reduce-overhead"));
+  for (int step = 0; step < 10; ++step) run.call("cuGraphLaunch", 1);
+  EXPECT_THAT(profile().fixes.at(0).advice, AllOf(HasSubstr("already has"), Not(HasSubstr("reduce-overhead"))));
 }
 
 TEST_F(HandMadeProfile, WaitsInALoopCostTheGpusIdleTime) {
@@ -289,6 +300,19 @@ TEST_F(HandMadeProfile, ItIsSavedWholeAndUsersTextStaysText) {
   write_chrome_trace(read_traces(scratch.path()), HandMadeRun::start, scratch.path("trace.json"));
   const Json kernel = Json::parse(contents_of(scratch.path("trace.json"))).at("traceEvents").back();
   EXPECT_EQ(std::tuple(kernel.at("name"), kernel.at("ts"), kernel.at("dur")), std::tuple("<script>k", 4, 100));
+}
+
+TEST_F(HandMadeProfile, KernelsThatOverlapOnOneStreamGetARowEachInTheTraceFile) {
+  ChunkWriter gpu(run.writer);
+  for (const int64_t start : {1000, 1900, 2000})
+    gpu.append(GpuEvent{.start = start, .nanoseconds = 1000, .name = run.writer.position_of("k")});
+  write_chrome_trace(read_traces(scratch.path()), 0, scratch.path("trace.json"));
+  const Json trace = Json::parse(contents_of(scratch.path("trace.json")));
+  std::vector<int64_t> rows;
+  for (const Json& event : trace.at("traceEvents")) {
+    if (event.at("ph") == "X") rows.push_back(event.at("tid"));
+  }
+  EXPECT_THAT(rows, ElementsAre(1000, 1001, 1000));
 }
 
 TEST_F(HandMadeProfile, TheGateNamesTheKernelThatGrewAndNotASmallPart) {
