@@ -220,6 +220,7 @@ void ProgramGraphs::switch_or_stop(const std::function<void()>& step) {
 void ProgramGraphs::run_before(Executable& executable, CUgraphExec handle, CUstream stream, size_t end) {
   if (!executable.steps) {
     std::vector<bool> is_enabled;
+    is_enabled.reserve(executable.nodes.size());
     for (const GraphNode& node : executable.nodes) is_enabled.push_back(node.is_enabled);
     executable.steps = std::make_shared<GraphSteps>(
         std::move(is_enabled),
