@@ -74,6 +74,15 @@ std::string with_includes_beside(const std::string& source, const std::string& f
   return text + source.substr(copied);
 }
 
+// The compilers copy each path into the PTX unescaped, so with line information such a file does not assemble.
+bool has_quote_in_a_path(std::string_view preprocessed) {
+  for (size_t at = 0; (at = preprocessed.find("\\\"", at)) != std::string_view::npos; ++at) {
+    const std::string_view line = preprocessed.substr(preprocessed.rfind('\n', at) + 1);
+    if (line.starts_with("# ") || line.starts_with("#line ")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Toolchain::Toolchain(const KernelFile& file, const CompileOptions& options)
@@ -265,6 +274,7 @@ Compiled Toolchain::build(const std::string& inputs, const Target& target,
 Compiled Toolchain::compile(const Target& target, const Preprocessed& source) {
   if (!source.output.succeeded) return outcome_of(source.output, target);
   std::vector<std::string> arguments = arguments_for(target);
+  if (has_quote_in_a_path(source.text)) std::erase(arguments, "--generate-line-info");
   // Line information has the working folder in each relative path.
   std::error_code no_folder;
   const std::string folder = std::filesystem::current_path(no_folder);

@@ -96,7 +96,6 @@ TEST(DryRun, PathsAndMacrosMeetNoShell) {
   scratch.write(folder + "/include/far.h", "#define VALUE (NEAR + sizeof(TEXT))\nstatic_assert(VALUE == 14, \"\");\n");
   const std::string path = scratch.write(folder + "/src/k $HOME.cu",
                                          std::string("#include \"../near.h\"\n#include <far.h>\n") + fill_kernel);
-#include "support/expectations.hpp"
   for (const char* compiler : {"nvrtc", "nvcc"}) {
     const Words flags{"--compiler", compiler, "-I", scratch.path(folder + "/include"), "-D", "TEXT=\"$(false), `'\""};
     EXPECT_EQ(statuses_of(dry_run(path, "--block 32", flags, {{"TMPDIR", scratch.path(folder)}})), "ok");
