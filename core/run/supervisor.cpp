@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "io/host.hpp"
 #include "io/log.hpp"
+#include "model/labels.hpp"
 #include "run/requests.hpp"
 
 namespace cudaprobe {
@@ -167,7 +168,7 @@ void Supervisor::run(const DeviceInfo& device, const Plan& plan) {
   const auto is_wanted = [&](const Case& one) { return wants(one.result.id); };
   for (size_t done = 0; done < plan.size(); ++done) {
     if (std::none_of(plan[done].begin(), plan[done].end(), is_wanted)) continue;
-    progress_.show(done, plan.size(), plan[done].front().result.id);
+    progress_.show(done, plan.size(), result_label(plan[done].front().result));
     for (Result& result : measure(device, plan[done])) record(std::move(result));
   }
   progress_.clear();

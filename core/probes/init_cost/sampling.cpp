@@ -130,8 +130,7 @@ void sample_scenarios(Supervisor& supervisor, const DeviceInfo& device, const st
   const double start = seconds_now();
   const auto wants_more = [&](const ScenarioSamples& one) { return one.wants_more(seconds_now() - start, budget); };
   for (size_t round = 0; std::any_of(all.begin(), all.end(), wants_more); ++round) {
-    supervisor.progress().show(round, std::max<size_t>(round + 1, fewest_rounds),
-                               "init-cost: starting fresh processes");
+    supervisor.progress().show(round, std::max<size_t>(round + 1, fewest_rounds), "Start-up, in fresh processes");
     // Backwards, so that the process that can stay is the last.
     for (ScenarioSamples& samples : std::views::reverse(all)) {
       if (samples.can_go_on()) samples.add_sample(/*may_stay=*/leaves_worker && round + 1 >= fewest_rounds);

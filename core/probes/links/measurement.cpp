@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "model/labels.hpp"
 #include "probes/links/params.hpp"
 #include "probes/links/requests.hpp"
 
@@ -39,7 +40,7 @@ class LinkRun {
     std::erase_if(plan, [&](const Case& planned) { return !supervisor_->wants(planned.result.id); });
     for (size_t done = 0; done < plan.size(); ++done) {
       const Result& planned = plan[done].result;
-      supervisor_->progress().show(done, plan.size(), with_peer(planned.id, planned.peer));
+      supervisor_->progress().show(done, plan.size(), result_label(planned));
       supervisor_->record(planned.status == Status::ok ? measure_case(plan[done]) : planned);
     }
     supervisor_->progress().clear();

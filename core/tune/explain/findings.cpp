@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "counters/causes.hpp"
 #include "judge/advice_parts.hpp"
+#include "model/labels.hpp"
 #include "tune/explain/lines.hpp"
 #include "tune/explain/other_rows.hpp"
 #include "tune/explain/without_counters.hpp"
@@ -218,7 +219,7 @@ std::vector<Finding> explain_ranking(const Report& report, const DeviceInfo& dev
   for (const Result* row : rows) {
     if (const auto obstacle = profile_obstacle(*row)) {
       findings.push_back({finding_code::counters_unavailable, Severity::warning,
-                          fmt::format("The counters do not explain {}: {}.", row->id, *obstacle),
+                          fmt::format("The counters do not explain {}: {}.", result_label(*row), *obstacle),
                           "Its metrics hold what was read. If another program uses this GPU, run it again alone. "
                           "Nsight Compute may know other counters."});
     } else if (!row->explain) {

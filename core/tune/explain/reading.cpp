@@ -10,6 +10,7 @@
 #include "io/files.hpp"
 #include "io/log.hpp"
 #include "judge/advice_parts.hpp"
+#include "model/labels.hpp"
 #include "run/clock.hpp"
 #include "run/sampler.hpp"
 #include "tune/explain/findings.hpp"
@@ -148,7 +149,7 @@ CountersOutcome read_counters(Supervisor& supervisor, const DeviceInfo& device, 
     warn_once(supervisor.report(), device,
               {.code = finding_code::counters_unavailable,
                .severity = Severity::warning,
-               .message = fmt::format("The counters of {} could not be read: {}.", row.id, failure.what()),
+               .message = fmt::format("The counters of {} could not be read: {}.", result_label(row), failure.what()),
                .advice = advice_after(failure),
                .subject = row.id});
     return {.failure = failure.status()};
@@ -235,11 +236,11 @@ void read_sweep_counters(Supervisor& supervisor, const DeviceInfo& device, Expla
   }
   rows.front().explain.emplace();
   LineReader lines(supervisor, device);
-  supervisor.progress().show(0, rows.size(), "counters of " + rows.front().id);
+  supervisor.progress().show(0, rows.size(), "Reading counters: " + result_label(rows.front()));
   if (is_users) lines.sample(rows.front());
   CountersOutcome of_first;
   for (size_t done = 0; done < rows.size(); ++done) {
-    supervisor.progress().show(done, rows.size(), "counters of " + rows[done].id);
+    supervisor.progress().show(done, rows.size(), "Reading counters: " + result_label(rows[done]));
     const CountersOutcome outcome = read_counters(supervisor, device, rows[done]);
     supervisor.record(rows[done]);
     if (done == 0) of_first = outcome;

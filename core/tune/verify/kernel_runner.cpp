@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "io/log.hpp"
+#include "model/labels.hpp"
 
 namespace cudaprobe {
 
@@ -101,7 +102,7 @@ void KernelRunner::judge_updates() {
 }
 
 void KernelRunner::show_progress(size_t done, size_t total, const std::string& id) const {
-  supervisor_->progress().show(done, total, "checking " + id);
+  supervisor_->progress().show(done, total, "Checking: " + label_of(id));
 }
 
 bool Candidate::is_identical_to(const Candidate& other) const {
