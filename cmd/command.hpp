@@ -43,6 +43,9 @@ struct Invocation {
   RunFlags run;
   GateFlags gate_flags;
   std::vector<std::string> program;  // the words after `--`, for a command that runs one
+  // By command, the options that --help is cut down to. `help COMMAND` lists them all.
+  std::map<std::string, std::vector<std::string>> everyday_options;
+
   // What those flags ask of a probe's results, loaded before the probe starts.
   std::optional<Gate> gate;
   // Set by the subcommand that the command line names, and called once all of it has been read.

@@ -42,12 +42,13 @@ std::vector<Arguments::iterator> find_operands(const CLI::App& app, Arguments::i
   return operands;
 }
 
-// `help COMMAND` is `COMMAND --help`.
-void unwrap_help(Arguments& arguments) {
+// `help COMMAND` is `COMMAND --help`, in full. Returns whether it was typed that way.
+bool unwrap_help(Arguments& arguments) {
   const auto word = find_subcommand(arguments);
-  if (word == arguments.end() || *word != "help") return;
+  if (word == arguments.end() || *word != "help") return false;
   arguments.erase(word);
   arguments.insert(std::ranges::find(arguments, "--"), "--help");
+  return true;
 }
 
 // `bench memcpy ARGS` is `memcpy ARGS`. With several probes, or none, `bench` stays a command of its own.
@@ -88,7 +89,7 @@ void check_subcommand(CLI::App& app, Arguments& arguments) {
 
 std::optional<std::string> read_command_line(Arguments arguments, Invocation& invocation) {
   CLI::App app("The truth about an NVIDIA GPU, in seconds.", "cudaprobe");
-  app.formatter(make_help_formatter());
+  app.formatter(make_help_formatter(invocation));
   app.set_version_flag("--version", "cudaprobe " + tool_version(), "Print the version and exit");
   add_global_flags(app, invocation);
   add_devices_command(app, invocation);
@@ -105,7 +106,7 @@ std::optional<std::string> read_command_line(Arguments arguments, Invocation& in
                      "sweep -- ./app input.dat"});
   app.require_subcommand(0, 1);
 
-  unwrap_help(arguments);
+  if (unwrap_help(arguments)) invocation.everyday_options.clear();
   unwrap_single_probe(app, arguments);
   check_subcommand(app, arguments);
   const auto subcommand = find_subcommand(arguments);

@@ -18,6 +18,6 @@ std::optional<std::string> read_command_line(std::vector<std::string> arguments,
 bool asks_for_json(const std::vector<std::string>& arguments);
 
 // Help that fits 80 columns, and reads the same with every version of CLI11.
-std::shared_ptr<CLI::FormatterBase> make_help_formatter();
+std::shared_ptr<CLI::FormatterBase> make_help_formatter(const Invocation& invocation);
 
 }  // namespace cudaprobe

@@ -44,7 +44,7 @@ void add_probe_commands(CLI::App& app, Invocation& invocation) {
   ++probe;
 #include "probes/registry/list.def"
 #undef CUDAPROBE_PROBE
-  add_measuring_command(app, invocation, "bench", "The named probes; with none named, a short run of all",
+  add_measuring_command(app, invocation, "bench", "Whether this GPU is as fast as it should be, in a short run",
                         add_bench_flags);
 }
 

@@ -91,6 +91,9 @@ void run_sweep_command(SweepFlags& flags, const FileSweepCommand& file, Invocati
 Action add_sweep_flags(CLI::App& command, Invocation& invocation) {
   add_examples(command, {"sweep -- ./app input.dat", "sweep saxpy.cu --size 1e7",
                          "sweep blur.cu --size 4096x4096 --block-macros BLOCK_X,BLOCK_Y", "sweep transpose --explain"});
+  invocation.everyday_options["sweep"] = {"--list",   "--size",    "--block", "--explain", "--kernel",
+                                          "--define", "--include", "--arg",   "--against", "--dry-run",
+                                          "--device", "--output",  "--json",  "--baseline"};
   const auto flags = std::make_shared<SweepFlags>();
   offer(command.add_option("KERNEL", flags->kernel, "A .cu, .ptx or .cubin file, a capture, or a built-in kernel"),
         builtin_names());

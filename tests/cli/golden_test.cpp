@@ -140,13 +140,12 @@ TEST(Golden, AFleetWithASlowGpu) {
 TEST(Golden, Help) {
   const std::string help = run_cudaprobe({"--help"}).out;
   expect_golden("help/cudaprobe.txt", help);
-  const size_t list = help.find("Commands\n");
-  ASSERT_NE(list, std::string::npos);
-  const std::string commands = help.substr(list, help.find("\n\n", list) - list);
-  const std::regex entry(R"(\n  (\S+))");
+  const std::string commands = help.substr(help.find("Know a machine\n"));
+  const std::regex entry(R"(\n  (\w\S+))");
   for (std::sregex_iterator found(commands.begin(), commands.end(), entry), end; found != end; ++found) {
     expect_golden("help/" + found->str(1) + ".txt", run_cudaprobe({found->str(1), "--help"}).out);
   }
+  expect_golden("help/sweep.all.txt", run_cudaprobe({"help", "sweep"}).out);
 }
 
 TEST(Golden, BuiltinKernels) { expect_golden("sweep-list.txt", run_cudaprobe({"sweep", "--list"}).out); }

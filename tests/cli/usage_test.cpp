@@ -1,3 +1,5 @@
+#include <regex>
+
 #include "base/text.hpp"
 #include "support/expectations.hpp"
 #include "support/program.hpp"
@@ -7,10 +9,11 @@ namespace {
 
 Words listed_commands() {
   Words names;
-  const std::string list = split(split(run_cudaprobe({"--help"}).out, "Commands\n").at(1), "\n\n").at(0);
-  for (const std::string& entry : split(replace_all("\n  " + list, "\n   ", " "), "\n")) {
-    if (!entry.empty()) names.push_back(split(entry, " ").at(0));
-  }
+  const std::string help = run_cudaprobe({"--help"}).out;
+  const std::string list = help.substr(help.find("Know a machine"));
+  const std::regex entry(R"(\n  (\w\S+))");
+  for (std::sregex_iterator found(list.begin(), list.end(), entry), end; found != end; ++found)
+    names.push_back(found->str(1));
   return names;
 }
 
@@ -19,9 +22,23 @@ TEST(Help, ListsTheReleasedCommands) {
                                                           "bench", "report", "compare", "fleet"}));
 }
 
+TEST(Help, GroupsTheCommandsByJob) {
+  const std::string help = run_cudaprobe({"--help"}).out;
+  const auto under = [&](const char* job) { return split(split(help, job).at(1), "\n\n").at(0); };
+  EXPECT_THAT(under("Speed up a program"), AllOf(HasSubstr("profile "), HasSubstr("sweep "), Not(HasSubstr("bench "))));
+  EXPECT_THAT(under("Measure one thing"), AllOf(HasSubstr("memcpy "), Not(HasSubstr("sweep "))));
+}
+
+TEST(Help, OfSweepIsShortAndPointsToTheRest) {
+  const std::string brief = run_cudaprobe({"sweep", "--help"}).out;
+  EXPECT_LE(std::ranges::count(brief, '\n'), 40);
+  EXPECT_THAT(brief, AllOf(HasSubstr("--explain"), Not(HasSubstr("--rtol")), HasSubstr("'cudaprobe help sweep'")));
+  EXPECT_THAT(run_cudaprobe({"help", "sweep"}).out, AllOf(HasSubstr("--explain"), HasSubstr("--rtol")));
+}
+
 TEST(Help, IsACommandToo) {
   EXPECT_EQ(run_cudaprobe({"help"}).out, run_cudaprobe({"--help"}).out);
-  EXPECT_EQ(run_cudaprobe({"help", "sweep"}).out, run_cudaprobe({"sweep", "--help"}).out);
+  EXPECT_EQ(run_cudaprobe({"help", "memcpy"}).out, run_cudaprobe({"memcpy", "--help"}).out);
   EXPECT_THAT(run_cudaprobe({"help", "swep"}).err, HasSubstr("'swep' is not a command"));
 }
 
