@@ -9,6 +9,7 @@
 #include "io/files.hpp"
 #include "io/log.hpp"
 #include "io/report_file.hpp"
+#include "model/labels.hpp"
 #include "render/comparison_sections.hpp"
 
 namespace cudaprobe {
@@ -106,7 +107,8 @@ std::optional<Gate> load_gate(const GateFlags& flags) {
 
 void deliver_comparison(Comparison comparison, Invocation& invocation) {
   for (const ComparedResult& row : comparison.rows) {
-    if (row.verdict == Verdict::inconclusive && !row.gpu_shared) log::warn(describe_row(row));
+    if (row.verdict == Verdict::inconclusive && !row.gpu_shared)
+      log::warn(describe_row(label_of(row.id, peer_of(row)), row));
   }
   for (const std::string& warning : comparison.warnings) log::warn(warning);
   // The other formats may be on their way to a file, and a job that did not pass should say why in its log.

@@ -2,6 +2,7 @@
 
 #include "doctor/stress.hpp"
 #include "doctor/view.hpp"
+#include "judge/conclusions.hpp"
 #include "judge/fleet.hpp"
 #include "judge/history.hpp"
 #include "probes/links/view.hpp"
@@ -37,7 +38,12 @@ const Criteria& probe_criteria() {
 const Views& probe_views() {
   static const Views views{
       by_probe(&Probe::view, view_of_unknown_probe(), {{stress_probe, stress_view()}, {profile_probe, profile_view()}}),
-      doctor_sections, links_sections, survey_gpus, trace_gpus};
+      doctor_sections,
+      links_sections,
+      survey_gpus,
+      trace_gpus,
+      [](const Report& report) { return measurements_succeeded(report, probe_criteria()); },
+      [](const Report& report, const Result& result) { return normal_limit(report, result, probe_criteria()); }};
   return views;
 }
 

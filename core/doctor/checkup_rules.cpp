@@ -13,6 +13,7 @@
 #include "hardware/architecture.hpp"
 #include "judge/conclusions.hpp"
 #include "judge/health_verdict.hpp"
+#include "model/labels.hpp"
 #include "probes/links/topology_rules.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/memcpy/params.hpp"
@@ -166,7 +167,7 @@ std::vector<Finding> judge_work(const Report& report, const GpuCheckup& gpu, con
     if (result.device != gpu.device) continue;
     // Both rates of a stress run carry its one fault.
     if (result.probe == stress_probe && has_finding(findings, std::nullopt, {finding_code::wrong_result})) continue;
-    add(explain_failure(result.id, result.status, result.reason));
+    add(explain_failure(result_label(result), result.status, result.reason));
     if (!shared) add(judge_rate(result, device));
   }
   if (gpu.stress && !shared) add(judge_decline(report, gpu));

@@ -9,6 +9,7 @@
 #include "doctor/checkup_rules.hpp"
 #include "doctor/finding_codes.hpp"
 #include "doctor/health_rules.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -53,14 +54,14 @@ std::string cut_short(std::string text, size_t most_bytes) {
 
 Note verdict_note(const Report& report) {
   const bool failed_gate = report.comparison && !report.comparison->passed;
-  const int64_t problems = count_findings(report, Severity::error) + (failed_gate ? 1 : 0);
-  const int64_t warnings = count_findings(report, Severity::warning);
-  const std::string counts =
-      fmt::format("{} and {}", format_count(problems, "problem"), format_count(warnings, "warning"));
-  if (report.error) return {fmt::format("The checks did not finish ({}): {}.", report.error->code, counts), Tone::bad};
-  if (problems > 0) return {fmt::format("Found {}.", counts), Tone::bad};
+  std::vector<std::string> found{count_and_name(report, Severity::error), failed_gate ? "a failed gate" : "",
+                                 count_and_name(report, Severity::warning)};
+  std::erase(found, "");
+  const std::string counts = join_words(found);
+  if (report.error) return {fmt::format("The checks did not finish ({}).", report.error->code), Tone::bad};
+  if (failed_gate || count_findings(report, Severity::error) > 0) return {fmt::format("Found {}.", counts), Tone::bad};
   const std::string gaps = describe_gaps(report);
-  if (warnings > 0) return {fmt::format("Found {}{}{}.", counts, gaps.empty() ? "" : "; ", gaps), Tone::warning};
+  if (!found.empty()) return {fmt::format("Found {}{}{}.", counts, gaps.empty() ? "" : "; ", gaps), Tone::warning};
   if (gaps.empty()) return {"No problem was found.", Tone::good};
   return {fmt::format("No problem was found, but {}.", gaps)};
 }

@@ -15,6 +15,7 @@
 #include "probes/memcpy/transfer_curve.hpp"
 #include "render/parts/cells.hpp"
 #include "render/sections.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -282,7 +283,7 @@ Section stress_section(const Report& report, const GpuCheckup& gpu) {
   return {"Stress", {}, {fact_table(facts)}, {}};
 }
 
-void add_gpu_sections(const Report& report, const GpuCheckup& gpu, bool all, Document& document) {
+void add_gpu_sections(const Report& report, const GpuCheckup& gpu, const Views& views, bool all, Document& document) {
   const DeviceInfo* const device = find_device(report, gpu.device);
   if (device == nullptr) {
     if (!gpu.health) return;
@@ -297,7 +298,7 @@ void add_gpu_sections(const Report& report, const GpuCheckup& gpu, bool all, Doc
   document.push_back(computes_section(gpu));
   document.push_back(health_section(report, gpu));
   document.push_back(load_section(report, *device));
-  if (!report.checkup->quick) document.push_back(expectation_section(report, *device));
+  if (!report.checkup->quick) document.push_back(expectation_section(report, *device, views, all));
   if (gpu.stress) document.push_back(stress_section(report, gpu));
   for (const ResultGroup& group : group_results(report.results)) {
     if (all && group.device == gpu.device) document.push_back(detail_section(group));
@@ -306,14 +307,18 @@ void add_gpu_sections(const Report& report, const GpuCheckup& gpu, bool all, Doc
 
 }  // namespace
 
-Document doctor_sections(const Report& report, bool all) {
-  // A title is never wrapped.
-  if (report.checkup->quick && !all) return {{.title = one_line_verdict(report), .prominence = Prominence::verdict}};
+Document doctor_sections(const Report& report, const Views& views, bool all) {
+  if (report.checkup->quick && !all) {
+    return {{.title = one_line_verdict(report),
+             .prominence = Prominence::verdict,
+             .tone = verdict_note(report).tone,
+             .title_unwrapped = true}};
+  }
   const Environment& environment = report.environment;
   const Fact run = with_details(fmt::format("cudaprobe {} doctor", environment.tool_version.value_or("")),
                                 {environment.hostname, environment.time});
   Document document{{.lead = {{*run, Tone::quiet}}}, software_section(report.checkup->software, environment)};
-  for (const GpuCheckup& gpu : report.checkup->checkups) add_gpu_sections(report, gpu, all, document);
+  for (const GpuCheckup& gpu : report.checkup->checkups) add_gpu_sections(report, gpu, views, all, document);
   if (const auto& python = report.checkup->software.python) document.push_back(python_section(*python));
   std::string marks;
   for (const Section& section : document) marks += marks_in(section.tables);
@@ -324,7 +329,7 @@ Document doctor_sections(const Report& report, bool all) {
     }
     document.push_back({fmt::format("Finding: {}", finding.code), {}, {}, finding_notes(finding)});
   }
-  document.push_back({.notes = {verdict_note(report)}, .prominence = Prominence::verdict});
+  document.push_back(closing_verdict(verdict_note(report)));
   return document;
 }
 

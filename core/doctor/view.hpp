@@ -11,7 +11,7 @@ namespace cudaprobe {
 
 // The whole of a report that has a checkup: the evidence stage by stage, then the findings and the verdict.
 // For --quick, one line unless `all`.
-Document doctor_sections(const Report& report, bool all);
+Document doctor_sections(const Report& report, const Views& views, bool all);
 
 // Rate, power, clock and temperature over time.
 ProbeView stress_view();

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "hardware/reference.hpp"
 #include "judge/conditions.hpp"
+#include "model/labels.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -17,7 +18,7 @@ void flag_impossible_results(Report& report) {
   for (const Result& result : report.results) {
     if (result.share_of_peak <= 1) continue;
     report.findings.push_back({finding_code::above_peak, Severity::warning,
-                               fmt::format("{} reads {}, above the physical peak of {} {}.", result.id,
+                               fmt::format("{} reads {}, above the physical peak of {} {}.", result_label(result),
                                            format_value(result), format_number(result.peak.value()), result.unit),
                                "Do not rely on this figure. A cache served the data, the work was miscounted, or the "
                                "GPU runs above the clocks that it reports.",
@@ -34,14 +35,6 @@ void flag_blocking_launches(Report& report) {
                              "Unset it to measure what programs normally get."});
 }
 
-// Low is worse than the worst recorded run by more than two healthy GPUs may differ.
-Expectation place_in_range(const Result& result, const RecordedRange& range, const MetricKind& kind) {
-  const double worst = result.better == Better::higher ? range.min : range.max;
-  const bool low = is_beyond(worsening(worst, *result.value, result.better), kind.other_gpu);
-  return {
-      low ? Normality::low : Normality::normal, range.min, range.max, range.runs, range.gpus, depends_on_host(kind)};
-}
-
 bool has_named_cause(const Report& report, int64_t device) {
   static const std::set<std::string> causes{finding_code::gpu_shared, finding_code::hardware_slowdown,
                                             finding_code::low_clock, finding_code::thermal_slowdown};
@@ -54,9 +47,9 @@ Finding below_expected(const std::vector<const Result*>& low, const DeviceInfo& 
   const Expectation& expected = *first.expectation;
   return {finding_code::below_expected,
           Severity::warning,
-          fmt::format("{} reached {}, where {} of this model gave {} to {}.{}", first.id, format_value(first),
-                      format_count(expected.recorded_runs, "recorded run"), format_number(expected.recorded_min),
-                      format_number(expected.recorded_max),
+          fmt::format("{} reached {}, where {} of this model gave {} to {}.{}", result_label(first),
+                      format_value(first), format_count(expected.recorded_runs, "recorded run"),
+                      format_number(expected.recorded_min), format_number(expected.recorded_max),
                       low.size() > 1 ? fmt::format(" {} low too.", low.size() == 2 ? "One other figure is"
                                                                                    : fmt::format("{} other figures are",
                                                                                                  low.size() - 1))
@@ -81,6 +74,14 @@ void draw_conclusions(Report& report, const Criteria& criteria) {
   flag_blocking_launches(report);
 }
 
+// Low is worse than the worst recorded run by more than two healthy GPUs may differ.
+double normal_limit(const Report& report, const Result& result, const Criteria& criteria) {
+  const Expectation& expected = result.expectation.value();
+  const double allowed = criteria.of(result.probe).tolerance(report, result).other_gpu;
+  return result.better == Better::higher ? expected.recorded_min * (1 - allowed)
+                                         : expected.recorded_max * (1 + allowed);
+}
+
 void hold_to_recorded_ranges(Report& report, const Criteria& criteria) {
   for (const DeviceInfo& device : report.devices) {
     std::vector<const Result*> low;
@@ -88,8 +89,11 @@ void hold_to_recorded_ranges(Report& report, const Criteria& criteria) {
       if (result.device != device.index || !is_measured(result)) continue;
       for (const RecordedRange& range : recorded_ranges(device)) {
         if (range.id != result.id) continue;
-        const Expectation& placed = result.expectation.emplace(
-            place_in_range(result, range, criteria.of(result.probe).tolerance(report, result)));
+        const MetricKind kind = criteria.of(result.probe).tolerance(report, result);
+        Expectation& placed = result.expectation.emplace(
+            Expectation{Normality::normal, range.min, range.max, range.runs, range.gpus, depends_on_host(kind)});
+        if (is_beyond(worsening(normal_limit(report, result, criteria), *result.value, result.better), 0))
+          placed.standing = Normality::low;
         // A slow host is no fault of its GPU.
         if (placed.standing == Normality::low && !placed.depends_on_host) low.push_back(&result);
       }

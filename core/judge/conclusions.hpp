@@ -15,6 +15,9 @@ void draw_conclusions(Report& report, const Criteria& criteria);
 // the findings that could explain them.
 void hold_to_recorded_ranges(Report& report, const Criteria& criteria);
 
+// The worst figure that is still normal, for a result that has an expectation.
+double normal_limit(const Report& report, const Result& result, const Criteria& criteria);
+
 // Whether another process was at work on the GPU, or may have been.
 bool was_shared(const Telemetry& seen);
 

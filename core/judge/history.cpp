@@ -21,7 +21,7 @@ struct TracedFigure {
   MetricKind kind;
 };
 
-std::optional<Decline> decline_of(const TracedFigure& figure, bool is_pooled) {
+std::optional<Decline> decline_of(const TracedFigure& figure, Better better, bool is_pooled) {
   std::vector<double> values;
   std::vector<size_t> runs;
   for (size_t run = 0; run < figure.history.values.size(); ++run) {
@@ -29,13 +29,12 @@ std::optional<Decline> decline_of(const TracedFigure& figure, bool is_pooled) {
     values.push_back(*figure.history.values[run]);
     runs.push_back(run);
   }
-  auto decline = find_decline(values, figure.better, figure.kind.same_gpu);
-  if (decline && is_pooled &&
-      !is_beyond(worsening(decline->before, decline->after, figure.better), figure.kind.other_gpu)) {
+  auto decline = find_decline(values, better, figure.kind.same_gpu);
+  if (decline && is_pooled && !is_beyond(worsening(decline->before, decline->after, better), figure.kind.other_gpu)) {
     // Healthy hosts differ by this much, and a pool may draw a few slow ones in a row.
     constexpr ptrdiff_t runs_beyond_chance = 8;
     const auto is_low = [&](double value) {
-      return is_beyond(worsening(decline->before, value, figure.better), figure.kind.same_gpu / 2);
+      return is_beyond(worsening(decline->before, value, better), figure.kind.same_gpu / 2);
     };
     if (std::ssize(values) < runs_beyond_chance ||
         !std::all_of(values.end() - runs_beyond_chance, values.end(), is_low))
@@ -84,7 +83,9 @@ std::vector<FigureHistory> trace_figures(const std::vector<HistoryRun>& runs, bo
   for (TracedFigure& figure : traced) {
     const size_t missing = std::ranges::count(figure.history.values, std::optional<double>());
     if (runs.size() - missing < fewest_runs_of_a_history) continue;
-    figure.history.decline = decline_of(figure, is_pooled);
+    figure.history.decline = decline_of(figure, figure.better, is_pooled);
+    const Better reversed = figure.better == Better::higher ? Better::lower : Better::higher;
+    if (!figure.history.decline) figure.history.gain = decline_of(figure, reversed, is_pooled);
     figures.push_back(std::move(figure.history));
   }
   return figures;
@@ -119,7 +120,8 @@ std::vector<Finding> name_declines(const RunHistory& history) {
   std::vector<Finding> findings;
   for (const auto& [event, figures] : events) {
     const auto [began, is_step] = event;
-    const FigureHistory& first = *figures.front();
+    const FigureHistory& first = **std::ranges::max_element(
+        figures, {}, [](const FigureHistory* figure) { return figure->decline.value().size(); });
     const Decline& decline = first.decline.value();
     findings.push_back(
         {finding_code::drift, Severity::warning,
@@ -192,6 +194,15 @@ bool adds_a_decline(const RunHistory& own, const RunHistory& pool) {
 
 }  // namespace
 
+std::string HistoryRun::name() const {
+  constexpr size_t shortest_whole_hash = 40;
+  constexpr size_t short_hash = 8;
+  const std::string name = report->environment.label.value_or(report->environment.time.value_or(report->file));
+  const bool is_hash =
+      name.size() >= shortest_whole_hash && name.find_first_not_of("0123456789abcdef") == std::string::npos;
+  return is_hash ? name.substr(0, short_hash) : name;
+}
+
 std::vector<RunHistory> trace_histories(const std::vector<Report>& reports, const Criteria& criteria,
                                         const HeadlinesOf& headlines_of) {
   std::vector<HistoryRun> all;
@@ -211,6 +222,7 @@ std::vector<RunHistory> trace_histories(const std::vector<Report>& reports, cons
       if (pool.figures.empty() ? !own.figures.empty() : adds_a_decline(own, pool)) histories.push_back(std::move(own));
     }
   }
+  std::ranges::stable_partition(histories, [](const RunHistory& history) { return !history.findings.empty(); });
   return histories;
 }
 

@@ -1,6 +1,7 @@
 // The headline figures of one GPU, or of a pool of one model, over many runs.
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,6 +16,10 @@ struct Decline {
   size_t began = 0;      // the first run that has it
   double before = 0;
   double after = 0;
+
+  // Half the rate and twice the time are equally large. It is rounded, so that figures that moved together keep their
+  // order.
+  double size() const { return std::round(100 * std::abs(std::log(after / before))); }
 };
 
 struct FigureHistory {
@@ -22,6 +27,7 @@ struct FigureHistory {
   std::string unit;
   std::vector<std::optional<double>> values;  // one for each run
   std::optional<Decline> decline;
+  std::optional<Decline> gain;  // the same kind of change, for the better
 };
 
 struct HistoryRun {
@@ -29,10 +35,8 @@ struct HistoryRun {
   const DeviceInfo* device;
   bool is_summed_up = false;  // whether the history has all of its figures, and so can stand for it
 
-  // Its label, or else its time or its file.
-  std::string name() const {
-    return report->environment.label.value_or(report->environment.time.value_or(report->file));
-  }
+  // Its label, or else its time or its file. A commit's hash is cut short, as git shows it.
+  std::string name() const;
 };
 
 // It points into the reports.

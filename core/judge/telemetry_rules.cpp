@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "judge/conditions.hpp"
+#include "model/labels.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -52,9 +53,9 @@ class WatchedResults {
     return lowest ? fmt::format(", with the SM clock as low as {} MHz", *lowest) : "";
   }
 
-  // "launch/enqueue and 3 other cases"
+  // "Launch in a graph and 3 other cases"
   std::string names() const {
-    const std::string& first = results_.front()->id;
+    const std::string first = result_label(*results_.front());
     return results_.size() == 1 ? first
                                 : fmt::format("{} and {}", first, format_count(results_.size() - 1, "other case"));
   }

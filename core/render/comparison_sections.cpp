@@ -7,7 +7,9 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
+#include "render/sections.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -59,6 +61,22 @@ Cell limits_cell(const ComparedResult& row) {
   return {join(limits, ", ")};
 }
 
+// Each verdict is a heading over its rows, which leaves their labels the room of a column.
+std::vector<Row> under_headings(const Comparison& comparison, const ComparedRows& rows, std::vector<Row> cells) {
+  std::vector<std::vector<Row>> groups;
+  for (size_t i = 0; i < rows.size(); ++i) {
+    std::string heading = shown_verdict(comparison, *rows[i]);
+    heading.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(heading.front())));
+    heading += ":";
+    auto group = std::ranges::find(groups, heading, [](const std::vector<Row>& one) { return one[0][0].text; });
+    if (group == groups.end()) group = groups.insert(group, {Row{{heading, tone_of(*rows[i])}}});
+    group->push_back(std::move(cells[i]));
+  }
+  std::vector<Row> grouped;
+  for (std::vector<Row>& group : groups) std::ranges::move(group, std::back_inserter(grouped));
+  return grouped;
+}
+
 Table verdict_table(const Comparison& comparison, const ComparedRows& rows) {
   Table table;
   table.rows.resize(rows.size());
@@ -72,17 +90,17 @@ Table verdict_table(const Comparison& comparison, const ComparedRows& rows) {
   };
   const bool paired = comparison.baseline.has_value();
   const bool limited = std::any_of(rows.begin(), rows.end(), [](const auto* row) { return row->min || row->max; });
-  add(true, {"Result", Align::left}, [](const ComparedResult& row) { return Cell{with_peer(row.id, peer_of(row))}; });
+  add(true, {"Result", Align::left}, [](const ComparedResult& row) { return Cell{label_of(row.id, peer_of(row))}; });
   add(spans_gpus(comparison), {"GPU"}, [](const ComparedResult& row) { return Cell{gpu_of(row)}; });
   add(paired, {"Baseline"}, figure(&ComparedResult::baseline, format_number));
   add(true, {"Current"}, figure(&ComparedResult::current, format_number));
   add(true, {"", Align::left}, [](const ComparedResult& row) { return Cell{row.unit, Tone::quiet}; });
-  add(paired, {"Change"}, figure(&ComparedResult::change, format_change));
+  add(paired, {"Change"}, [](const ComparedResult& row) {
+    return row.change ? Cell{format_change(*row.change), tone_of(row)} : unknown_cell();
+  });
   add(paired, {"Tolerance"}, figure(&ComparedResult::tolerance, format_tolerance));
   add(limited, {"Limit"}, limits_cell);
-  add(true, {"Verdict", Align::left}, [&](const ComparedResult& row) {
-    return Cell{shown_verdict(comparison, row), tone_of(row)};
-  });
+  table.rows = under_headings(comparison, rows, std::move(table.rows));
   return table;
 }
 
@@ -110,7 +128,7 @@ std::vector<Note> verdict_notes(const Comparison& comparison, const ComparedRows
     if (sentences.empty()) continue;
     const std::string where = spans_gpus(comparison) ? " on GPU " + gpu_of(*row) : "";
     notes.push_back(
-        {fmt::format("{}{}: {}", with_peer(row->id, peer_of(*row)), where, join(sentences, " ")), Tone::quiet});
+        {fmt::format("{}{}: {}", label_of(row->id, peer_of(*row)), where, join(sentences, " ")), Tone::quiet});
   }
   return notes;
 }
@@ -172,6 +190,18 @@ const char* outcome_words(const Comparison& comparison) {
                                                                                                : "Passed";
 }
 
+Tone outcome_tone(const Comparison& comparison) {
+  if (!comparison.passed) return is_spoilt_by_sharing(comparison) ? Tone::warning : Tone::bad;
+  return std::ranges::any_of(comparison.rows, is_undecided) || !comparison.warnings.empty() ? Tone::warning
+                                                                                            : Tone::good;
+}
+
+std::vector<std::string> compared_ids(const Comparison& comparison) {
+  std::vector<std::string> ids;
+  std::ranges::transform(comparison.rows, std::back_inserter(ids), &ComparedResult::id);
+  return ids;
+}
+
 Section verdict_section(const Comparison& comparison) {
   const ComparedRows rows = rows_where_notable_is(true, comparison);
   Section section{comparison_summary(comparison),
@@ -179,9 +209,11 @@ Section verdict_section(const Comparison& comparison) {
                   {verdict_table(comparison, rows)},
                   verdict_notes(comparison, rows),
                   Prominence::verdict};
+  section.tone = outcome_tone(comparison);
   for (const std::string& fault : comparison.faults) section.lead.push_back({fault, Tone::bad});
   for (const std::string& warning : comparison.warnings)
-    section.lead.push_back({warning, comparison.strict ? Tone::bad : Tone::warning});
+    section.lead.push_back(
+        {with_labels(warning, compared_ids(comparison)), comparison.strict ? Tone::bad : Tone::warning});
   if (comparison.baseline) add_warnings("baseline", *comparison.baseline, section.notes);
   return section;
 }
@@ -192,9 +224,8 @@ std::string verdict_words(const ComparedResult& row) {
   return replace_all(std::string(name_of(row.verdict)), "_", " ") + (row.limit_missed ? ", limit missed" : "");
 }
 
-std::string describe_row(const ComparedResult& row) {
-  return fmt::format("{} is {}{}", with_peer(row.id, peer_of(row)), verdict_words(row),
-                     row.reason ? ": " + *row.reason : "");
+std::string describe_row(const std::string& name, const ComparedResult& row) {
+  return fmt::format("{} is {}{}", name, verdict_words(row), row.reason ? ": " + *row.reason : "");
 }
 
 std::string comparison_summary(const Comparison& comparison) {
@@ -215,9 +246,9 @@ std::string comparison_summary(const Comparison& comparison) {
 std::vector<Section> saved_comparison_sections(const Comparison& comparison, bool all) {
   std::vector<Section> sections{verdict_section(comparison)};
   add_warnings("current run", comparison.current, sections.front().notes);
-  if (!comparison.baseline) return sections;
-  sections.push_back(differences_section(comparison));
+  if (comparison.baseline) sections.push_back(differences_section(comparison));
   if (auto unchanged = unchanged_section(comparison, all)) sections.push_back(std::move(*unchanged));
+  if (all) sections.push_back(ids_section(compared_ids(comparison)));
   return sections;
 }
 
@@ -225,7 +256,8 @@ std::vector<Section> live_comparison_sections(const Comparison& comparison, bool
   std::vector<Section> sections;
   if (comparison.baseline) sections.push_back(differences_section(comparison));
   if (auto unchanged = unchanged_section(comparison, all); unchanged && all) sections.push_back(std::move(*unchanged));
-  sections.push_back(verdict_section(comparison));
+  if (all) sections.push_back(ids_section(compared_ids(comparison)));
+  sections.emplace_back(verdict_section(comparison)).title_last = true;
   return sections;
 }
 

@@ -12,8 +12,8 @@ namespace cudaprobe {
 // "now failing", or "slower, limit missed"
 std::string verdict_words(const ComparedResult& row);
 
-// The id, the verdict and the reason for it.
-std::string describe_row(const ComparedResult& row);
+// The name, the verdict and the reason for it.
+std::string describe_row(const std::string& name, const ComparedResult& row);
 
 // "Failed: 2 slower, 43 same"
 std::string comparison_summary(const Comparison& comparison);

@@ -9,7 +9,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
+#include "render/sections.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -75,7 +78,7 @@ Section medians_section(const FleetGroup& group) {
   Table table{{{"Result", Align::left}, {"GPUs"}, {"Median"}, {"Worst"}, {"", Align::left}, {"Spread"}, {"Tolerance"}},
               {}};
   for (const FleetMetric& metric : group.metrics) {
-    table.rows.push_back({{metric.id},
+    table.rows.push_back({{label_of(metric.id)},
                           count_cell(metric.gpus),
                           {format_number(metric.median)},
                           {format_number(metric.worst)},
@@ -92,17 +95,24 @@ Section slow_gpu_section(std::vector<const Outlier*> outliers, bool all) {
   Section section{"Outlier: " + describe_origin(origin),
                   {{fmt::format("{}, {}", origin.uuid.value_or("no UUID"), origin.model.value_or("unknown GPU"))},
                    {origin.file, Tone::quiet}}};
+  section.tone = Tone::bad;
   if (!all) keep_first(outliers, most_results, "result", section.notes);
   Table table{
       {{"Result", Align::left}, {"Value"}, {"Median"}, {"", Align::left}, {"Change"}, {"Likely cause", Align::left}},
       {}};
   for (const Outlier* outlier : outliers) {
-    table.rows.push_back({{with_peer(outlier->id, peer_of(*outlier))},
+    table.rows.push_back({{label_of(outlier->id, peer_of(*outlier))},
                           {format_number(outlier->value)},
                           {format_number(outlier->median)},
                           {outlier->unit, Tone::quiet},
                           {format_change(outlier->change), Tone::bad},
                           outlier->cause ? Cell{*outlier->cause} : Cell{"not in the report", Tone::quiet}});
+  }
+  const auto has_other_cause = [&](const Outlier* outlier) { return outlier->cause != outliers.front()->cause; };
+  if (std::ranges::none_of(outliers, has_other_cause)) {
+    section.lead.push_back({fmt::format("Likely cause: {}.", table.rows.front().back().text)});
+    table.columns.pop_back();
+    for (Row& row : table.rows) row.pop_back();
   }
   section.tables.push_back(std::move(table));
   return section;
@@ -130,8 +140,15 @@ Note host_line(const std::vector<const FleetFailure*>& failures) {
           Tone::bad};
 }
 
+std::vector<std::string> surveyed_ids(const Fleet& fleet) {
+  std::vector<std::string> ids;
+  for (const FleetGroup& group : fleet.groups)
+    std::ranges::transform(group.metrics, std::back_inserter(ids), &FleetMetric::id);
+  return ids;
+}
+
 Section failures_section(const Fleet& fleet, bool all) {
-  Section section{"Failures"};
+  Section section{.title = "Failures", .prominence = Prominence::lead, .tone = Tone::bad};
   auto hosts = gather_by(fleet.failed, [](const FleetFailure& failure) { return host_of(failure.origin); });
   if (!all) keep_first(hosts, longest_fleet_list, "host", section.notes);
   for (const auto& failures : hosts) {
@@ -146,17 +163,21 @@ Section failures_section(const Fleet& fleet, bool all) {
         section.lead.push_back({(origin.uuid ? *origin.uuid + " in " : "in ") + origin.file, Tone::quiet, true});
     }
   }
+  const std::vector<std::string> ids = surveyed_ids(fleet);
+  for (Note& note : section.lead) {
+    if (!note.code) note.text = with_labels(std::move(note.text), ids);
+  }
   return section;
 }
 
 Section busy_hosts_section(const Fleet& fleet, bool all) {
-  Section section{"Not judged, because the host was busy"};
+  Section section{.title = "Not judged, because the host was busy", .tone = Tone::warning};
   auto hosts = gather_by(fleet.host_busy, [](const Outlier& figure) { return host_of(figure.origin); });
   if (!all) keep_first(hosts, longest_fleet_list, "host", section.notes);
   for (const auto& figures : hosts) {
     const Outlier& worst = *figures.front();
     section.lead.push_back({fmt::format("{}: {}, the worst {} ({}), where {}.", host_of(worst.origin),
-                                        format_count(figures.size(), "figure"), with_peer(worst.id, peer_of(worst)),
+                                        format_count(figures.size(), "figure"), label_of(worst.id, peer_of(worst)),
                                         format_change(worst.change), worst.cause.value_or("no cause was saved")),
                             Tone::warning});
   }
@@ -164,10 +185,18 @@ Section busy_hosts_section(const Fleet& fleet, bool all) {
 }
 
 Section unreadable_section(std::vector<UnreadableFile> files, bool all) {
-  Section section{"Unreadable files"};
+  Section section{.title = "Unreadable files", .prominence = Prominence::lead, .tone = Tone::bad};
   if (!all) keep_first(files, longest_fleet_list, "file", section.notes);
   for (const UnreadableFile& file : files) section.lead.push_back({file.message, Tone::bad});
   return section;
+}
+
+// A pass needs every model's speed to have been held against something.
+Note fleet_outcome(const Fleet& fleet) {
+  if (!fleet.passed) return {"Failed", Tone::bad};
+  if (!fleet.host_busy.empty()) return {"No failure", Tone::warning};
+  const bool is_judged = !fleet.groups.empty() && std::ranges::all_of(fleet.groups, &FleetGroup::judged);
+  return is_judged ? Note{"Passed", Tone::good} : Note{"No failure"};
 }
 
 }  // namespace
@@ -217,7 +246,7 @@ std::string fleet_summary(const Fleet& fleet) {
   if (fleet.shortfall > 0) parts.push_back(shortfall_message(fleet));
   const auto& groups = fleet.groups;
   const auto judged = std::count_if(groups.begin(), groups.end(), [](const FleetGroup& one) { return one.judged; });
-  if (parts.empty()) parts.emplace_back(judged > 0 ? "no outliers or failures" : "no failures");
+  if (parts.empty() && judged > 0) parts.emplace_back("no outliers or failures");
   if (!fleet.host_busy.empty())
     parts.push_back(format_count(fleet.host_busy.size(), "figure") + " not judged (host busy)");
   if (std::ranges::all_of(groups, [](const FleetGroup& one) { return one.metrics.empty(); })) {
@@ -225,24 +254,26 @@ std::string fleet_summary(const Fleet& fleet) {
   } else if (judged < std::ssize(groups)) {
     parts.push_back(format_count(groups.size() - judged, "model") + " not judged");
   }
-  const char* const outcome = !fleet.passed ? "Failed" : fleet.host_busy.empty() ? "Passed" : "No failure";
-  return fmt::format("{}: {} ({})", outcome, join(parts, ", "), format_count(fleet.reports, "report"));
+  return fmt::format("{}: {} ({})", fleet_outcome(fleet).text, join(parts, ", "),
+                     format_count(fleet.reports, "report"));
 }
 
 std::vector<Section> fleet_sections(const Fleet& fleet, bool all) {
-  std::vector<Section> sections{groups_section(fleet)};
-  for (const FleetGroup& group : fleet.groups) {
-    if (all && !group.metrics.empty()) sections.push_back(medians_section(group));
-  }
+  std::vector<Section> sections;
+  if (!fleet.failed.empty()) sections.push_back(failures_section(fleet, all));
+  if (!fleet.unreadable.empty()) sections.push_back(unreadable_section(fleet.unreadable, all));
   auto slow_gpus = outliers_by_gpu(fleet);
   Section cut;
   if (!all) keep_first(slow_gpus, longest_fleet_list, "slow GPU", cut.notes);
   for (const auto& outliers : slow_gpus) sections.push_back(slow_gpu_section(outliers, all));
   sections.push_back(std::move(cut));
   if (!fleet.host_busy.empty()) sections.push_back(busy_hosts_section(fleet, all));
-  if (!fleet.failed.empty()) sections.push_back(failures_section(fleet, all));
-  if (!fleet.unreadable.empty()) sections.push_back(unreadable_section(fleet.unreadable, all));
-  sections.push_back({.title = fleet_summary(fleet), .prominence = Prominence::verdict});
+  sections.push_back(groups_section(fleet));
+  for (const FleetGroup& group : fleet.groups) {
+    if (all && !group.metrics.empty()) sections.push_back(medians_section(group));
+  }
+  if (const auto ids = surveyed_ids(fleet); all && !ids.empty()) sections.push_back(ids_section(ids));
+  sections.push_back(closing_verdict({fleet_summary(fleet), fleet_outcome(fleet).tone}));
   std::vector<Note>& notes = sections.back().notes;
   if (fleet.hosts_to_drain) notes = {{"Hosts to drain:"}, {*fleet.hosts_to_drain, Tone::plain, true}};
   if (has_unplaced_shortfall(fleet)) {

@@ -5,12 +5,14 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/comparison_sections.hpp"
 #include "render/finding_placer.hpp"
 #include "render/fleet_sections.hpp"
 #include "render/parts/cells.hpp"
 #include "render/profile_sections.hpp"
 #include "render/sections.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -83,8 +85,9 @@ void complete_summary(const Report& report, const Views& views, Document& summar
   Section& section = summary.front();
   section.lead.insert(section.lead.begin(), {describe_run(report.environment), Tone::quiet});
   append(section.notes, explain_statuses(every, [&](const Result& result) {
-           const std::string id = with_peer(result.id, result.peer);
-           return report.devices.size() > 1 && result.device ? fmt::format("{} on GPU {}", id, *result.device) : id;
+           const std::string label = result_label(result);
+           return report.devices.size() > 1 && result.device ? fmt::format("{} on GPU {}", label, *result.device)
+                                                             : label;
          }));
   section.notes.push_back({"--all adds the tables. In a live run, it also measures more cases.", Tone::quiet});
 }
@@ -107,7 +110,7 @@ Document result_sections(const Report& report, const Views& views, Extent extent
     for (const DeviceInfo* gpu : gpus) {
       const bool is_summed = has_summary(groups, gpu->index);
       if (is_summed) document.push_back(summary_section(*gpu, headlines(report, gpu->index, views)));
-      Section expected = expectation_section(report, *gpu);
+      Section expected = expectation_section(report, *gpu, views, extent == Extent::all);
       if (!expected.tables.empty() || (is_summed && !expected.notes.empty())) document.push_back(std::move(expected));
     }
   }
@@ -119,6 +122,17 @@ Document result_sections(const Report& report, const Views& views, Extent extent
   complete_summary(report, views, document);
   // Several GPUs would each have much the same.
   if (auto advice = findings.advice_for_gpus(); gpus.size() == 1) document.push_back({.notes = std::move(advice)});
+  return document;
+}
+
+// The last is the weightiest: a gate's outweighs its profile's.
+Document with_one_verdict(Document document) {
+  Section* earlier = nullptr;
+  for (Section& section : document) {
+    if (section.prominence != Prominence::verdict) continue;
+    if (earlier != nullptr) earlier->prominence = Prominence::lead;
+    earlier = &section;
+  }
   return document;
 }
 
@@ -136,9 +150,8 @@ std::string describe_run(const Environment& environment) {
 
 Section error_section(const Report& report) {
   const auto& [code, message, advice, holder] = report.error.value();
-  Section section{.title = "The run ended with " + code,
-                  .lead = {{describe_run(report.environment), Tone::quiet}, {message, Tone::bad}},
-                  .prominence = Prominence::verdict};
+  Section section{.lead = {{describe_run(report.environment), Tone::quiet}, {message, Tone::bad}},
+                  .prominence = Prominence::lead};
   if (advice) section.notes.push_back({*advice});
   return section;
 }
@@ -146,12 +159,12 @@ Section error_section(const Report& report) {
 Document lay_out(const Report& report, const Views& views, Extent extent) {
   const bool all = extent == Extent::all;
   if (report.checkup) {
-    Document document = views.checkup(report, all);
+    Document document = views.checkup(report, views, all);
     if (!report.comparison) return document;
     // The checkup's own verdict, which takes the comparison's into account, stays last.
     const Document compared = live_comparison_sections(*report.comparison, all);
     document.insert(document.end() - 1, compared.begin(), compared.end());
-    return document;
+    return with_one_verdict(std::move(document));
   }
   Document document;
   if (report.profile) document = profile_sections(*report.profile, extent);
@@ -175,7 +188,19 @@ Document lay_out(const Report& report, const Views& views, Extent extent) {
     append(document, sections(*report.comparison, all));
   }
   if (report.fleet) append(document, fleet_sections(*report.fleet, all));
-  return document;
+  if (!report.comparison && !report.fleet) {
+    const auto verdict = report.profile ? failure_verdict(report) : judge_report(report, views);
+    if (verdict) document.push_back(closing_verdict(*verdict));
+  }
+  return with_one_verdict(std::move(document));
+}
+
+Tone name_verdict(Document& document, const std::string& name) {
+  const auto verdict = std::ranges::find(document, Prominence::verdict, &Section::prominence);
+  if (verdict == document.end()) return Tone::plain;
+  if (!name.empty()) verdict->title.insert(0, name + ": ");
+  verdict->prominence = Prominence::lead;
+  return verdict->tone;
 }
 
 }  // namespace cudaprobe

@@ -7,6 +7,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
 
 namespace cudaprobe {
@@ -123,9 +124,9 @@ Note slow_gpu_note(const ShownGpu& gpu) {
                             : *explained == &worst
                                 ? fmt::format("Likely cause: {}.", worst.cause.value())
                                 : fmt::format("The report shows no cause for that. For {}, it is likely {}.",
-                                              (*explained)->id, (*explained)->cause.value());
+                                              label_of((*explained)->id), (*explained)->cause.value());
   return {fmt::format("< GPU {} is slow in {}. {} reads {} {}, against a median of {} ({}). {}", gpu.label,
-                      format_count(gpu.outliers.size(), "result"), with_peer(worst.id, peer_of(worst)),
+                      format_count(gpu.outliers.size(), "result"), label_of(worst.id, peer_of(worst)),
                       format_number(worst.value), worst.unit, format_number(worst.median), format_change(worst.change),
                       cause),
           Tone::bad};

@@ -22,22 +22,28 @@ std::string site_text(const CallSite& site, bool in_full) {
   return fmt::format("{}:{}", in_full ? *site.file : std::filesystem::path(*site.file).filename().string(), *site.line);
 }
 
-std::string conclude_profile(const Profile& profile) {
+Section conclude_profile(const Profile& profile) {
   const double whole = profile.untraced_seconds();
   const auto share = [&](TimePart part) { return whole > 0 ? profile.seconds_of(part) / whole : 0; };
   const std::string computed =
       fmt::format("The GPU computed for {} of {}.", share_text(share(TimePart::kernel)), format_seconds(whole));
+  Section verdict{.title = computed, .prominence = Prominence::verdict};
   if (!profile.fixes.empty()) {
-    return fmt::format("{} {} would save {}.", computed, profile.fixes.front().title,
-                       format_seconds(profile.fixes.front().saves_seconds));
+    const ProfileFix& fix = profile.fixes.front();
+    verdict.title =
+        fmt::format("{} would save {} of {}.", fix.title, format_seconds(fix.saves_seconds), format_seconds(whole));
+    verdict.tone = Tone::warning;
+  } else if (share(TimePart::host) >= 0.5) {
+    verdict.title =
+        fmt::format("The time is in host code: {} of {}.", share_text(share(TimePart::host)), format_seconds(whole));
+  } else if (const double fixed = share(TimePart::startup) + share(TimePart::shutdown); fixed >= 0.5) {
+    verdict.title += fmt::format(" Starting and ending CUDA took {}.", share_text(fixed));
+  } else if (share(TimePart::kernel) >= 0.5) {
+    verdict.notes = {{"'cudaprobe sweep --explain' shows what limits its kernels."}};
+  } else {
+    verdict.title += " No known fix would save 2%.";
   }
-  if (share(TimePart::host) >= 0.5)
-    return fmt::format("The time is in host code: {} of {}.", share_text(share(TimePart::host)), format_seconds(whole));
-  if (const double fixed = share(TimePart::startup) + share(TimePart::shutdown); fixed >= 0.5) {
-    return fmt::format("{} Starting and ending CUDA took {}.", computed, share_text(fixed));
-  }
-  return computed + (share(TimePart::kernel) >= 0.5 ? " 'cudaprobe sweep --explain' shows what limits its kernels."
-                                                    : " No fix that was looked for would save 2%.");
+  return verdict;
 }
 
 // What the GPU mostly waits for in a step.
@@ -68,7 +74,7 @@ Section account_section(const Profile& profile) {
     table.rows.push_back(
         {{title_of(part)}, {format_seconds(profile.seconds_of(part))}, {share_text(share)}, {.bar = share}});
   }
-  Section section{.title = "Where the time went", .tables = {table}, .prominence = Prominence::verdict};
+  Section section{.title = "Where the time went", .tables = {table}, .prominence = Prominence::lead};
   if (const auto& step = profile.step) {
     constexpr double notable_idle_share = 0.2;
     section.notes.push_back({fmt::format("A steady step takes {}, and ran {} times. The GPU is idle for {} of it{}.",
@@ -103,7 +109,7 @@ Section fix_section(const Profile& profile, const ProfileFix& fix, bool all) {
                               share_text(fix.saves_seconds / profile.untraced_seconds()))};
   section.notes = {{(place.empty() ? "" : place + ": ") + fix.evidence}, {fix.advice}};
   if (const auto tried = trial_text(fix)) section.notes.push_back(*tried);
-  section.prominence = Prominence::verdict;
+  section.prominence = Prominence::lead;
   return section;
 }
 
@@ -124,7 +130,7 @@ Section costliest_section(const Profile& profile, size_t most, bool all) {
                           {all ? entry->name : shorten_name(entry->name, 32)},
                           {site_text(entry->site, all)}});
   }
-  return {.tables = {table}, .prominence = Prominence::verdict};
+  return {.tables = {table}, .prominence = Prominence::lead};
 }
 
 Section ranges_section(const Profile& profile, size_t most) {
@@ -135,7 +141,7 @@ Section ranges_section(const Profile& profile, size_t most) {
                           {format_seconds(range.kernel_seconds)},
                           {range.name}});
   }
-  return {.tables = {table}, .prominence = Prominence::verdict};
+  return {.tables = {table}, .prominence = Prominence::lead};
 }
 
 std::vector<Headline> profile_headlines(const Report& /*report*/, const ResultGroup& group) {
@@ -159,9 +165,9 @@ Document profile_sections(const Profile& profile, Extent extent) {
   const bool all = extent == Extent::all;
   const size_t most_fixes = extent == Extent::summary ? 2 : SIZE_MAX;
   const size_t most_rows = all ? SIZE_MAX : extent == Extent::summary ? 4 : 15;
-  Document document{{.lead = {{conclude_profile(profile), profile.fixes.empty() ? Tone::plain : Tone::warning}},
-                     .prominence = Prominence::verdict},
-                    account_section(profile)};
+  Document document{conclude_profile(profile)};
+  // On a page, the timelines go with the account, and would push the fixes out of sight.
+  if (extent != Extent::tables) document.push_back(account_section(profile));
   std::vector<std::string> further;
   for (const ProfileFix& fix : profile.fixes) {
     if (std::cmp_less(&fix - profile.fixes.data(), most_fixes) || fix.measured_seconds) {
@@ -172,6 +178,7 @@ Document profile_sections(const Profile& profile, Extent extent) {
   }
   if (!further.empty())
     document.back().notes.push_back({fmt::format("--all also explains {}.", join_words(further)), Tone::quiet});
+  if (extent == Extent::tables) document.push_back(account_section(profile));
   if (!profile.calls.empty() || !profile.kernels.empty())
     document.push_back(costliest_section(profile, most_rows, all));
   if (!profile.ranges.empty()) document.push_back(ranges_section(profile, most_rows));

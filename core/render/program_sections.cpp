@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "judge/advice_parts.hpp"
 #include "render/parts/cells.hpp"
 
 namespace cudaprobe {
@@ -74,6 +75,54 @@ Section kernel_list_section(const ProgramRun& program, bool all) {
   return section;
 }
 
+std::optional<Note> program_verdict(const ProgramRun& program) {
+  if (program.kernels.empty()) return std::nullopt;
+  const auto name_of_kernel = [](const ProgramKernel& kernel) { return shorten_name(kernel.name, 24); };
+  std::vector<const ProgramKernel*> swept;
+  std::vector<const ProgramKernel*> faster;
+  for (const ProgramKernel& kernel : program.kernels) {
+    if (kernel.sweep) swept.push_back(&kernel);
+    if (kernel.best && kernel.speedup > 1) faster.push_back(&kernel);
+  }
+  if (!faster.empty()) {
+    const ProgramKernel& best = **std::ranges::max_element(faster, {}, &ProgramKernel::saved_share);
+    const bool held_in_program = best.saved_seconds.has_value();
+    return Note{
+        fmt::format("{} block {} for {}: {} as fast{}{}.",
+                    !held_in_program ? "Try"
+                    : best.edit      ? "Rebuild with"
+                                     : "Use",
+                    *best.best, name_of_kernel(best), times(*best.speedup), held_in_program ? "" : " in a replay",
+                    faster.size() > 1 ? fmt::format(", and {} more", faster.size() - 1) : ""),
+        held_in_program ? Tone::good : Tone::plain};
+  }
+  if (!swept.empty()) {
+    const auto is_open = [](const ProgramKernel* kernel) {
+      return !kernel->best || kernel->unproven || kernel->may_need_rebuild;
+    };
+    const auto open = std::ranges::find_if(swept, is_open);
+    if (open != swept.end())
+      return Note{fmt::format("No other block was shown to be right and faster for {}.", name_of_kernel(**open)),
+                  Tone::warning};
+    const std::string which = swept.size() == 1
+                                  ? fmt::format("block {} for {}", *swept.front()->best, name_of_kernel(*swept.front()))
+                                  : fmt::format("the blocks of the {} swept kernels", swept.size());
+    return Note{fmt::format("Keep {}: no other is right and faster.", which), Tone::good};
+  }
+  const auto captured = std::ranges::find_if(program.kernels, &ProgramKernel::captured);
+  if (captured != program.kernels.end()) {
+    const auto count = std::ranges::count_if(program.kernels, &ProgramKernel::captured);
+    return Note{fmt::format("Captured {}{}.", name_of_kernel(*captured),
+                            count > 1 ? fmt::format(" and {} more", count - 1) : "")};
+  }
+  const ProgramKernel& costliest = program.kernels.front();
+  const std::string count = format_count(program.kernels.size(), "kernel");
+  if (program.lacks_kernels || costliest.seconds <= 0)
+    return Note{fmt::format("Found {}, and not all were timed.", count)};
+  return Note{fmt::format("Found {}. {} takes {} of the GPU's time.", count, name_of_kernel(costliest),
+                          format_percent(costliest.share, 0))};
+}
+
 std::optional<Section> gains_section(const ProgramRun& program) {
   Table table{{{"Kernel", Align::left}, {"Block"}, {"Best", Align::left}, {"Gain"}, {"Saves"}, {"Wall"}}, {}};
   for (const ProgramKernel& kernel : program.kernels) {
@@ -83,7 +132,7 @@ std::optional<Section> gains_section(const ProgramRun& program) {
   }
   if (std::ranges::none_of(program.kernels, [](const ProgramKernel& one) { return one.sweep.has_value(); })) return {};
   fit_names(table, 0);
-  Section section{.title = "What another block is worth", .tables = {table}, .prominence = Prominence::verdict};
+  Section section{.title = "What another block is worth", .tables = {table}, .prominence = Prominence::lead};
   for (const ProgramKernel& kernel : program.kernels) {
     if (kernel.speedup.value_or(1) == 1) continue;
     if (section.notes.empty())

@@ -3,24 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/format.hpp"
-#include "hardware/reference.hpp"
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
 
 namespace cudaprobe {
-namespace {
-
-// "matmul tuned bf16"
-std::string label_without_sizes(const Result& result) {
-  std::string label = result.probe + " " + result.name;
-  for (const auto& [key, value] : result.params) {
-    if (std::holds_alternative<std::string>(value)) label += " " + format_param(value);
-  }
-  return label;
-}
-
-}  // namespace
 
 Section detail_section(const ResultGroup& group, bool (*shows_peak)(const Result&)) {
   Table table{{{"Case", Align::left},
@@ -64,33 +53,13 @@ Section summary_section(const DeviceInfo& device, const std::vector<Headline>& l
   return {fmt::format("Summary of GPU {}: {}", device.index, device.name.value_or("unknown")), {}, {table}, notes};
 }
 
-std::optional<Note> no_reference_note(const DeviceInfo& device) {
-  if (!recorded_ranges(device).empty()) return std::nullopt;
-  return Note{fmt::format("There is no reference for {}, so its figures are not marked as normal or low.",
-                          device.mig == true ? "a MIG slice" : device.name.value_or("this model")),
-              Tone::quiet};
-}
-
-Section expectation_section(const Report& report, const DeviceInfo& device) {
-  if (const auto note = no_reference_note(device)) return {.notes = {*note}};
-  Table table{{{"", Align::left}, {"Value"}, {"Recorded"}, {"Runs"}, {"", Align::left}}, {}};
-  bool any_of_host = false;
-  for (const Result& result : report.results) {
-    if (result.device != device.index || !result.expectation || !result.value) continue;
-    const Expectation& expected = *result.expectation;
-    const Tone if_low = expected.depends_on_host ? Tone::warning : Tone::bad;
-    any_of_host = any_of_host || expected.depends_on_host;
-    table.rows.push_back({{label_without_sizes(result)},
-                          {format_value(result)},
-                          {format_number(expected.recorded_min) + " to " + format_number(expected.recorded_max)},
-                          count_cell(expected.recorded_runs),
-                          {std::string(name_of(expected.standing)) + (expected.depends_on_host ? " (host)" : ""),
-                           expected.standing == Normality::low ? if_low : Tone::good}});
+Section ids_section(const std::vector<std::string>& ids) {
+  Table table{{{"Id", Align::left}, {"Result", Align::left}}, {}};
+  std::set<std::string_view> listed;
+  for (const std::string& id : ids) {
+    if (listed.insert(id).second) table.rows.push_back({{id}, {label_of(id), Tone::quiet}});
   }
-  if (table.rows.empty()) return {};
-  Section section{"Beside recorded runs of this model", {}, {table}};
-  if (any_of_host) section.notes.push_back({"(host) depends on the machine more than on the GPU.", Tone::quiet});
-  return section;
+  return {.title = "Ids, for --tolerance, --min and --max", .tables = {table}, .prominence = Prominence::detail};
 }
 
 Section explained_section(std::string title, const ResultGroup& group,

@@ -30,13 +30,29 @@ std::optional<Section> metrics_section(const ResultGroup& group);
 // For a model without recorded runs.
 std::optional<Note> no_reference_note(const DeviceInfo& device);
 
-// The figures that have a recorded range, each marked normal or low. For a model without one, a note that says so.
-Section expectation_section(const Report& report, const DeviceInfo& device);
+// "normal" or "low"
+Cell normality_cell(const Expectation& expected);
+
+// "633 or more". Nothing for a result without a reference.
+std::optional<std::string> normal_range(const Report& report, const Result& result, const Views& views);
+
+// The figures that have a reference, each marked normal or low. For a model without one, a note that says so. `all`
+// adds the recorded runs.
+Section expectation_section(const Report& report, const DeviceInfo& device, const Views& views, bool all);
+
+// What labels stand for in --tolerance, --min and --max.
+Section ids_section(const std::vector<std::string>& ids);
 
 Section summary_section(const DeviceInfo& device, const std::vector<Headline>& lines);
 
-// Many runs of one GPU, as a table.
-Section history_section(const RunHistory& history);
+// Many runs of one GPU.
+struct HistorySections {
+  Section verdict;
+  Section figures;  // those that changed, or all if none did
+  Section steady;   // the others, if there are any
+};
+// The verdict of one among several says whose it is.
+HistorySections history_sections(const RunHistory& history, bool is_one_of_several, bool all);
 
 // The reports that no history stands for, and the last run of each.
 std::vector<const Report*> reports_beside(const std::vector<RunHistory>& histories, const std::vector<Report>& reports);
@@ -46,6 +62,9 @@ Section kernel_list_section(const ProgramRun& program, bool all);
 
 // One line for each kernel that was to be swept. Nothing if none was.
 std::optional<Section> gains_section(const ProgramRun& program);
+
+// What the program's sweeps gain, or else which kernel takes its time. Nothing if it has no kernel.
+std::optional<Note> program_verdict(const ProgramRun& program);
 
 // A row for each GPU in the reports, marked where `survey`, which is of those reports, found it slow.
 Section overview_section(const std::vector<const Report*>& reports, const Fleet& survey, const Views& views);

@@ -1,5 +1,6 @@
 #include "render/views.hpp"
 
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
 #include "render/sections.hpp"
 
@@ -20,7 +21,7 @@ std::vector<Topic> plain_tables(const Report& /*report*/, const ResultGroup& gro
 }
 
 void plain_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
-  for (const Result* result : group.results) add_titled_bar(charts, group.probe, short_id(*result), run, *result);
+  for (const Result* result : group.results) add_titled_bar(charts, group.probe, result_label(*result), run, *result);
 }
 
 std::vector<Headline> headlines(const Report& report, std::optional<int64_t> device, const Views& views) {

@@ -27,17 +27,22 @@ struct ProbeView {
   Part<std::vector<Headline>(const Report&, const ResultGroup&)> headlines;
   Part<void(const PlottedRun&, const ResultGroup&, std::vector<Chart>&)> plots;
   Part<void(const PlottedRun&, const ResultGroup&, Roofs&)> roofline;
+  // The verdict on a report of this probe alone. Without one, the verdict says whether the figures are normal.
+  Part<std::optional<Note>(const Report&)> answer = nothing;
 };
 
 struct Views {
   ByProbe<ProbeView> probes;
   // The whole of a report that has a checkup.
-  Part<Document(const Report&, bool all)> checkup;
+  Part<Document(const Report&, const Views&, bool all)> checkup;
   // For a report that has a topology, what spans its GPUs.
   Part<Document(const Report&)> topology;
   // What judging finds among several GPUs, and among many runs of one.
   Part<Fleet(const std::vector<const Report*>&)> survey;
   Part<std::vector<RunHistory>(const std::vector<Report>&)> histories;
+  // Whether every case that had to work did, and the worst figure that is normal for a result with an expectation.
+  Part<bool(const Report&)> succeeded;
+  Part<double(const Report&, const Result&)> normal_limit;
 };
 
 ProbeView view_of_unknown_probe();

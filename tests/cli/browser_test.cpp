@@ -35,6 +35,7 @@ void expect_readable(const Json& views, int plots) {
     EXPECT_EQ(view.at("foreign"), 0);
     EXPECT_EQ(view.at("overflow"), 0);
     EXPECT_EQ(view.at("clipped").dump(), "[]");
+    EXPECT_EQ(view.at("overprinted").dump(), "[]");
     EXPECT_GE(view.at("smallest_text"), 9);
     // WCAG's level AA.
     EXPECT_GE(view.at("text_contrast"), 4.5);
@@ -61,6 +62,14 @@ TEST(Browser, ShowsANodeInEveryColourAFleetAndAHistory) {
   expect_readable(inspect_page(browser, {hand_made_node(8, 5)}), 32);
   expect_readable(inspect_page(browser, {hand_made_node(8), hand_made_node(8, 5, 1)}, "fleet"), 22);
   expect_readable(inspect_page(browser, hand_made_history({1, 1, 1, 1.2, 1.2})), 31);
+}
+
+TEST(Browser, KeepsTheLongLabelsOfAHistoryApart) {
+  BROWSER_OR_SKIP(browser);
+  std::vector<Report> runs = hand_made_history({1, 1, 1, 1.2, 1.2});
+  runs.front().environment.label = "MERGE-QUEUE-MAIN-" + std::string(40, 'd');
+  runs.back().environment.label = "MERGE-QUEUE-MAIN-" + std::string(40, '0');
+  expect_readable(inspect_page(browser, runs), 31);
 }
 
 TEST(Browser, ShowsHostileNamesAsText) {

@@ -16,9 +16,10 @@ TEST(Compare, ExitsOneOnlyForWhatGotWorse) {
   const Report slower = with_time_scaled(recorded_bench(), tuned_id, 1.1);
   const Finished run = compare_with_recorded(slower);
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, ::testing::MatchesRegex(
-                           "Failed: 1 slower, 48 same\n.*\n  matmul/tuned.* -9.1% +5%  slower\n\nWhat differs.*"
-                           "\n\n48 unchanged results; --all lists them.\n"));
+  EXPECT_THAT(run.out,
+              ::testing::MatchesRegex(
+                  "Failed: 1 slower, 48 same\n.*\n  Slower:\n  Matmul fp32, tuned.* -9.1% +5%\n\nWhat differs.*"
+                  "\n\n48 unchanged results; --all lists them.\n"));
   EXPECT_EQ(compare_with_recorded(slower, {"--tolerance", "10%"}).status, 0);
   EXPECT_EQ(compare_with_recorded(slower, {"--exit-zero"}).status, 0);
   EXPECT_EQ(compare_with_recorded(with_time_scaled(recorded_bench(), tuned_id, 0.8)).status, 0);
@@ -42,7 +43,7 @@ TEST(Compare, WarnsOfAnInconclusiveResultAndFailsItWhenStrict) {
   result_to_edit(noisy, tuned_id).noise = 0.2;
   const Finished run = compare_with_recorded(noisy);
   EXPECT_EQ(run.status, 0);
-  EXPECT_THAT(run.err, AllOf(HasSubstr("warning"), HasSubstr(tuned_id)));
+  EXPECT_THAT(run.err, AllOf(HasSubstr("warning"), HasSubstr("Matmul fp32, tuned, side 4096")));
   EXPECT_EQ(compare_with_recorded(noisy, {"--strict"}).status, 1);
 }
 

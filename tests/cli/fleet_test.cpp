@@ -38,7 +38,7 @@ TEST(Fleet, TakesItsHostsFromAListOrAFile) {
   const Finished run =
       expecting("@" + scratch.write("hosts", "\xef\xbb\xbf# rack 1\r\nnode0 slots=8\r\n\r\nnode[1-4]"));
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out, ::testing::EndsWith("Hosts to drain:\n    node[3-4]\n"));
+  EXPECT_THAT(run.out, ::testing::HasSubstr("Hosts to drain:\n  node[3-4]\n"));
   for (const std::string& bad : Words{"node[0-", "@" + scratch.path("absent"), "@" + scratch.write("empty", "")})
     EXPECT_EQ(expecting(bad).status, 2) << bad;
 }
@@ -50,9 +50,9 @@ TEST(Fleet, ABadFileDoesNotHideTheSlowGpu) {
   scratch.write("out/cut.json", "{\"schema_version\": 1,");
   const Finished run = run_cudaprobe({"fleet", scratch.path("out"), scratch.path("absent.json")});
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.out,
-              AllOf(HasSubstr("Outlier: node7 GPU 0"), HasSubstr("GPU-7"), HasSubstr(tuned_id), HasSubstr("-20.0%"),
-                    HasSubstr("cut.json"), HasSubstr("Failed: 1 slow GPU, 2 unreadable files (4 reports)")));
+  EXPECT_THAT(run.out, AllOf(HasSubstr("Outlier: node7 GPU 0"), HasSubstr("GPU-7"),
+                             HasSubstr("Matmul fp32, tuned, side 4096"), HasSubstr("-20.0%"), HasSubstr("cut.json"),
+                             HasSubstr("Failed: 1 slow GPU, 2 unreadable files (4 reports)")));
 }
 
 TEST(Fleet, FollowsLinkedFoldersOnceAndListsALinkToNothing) {

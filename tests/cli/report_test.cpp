@@ -42,8 +42,9 @@ TEST(Report, ShowsTheExampleAsRecordedInPlainEightyColumnText) {
   const Finished run = run_cudaprobe({"report", source_path("examples/h100.json")});
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.err, HasSubstr("was recorded on"));
-  EXPECT_THAT(run.out, AllOf(HasSubstr("H100"), ::testing::ContainsRegex("pageable, 256 MiB[ .0-9~]*GB/s\n"),
-                             HasSubstr("Use block")));
+  EXPECT_THAT(run.out,
+              AllOf(HasSubstr("H100"), ::testing::ContainsRegex("Pageable copy to the GPU, 256 MiB[ .0-9~]*GB/s\n"),
+                    HasSubstr("Use block")));
   EXPECT_TRUE(std::all_of(run.out.begin(), run.out.end(), [](char c) { return c == '\n' || (c >= ' ' && c <= '~'); }));
   for (const std::string& line : split(replace_all(run.out, " ", "_"), "\n")) EXPECT_LE(line.size(), 80U) << line;
   EXPECT_LE(split(run.out, "\n").size(), 55U);

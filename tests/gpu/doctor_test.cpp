@@ -127,8 +127,8 @@ TEST_F(DoctorCommand, TakesACountLimitsAndABaseline) {
   const Finished gated =
       run_cudaprobe({"doctor", "-d", "0", "--baseline", scratch.path("base.json"), "--min", "matmul=9000"});
   EXPECT_EQ(gated.status, 1);
-  EXPECT_THAT(gated.out,
-              AllOf(HasSubstr("1 limit missed"), HasSubstr("measured 3 times"), HasSubstr("Found 1 problem")));
+  EXPECT_THAT(join(split(gated.out, "\n"), " "),
+              AllOf(HasSubstr("1 limit missed"), HasSubstr("measured 3 times"), HasSubstr("a failed gate")));
   const Finished sick =
       run_cudaprobe({"doctor", "--min", "matmul=0.001", "--expect-count", "99", "--memory-test", "16MiB", "--json"});
   EXPECT_FALSE(sick.report().comparison.value().passed);

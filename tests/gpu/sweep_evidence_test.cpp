@@ -138,7 +138,7 @@ TEST_F(SweepEvidence, AChangedOutputFailsTheBaselineAndTheOldVersion) {
   winner(before, flags + "-o " + baseline);
   const Finished gated = sweep_file(after, flags + "--baseline " + baseline);
   EXPECT_EQ(gated.status, 1);
-  EXPECT_THAT(gated.out, HasSubstr("its output changed"));
+  EXPECT_THAT(join(split(gated.out, "\n"), " "), HasSubstr("its output changed"));
   EXPECT_THAT(sweep_file(rounded, flags + "--baseline " + baseline).out, Not(HasSubstr("now_failing")));
   EXPECT_THAT(expect_no_winner(sweep_file(after, flags + "--against " + before), "output_changed"), HasSubstr(before));
   const Report duel = winner(rounded, flags + "--against " + before);

@@ -22,8 +22,8 @@ std::string glance_at(const Report& report, const std::string& format = "table")
 TEST(Summary, KeepsFailuresAndSkipsWithTheirReasons) {
   const Report report =
       with_status(with_status(recorded_bench(), "launch/enqueue", Status::crashed), tuned_id, Status::skipped);
-  EXPECT_THAT(glance_at(report), AllOf(HasSubstr("launch/enqueue crashed: the test says so"),
-                                       HasSubstr("n=4096 skipped"), Not(HasSubstr("Launch cost, per kernel"))));
+  EXPECT_THAT(glance_at(report), AllOf(HasSubstr("Host time in a launch crashed: the test says so"),
+                                       HasSubstr("side 4096 skipped"), Not(HasSubstr("Launch cost, per kernel"))));
 }
 
 TEST(Summary, OfEightLinkedGpusMarksTheSlowOneAndSaysWhatTheyShareOnce) {
@@ -60,8 +60,8 @@ TEST(Summary, AGpuThatLacksResultsIsPartialAndDoesNotChooseTheColumns) {
     result.value.reset();
   }
   const std::string text = glance_at(node);
-  EXPECT_THAT(text,
-              AllOf(ContainsRegex("start +h2d +d2h +launch"), ContainsRegex("\n  0 +221~ +- +- [^\n]*partial\n")));
+  EXPECT_THAT(
+      text, AllOf(ContainsRegex("start +to GPU +to host +launch"), ContainsRegex("\n  0 +221~ +- +- [^\n]*partial\n")));
 }
 
 TEST(Summary, OfSweepsHasTheirFiguresOnOneGpuOrMany) {
@@ -86,7 +86,7 @@ TEST(Summary, DoesNotLendOneResultsCauseToAnother) {
   for (Result& result : node.results) {
     if (result.device == 5 && result.id == pinned_id) result.value = result.value.value() / 10;
   }
-  EXPECT_THAT(replace_all(glance_at(node), "\n  ", " "), HasSubstr("no cause for that. For matmul/"));
+  EXPECT_THAT(replace_all(glance_at(node), "\n  ", " "), HasSubstr("no cause for that. For Matmul"));
 }
 
 TEST(Comparison, CarriesBothReportsWarningsIntoMarkdown) {

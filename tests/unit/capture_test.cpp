@@ -153,7 +153,8 @@ class ScriptedReplay : public ::testing::Test {
 
 TEST_F(ScriptedReplay, EndsWithTheGainAndItsWorthToTheProgram) {
   EXPECT_THAT(sweep(),
-              ::testing::ContainsRegex("increment +128 +512 +2.00x +25.0% +-\n.*\n.*right on 1 of 2 launches.\n$"));
+              ::testing::ContainsRegex(
+                  "increment +128 +512 +2.00x +25.0% +-\n.*\n.*right on 1 of 2 launches.\n\nTry block 512[^\n]*\n$"));
   EXPECT_EQ(std::tuple(kernel().best, kernel().speedup, kernel().saved_share), std::tuple("512", 2.0, 0.25));
 }
 

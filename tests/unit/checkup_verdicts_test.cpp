@@ -47,10 +47,10 @@ TEST_F(HealthRules, ALockedClockIsNamed) {
 
 TEST_F(HealthRules, AFigureIsNormalOrLowForItsModel) {
   EXPECT_THAT(printed(),
-              AllOf(::testing::ContainsRegex("matmul tuned fp32 [^\n]* normal\n"), HasSubstr("normal (host)")));
+              AllOf(::testing::ContainsRegex("Matmul fp32, tuned[^\n]* normal\n"), HasSubstr("normal (host)")));
   slow_down("tuned", *result("tuned").share_of_peak / 0.4);
   EXPECT_THAT(alarms(), ElementsAre("below_expected"));
-  EXPECT_THAT(printed(), ::testing::ContainsRegex("matmul tuned fp32 [^\n]* low\n"));
+  EXPECT_THAT(printed(), ::testing::ContainsRegex("Matmul fp32, tuned[^\n]* low\n"));
   device().name = "NVIDIA H800";
   EXPECT_THAT(alarms(), IsEmpty());
   EXPECT_THAT(printed(), AllOf(HasSubstr("no reference for NVIDIA H800"), Not(HasSubstr("Recorded"))));
@@ -119,7 +119,7 @@ TEST_F(HealthRules, TheVerdictNamesWhatWentUncheckedBesideAWarningToo) {
   health().uncorrected_errors.reset();
   EXPECT_EQ(verdict_note(judged()).text, "No problem was found, but ECC counts could not be read.");
   health().power_limit_watts = 400;
-  EXPECT_EQ(verdict_note(judged()).text, "Found 0 problems and 1 warning; ECC counts could not be read.");
+  EXPECT_EQ(verdict_note(judged()).text, "Found 1 warning (power_limit_lowered); ECC counts could not be read.");
   EXPECT_THAT(one_line_verdict(judged()),
               AllOf(::testing::StartsWith("WARN"), ::testing::EndsWith(" Also, ECC counts could not be read.")));
   health() = {};

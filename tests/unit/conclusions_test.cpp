@@ -83,7 +83,8 @@ TEST(Conclusions, FlagOnlyAResultAboveItsPeak) {
   draw_conclusions(report, probe_criteria());
   std::erase_if(report.findings, [](const Finding& finding) { return finding.severity == Severity::info; });
   ASSERT_EQ(report.findings.size(), 1U);
-  EXPECT_THAT(report.findings[0].message, HasSubstr("memory=managed reads 1424 GB/s, above the physical peak of 63.0"));
+  EXPECT_THAT(report.findings[0].message,
+              HasSubstr("Managed copy to the GPU, 256 MiB reads 1424 GB/s, above the physical peak of 63.0"));
 }
 
 // The advice under each code, for a real `init-cost --all` on an H100 after `change`.

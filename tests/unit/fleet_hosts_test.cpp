@@ -127,15 +127,16 @@ TEST(FleetHosts, GivesEachHostOneLineTheGravestFirst) {
   ranks[22].error = {"driver_error", "no context"};
   ranks[22].findings = {{"driver_error", Severity::error, "No context.", std::nullopt, 0}};
   ranks[23].findings = {{"ecc_uncorrected", Severity::error, "Two errors.", std::nullopt, 0}};
-  EXPECT_THAT(fleet_as("table", survey_of(ranks)), ::testing::EndsWith(R"(Failures
+  EXPECT_THAT(fleet_as("table", survey_of(ranks)), AllOf(::testing::StartsWith(R"(Failures
   node03 rank 23 GPU 0: ecc_uncorrected: Two errors. (also driver_error)
   node01 (8 times): no_driver: there is none
   node02 rank 8 GPU 0: low_clock: Locked.
+)"),
+                                                         ::testing::EndsWith(R"(Hosts to drain:
+  node[01-03]
 
 Failed: failures on 3 hosts (32 reports)
-  Hosts to drain:
-    node[01-03]
-)"));
+)")));
 }
 
 }  // namespace

@@ -61,9 +61,9 @@ TEST(Markdown, MakesNoLinksOrMentions) {
 TEST(Markdown, OpensWithTheVerdictAndFoldsWhatDidNotChange) {
   const auto parts = split(rendered("md", {slower_matmul_comparison()}), "<details>");
   ASSERT_EQ(parts.size(), 2U);
-  EXPECT_THAT(parts[0], AllOf(::testing::StartsWith("### Failed: 1 slower, 48 same"),
-                              HasSubstr("| 49.7 | 39.8 | TFLOP/s | -20.0% | 5% | **slower** |")));
-  EXPECT_EQ(lines_holding(parts[1], "| same |").size(), 48U);
+  EXPECT_THAT(parts[0], AllOf(::testing::StartsWith("### Failed: 1 slower, 48 same"), HasSubstr("| **Slower:** |"),
+                              HasSubstr("| 49.7 | 39.8 | TFLOP/s | **-20.0%** | 5% |")));
+  EXPECT_EQ(lines_holding(parts[1], "| 0.0% |").size(), 48U);
 }
 
 TEST(Formats, ThatAreReadFarFromStderrSayWhyARunFailed) {

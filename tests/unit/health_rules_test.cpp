@@ -64,7 +64,7 @@ TEST_F(HealthRules, HeatAndTheBrakeWarnButThePowerCapDoesNot) {
   EXPECT_THAT(run_matmul_with({0x4, 0xC, 0x4, 0x4}), IsEmpty());
   EXPECT_THAT(run_matmul_with({0x4, 0x24, 0x20, 0x20}), ElementsAre("thermal_slowdown"));
   EXPECT_THAT(judged().findings.at(0).message,
-              AllOf(HasSubstr("91 C"), HasSubstr("900 MHz"), HasSubstr("matmul/tuned")));
+              AllOf(HasSubstr("91 C"), HasSubstr("900 MHz"), HasSubstr("Matmul fp32, tuned")));
   EXPECT_THAT(run_matmul_with({0x48, 0x48, 0x48}), ElementsAre("thermal_slowdown"));
   EXPECT_THAT(run_matmul_with({0x88, 0x88, 0x88}), ElementsAre("hardware_slowdown"));
   EXPECT_THAT(run_matmul_with({0x2, 0x2, 0x2}), ElementsAre("low_clock"));

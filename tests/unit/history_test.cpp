@@ -105,8 +105,8 @@ TEST(History, APoolOfRunnersHasOneWithItsStepFirst) {
     const std::vector<Report> runs = pooled_runs(gpus, [](double run) { return run < 18 ? 1 : 1 / 0.87; });
     ASSERT_EQ(probe_views().histories(runs).size(), 1U);
     const std::string text = format_named("table").render(runs, {probe_views()});
-    EXPECT_THAT(
-        text, ::testing::StartsWith("History of NVIDIA H100 80GB HBM3\n  Warning: A step began at c18 (run 19 of 30)"));
+    EXPECT_THAT(text, AllOf(::testing::StartsWith("Worse since c18"), HasSubstr("History of NVIDIA H100 80GB HBM3\n"),
+                            HasSubstr("A step began at c18 (run 19 of 30)")));
     EXPECT_LT(std::ranges::count(text, '\n'), 100);
   }
 }
@@ -115,8 +115,8 @@ TEST(History, APoolIsNeitherAFleetNorAWayToHideOneRunner) {
   std::vector<Report> runs = pooled_runs(5, [](double run) { return run >= 15 && std::fmod(run, 5) == 0 ? 1.2 : 1; });
   const std::vector<RunHistory> histories = probe_views().histories(runs);
   ASSERT_EQ(histories.size(), 2U);
-  EXPECT_THAT(histories[0].findings, IsEmpty());
-  EXPECT_THAT(histories[1].findings.at(0).message, HasSubstr("A step began at c15"));
+  EXPECT_THAT(histories[0].findings.at(0).message, HasSubstr("A step began at c15"));
+  EXPECT_THAT(histories[1].findings, IsEmpty());
 
   runs = pooled_runs(30, [](double /*run*/) { return 1; });
   for (size_t run = 27; run < 30; ++run) runs[run] = with_time_scaled(runs[run], pinned_id, 1 / 0.87);

@@ -188,7 +188,7 @@ TEST(Fleet, ListsANodeWithoutFiguresThoughItIsNoMinority) {
   EXPECT_EQ(fleet.failed[0].origin->host, "node1");
   EXPECT_EQ(fleet.failed[0].code, "incomplete");
   reports[0].results.clear();
-  EXPECT_EQ(fleet_summary(surveyed(reports, {}, 2)), "Passed: no failures, no speed was measured (2 reports)");
+  EXPECT_EQ(fleet_summary(surveyed(reports, {}, 2)), "No failure: no speed was measured (2 reports)");
 }
 
 TEST(Fleet, AnErrorOnOneGpuOfAReportIsNotBlamedOnTheOthers) {

@@ -31,7 +31,7 @@ TEST(RepeatedRuns, RaiseNoAlarmAgainstOneAnother) {
     for (const Report& current : runs) {
       for (const ComparedResult& row :
            compare_saved_run({baseline, read_rules("strict")}, current, probe_criteria()).rows) {
-        EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row);
+        EXPECT_TRUE(row.passed) << current.file << " against " << baseline.file << ": " << describe_row(row.id, row);
       }
     }
   }
@@ -45,7 +45,7 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
   const Comparison comparison = compare_saved_run({recorded("bench-with-telemetry.json"), {}},
                                                   recorded("bench-on-busy-host.json"), probe_criteria());
   EXPECT_EQ(comparison.rows.size(), 67U);
-  for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row);
+  for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row.id, row);
 }
 
 // The example's machine a minute later, when its host had slowed. Only that run's own comparison was removed.
@@ -58,7 +58,7 @@ TEST(RepeatedRuns, ASlowedHostFailsOnlyWhatDependsOnIt) {
   for (const ComparedResult& row : comparison.rows) {
     const bool uses_host =
         row.id.starts_with("init-cost/") || row.id.starts_with("memcpy/h2d/") || row.id.starts_with("memcpy/d2h/");
-    EXPECT_TRUE(row.passed || uses_host) << describe_row(row);
+    EXPECT_TRUE(row.passed || uses_host) << describe_row(row.id, row);
   }
 }
 

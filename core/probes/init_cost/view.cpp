@@ -1,7 +1,9 @@
 #include "probes/init_cost/view.hpp"
+
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/parts/cells.hpp"
 #include "render/sections.hpp"
 
@@ -55,7 +57,8 @@ std::vector<Headline> init_cost_headlines(const Report& /*report*/, const Result
 }
 
 void init_cost_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
-  for (const Result* result : group.results) add_titled_bar(charts, "Start-up phases", short_id(*result), run, *result);
+  for (const Result* result : group.results)
+    add_titled_bar(charts, "Start-up phases", result_label(*result), run, *result);
 }
 
 }  // namespace

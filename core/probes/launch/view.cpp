@@ -1,4 +1,5 @@
 #include "base/format.hpp"
+#include "model/labels.hpp"
 #include "probes/finding_codes.hpp"
 #include "probes/launch/launch.hpp"
 #include "probes/pattern_parts.hpp"
@@ -79,11 +80,8 @@ std::vector<Headline> launch_headlines(const Report& /*report*/, const ResultGro
 
 void launch_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
   for (const Result* result : group.results) {
-    if (is_launch_pattern(*result)) {
-      add_titled_bar(charts, launch_pattern_title(result->name), parameters_label(*result), run, *result);
-    } else {
-      add_titled_bar(charts, "Launch cost", short_id(*result), run, *result);
-    }
+    const std::string title = is_launch_pattern(*result) ? launch_pattern_title(result->name) : "Launch cost";
+    add_titled_bar(charts, title, result_label(*result), run, *result);
   }
 }
 

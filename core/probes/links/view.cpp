@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "probes/links/connection.hpp"
 #include "probes/links/pair_outliers.hpp"
 #include "probes/links/params.hpp"
@@ -235,7 +236,7 @@ Chart heat_map(const Report& report, const PairOutliers& outliers, const Matrix&
       if (result == nullptr) continue;
       const Cell figure = matrix_cell(outliers, *result);
       cell = {figure.text + figure.marks,
-              fmt::format("GPU {} with GPU {}, {}: {}", device.index, peer.index, parameters_label(*result),
+              fmt::format("GPU {}, {}: {}", device.index, result_label(*result),
                           is_measured(*result) ? marked_value(*result) : result->reason.value_or("no figure")),
               results.empty() ? std::nullopt : relative_speed(*result, results.front()),
               is_failure(result->status) || is_slow(outliers, *result)};
@@ -248,13 +249,31 @@ Chart heat_map(const Report& report, const PairOutliers& outliers, const Matrix&
 
 void links_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
   for (const Result* result : group.results) {
-    if (!result->peer) add_titled_bar(charts, "Copies with the host", result->name, run, *result);
+    if (!result->peer) add_titled_bar(charts, "Copies with the host", result_label(*result), run, *result);
   }
   if (!leads_links(*run.report, group)) return;
   const PairOutliers outliers = find_pair_outliers(*run.report);
   for (const Matrix& matrix : matrices_in(*run.report)) {
     if (matrix.has_run()) charts.push_back(heat_map(*run.report, outliers, matrix));
   }
+}
+
+// A warning names a slow link better than a rate does.
+std::optional<Note> links_answer(const Report& report) {
+  if (count_findings(report, Severity::warning) > 0) return std::nullopt;
+  const bool has_pairs =
+      std::ranges::any_of(report.results, [](const Result& result) { return result.peer.has_value(); });
+  std::vector<double> rates;
+  for (const Result& result : report.results) {
+    const bool counts = has_pairs ? variant_of(result) == &plain_write : !is_together(result);
+    if (counts && is_measured(result)) rates.push_back(*result.value);
+  }
+  if (rates.empty()) return std::nullopt;
+  const std::string least = format_number(std::ranges::min(rates));
+  const std::string most = format_number(std::ranges::max(rates));
+  const std::string range = least == most ? least : least + " to " + most;
+  return Note{has_pairs ? fmt::format("Copies between the GPUs run at {} GB/s.", range)
+                        : fmt::format("No pair of GPUs was measured. Copies with the host run at {} GB/s.", range)};
 }
 
 }  // namespace
@@ -273,7 +292,11 @@ Document links_sections(const Report& report) {
 }
 
 ProbeView links_view() {
-  return {.tables = links_tables, .headlines = links_headlines, .plots = links_plots, .roofline = nothing};
+  return {.tables = links_tables,
+          .headlines = links_headlines,
+          .plots = links_plots,
+          .roofline = nothing,
+          .answer = links_answer};
 }
 
 }  // namespace cudaprobe

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "model/labels.hpp"
 #include "probes/memcpy/params.hpp"
 #include "probes/memcpy/plan.hpp"
 #include "probes/memcpy/transfer_curve.hpp"
@@ -168,13 +169,10 @@ std::vector<Headline> memcpy_headlines(const Report& /*report*/, const ResultGro
   std::vector<Headline> lines;
   for (const TransferCurve& curve : transfer_curves(group)) {
     if (curve.largest() == nullptr) continue;
-    lines.push_back(
-        {fmt::format("{}, {}{}", direction_title(curve.direction), curve.memory == "device" ? "" : curve.memory + ", ",
-                     format_exact_bytes(transfer_bytes(*curve.largest()))),
-         curve.largest()});
+    lines.push_back({result_label(*curve.largest()), curve.largest()});
     lines.back().shows_peak = is_bound_by_link(*curve.largest());
     if (curve.memory == "pinned" && (curve.direction == "h2d" || curve.direction == "d2h"))
-      lines.back().column = curve.direction;
+      lines.back().column = curve.direction == "h2d" ? "to GPU" : "to host";
   }
   return lines;
 }
@@ -182,7 +180,7 @@ std::vector<Headline> memcpy_headlines(const Report& /*report*/, const ResultGro
 void memcpy_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Chart>& charts) {
   for (const Result* result : group.results) {
     if (is_copy_pattern(*result)) {
-      add_titled_bar(charts, copy_pattern_title(result->name), parameters_label(*result), run, *result);
+      add_titled_bar(charts, copy_pattern_title(result->name), result_label(*result), run, *result);
     } else {
       plot_transfer(run, *result, charts);
     }

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
+#include "model/labels.hpp"
 #include "probes/memory/levels.hpp"
 #include "probes/memory/params.hpp"
 #include "render/parts/cells.hpp"
@@ -162,10 +164,9 @@ void plot_latency(const PlottedRun& run, const Result& result, std::vector<Chart
 
 void plot_memory(const PlottedRun& run, const Result& result, std::vector<Chart>& charts) {
   if (result.name == "latency") return plot_latency(run, result, charts);
-  if (const auto level = memory_params(result).level) {
-    return add_bar(charts, "Memory bandwidth (GB/s)", *level + " " + result.name, run, result);
-  }
-  add_bar(charts, fmt::format("Memory, {} ({})", result.name, result.unit), parameters_label(result), run, result);
+  const std::string subject =
+      memory_params(result).level ? "Memory bandwidth" : "Memory, " + replace_all(result.name, "-", " ");
+  add_titled_bar(charts, subject, result_label(result), run, result);
 }
 
 // Latency climbs in steps, and a line across sizes that were not measured would show a slope.

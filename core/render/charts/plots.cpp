@@ -37,12 +37,6 @@ void add_bar(std::vector<Chart>& charts, const std::string& title, const std::st
       .bars.push_back({run.label, run.pen, is_measured(result) ? *result.value : 0, marked_value(result)});
 }
 
-std::string parameters_label(const Result& result) {
-  std::string label;
-  for (const auto& [key, value] : result.params) label += fmt::format("{}={} ", key, format_param(value));
-  return label.empty() ? result.name : trim(label);
-}
-
 void add_titled_bar(std::vector<Chart>& charts, const std::string& subject, const std::string& label,
                     const PlottedRun& run, const Result& result) {
   add_bar(charts, fmt::format("{} ({})", subject, result.unit), label, run, result);

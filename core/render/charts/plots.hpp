@@ -51,7 +51,4 @@ void add_titled_bar(std::vector<Chart>& charts, const std::string& subject, cons
 // With the marks that its table gives it.
 std::string marked_value(const Result& result);
 std::string tooltip_for(const PlottedRun& run, const std::string& what, const std::string& value);
-// "bytes=16 memory=pinned", or the name of a result without parameters.
-std::string parameters_label(const Result& result);
-
 }  // namespace cudaprobe

@@ -57,7 +57,7 @@ void draw_axes(const XyPlot& plot, const Frame& frame, Drawing& drawing) {
     // Names are longer than numbers, and those at the ends would be cut off.
     const bool is_at_an_end = !plot.x.named_ticks.empty() && (position == 0 || position == 1);
     const char* const anchor = !is_at_an_end ? "tick middle" : position == 0 ? "tick" : "tick end";
-    drawing.text(anchor, Frame::across(position), Frame::bottom + 17, shortened(label, 10));
+    drawing.text(anchor, Frame::across(position), Frame::bottom + 17, shortened(label, 7));
   }
   drawing.text("tick", 2, 13, shortened(plot.y.title));
   drawing.text("tick middle", Frame::across(0.5), Frame::bottom + 35, shortened(plot.x.title));

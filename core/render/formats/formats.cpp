@@ -11,6 +11,7 @@
 #include "render/html/page.hpp"
 #include "render/layout.hpp"
 #include "render/sections.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -20,15 +21,21 @@ using Reports = std::vector<Report>;
 Document lay_out_all(const Reports& reports, const RenderOptions& options) {
   const std::vector<RunHistory> histories = options.views.histories(reports);
   Document document;
-  std::ranges::transform(histories, std::back_inserter(document), history_section);
+  for (const RunHistory& history : histories) {
+    const auto [verdict, figures, steady] = history_sections(history, histories.size() > 1, options.all);
+    document.insert(document.end(), {verdict, figures, steady});
+  }
+  std::vector<Tone> tones;
   for (const Report* report : reports_beside(options.all ? std::vector<RunHistory>{} : histories, reports)) {
     Report own = *report;
     // The history tells these.
     if (!histories.empty())
       std::erase_if(own.findings, [](const Finding& one) { return one.code == finding_code::drift; });
-    std::ranges::move(lay_out(own, options.views, options.all ? Extent::all : Extent::summary),
-                      std::back_inserter(document));
+    Document sections = lay_out(own, options.views, options.all ? Extent::all : Extent::summary);
+    if (reports.size() > 1) tones.push_back(name_verdict(sections, std::filesystem::path(own.file).filename()));
+    std::ranges::move(sections, std::back_inserter(document));
   }
+  if (histories.empty() && !tones.empty()) document.push_back(closing_verdict(sum_up_verdicts(tones)));
   std::erase_if(document, [](const Section& section) { return section.page_only; });
   return document;
 }
@@ -38,7 +45,11 @@ const std::vector<Format>& format_table() {
       {"table",
        {".txt"},
        [](const Reports& reports, const RenderOptions& options) {
-         return render_text(lay_out_all(reports, options), options.style);
+         Document document = lay_out_all(reports, options);
+         // A history's verdict would scroll out of sight, and leave that of its last run to stand for it.
+         if (reports.size() > 1 && !document.empty() && document.front().prominence == Prominence::verdict)
+           document.push_back(Section(document.front()));
+         return render_text(document, options.style);
        }},
       {"json", {".json"}, [](const Reports& reports, const RenderOptions&) { return write_report_json(reports); }},
       {"csv", {".csv"}, [](const Reports& reports, const RenderOptions&) { return render_csv(reports); }},

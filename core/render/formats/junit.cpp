@@ -33,7 +33,7 @@ std::string gpu_group(std::optional<int64_t> device) {
 
 TestCase verdict_case(const ComparedResult& row) {
   const bool undecided = is_undecided(row) || !row.current;
-  std::string message = describe_row(row);
+  std::string message = describe_row(with_peer(row.id, peer_of(row)), row);
   if (!row.reason && row.current) message += fmt::format(": {} {}", format_number(*row.current), row.unit);
   if (!row.reason && row.change && row.tolerance) {
     message += fmt::format(" ({}), within {}", format_change(*row.change), format_tolerance(*row.tolerance));

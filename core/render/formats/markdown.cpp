@@ -67,8 +67,8 @@ std::string markdown_note(const Note& note) {
 }  // namespace
 
 std::string render_markdown(Document document) {
-  std::stable_partition(document.begin(), document.end(),
-                        [](const Section& section) { return section.prominence == Prominence::verdict; });
+  std::ranges::stable_sort(document, {},
+                           [](const Section& section) { return std::min(section.prominence, Prominence::normal); });
   std::vector<std::string> blocks;
   for (const Section& section : document) {
     const bool folded = section.prominence >= Prominence::detail;

@@ -23,17 +23,31 @@ std::string render_notes(const std::vector<Note>& notes, std::string_view indent
   return text;
 }
 
+std::string render_title(const Section& section, const TextStyle& style) {
+  if (section.title.empty()) return "";
+  // A verdict always has a colour. Cyan is for one that judges nothing.
+  const bool is_neutral = section.prominence == Prominence::verdict && section.tone == Tone::plain;
+  const std::string colour(is_neutral ? "36" : tone_code(section.tone));
+  const std::string title = printable(section.title);
+  const bool stays_whole = section.title_unwrapped || width_of(title) <= style.columns;
+  std::string text;
+  for (const std::string& line : stays_whole ? std::vector{title} : wrap(title, style.columns))
+    text += paint(line, colour.empty() ? "1" : "1;" + colour, style) + "\n";
+  return text;
+}
+
 std::string render_section(const Section& section, const TextStyle& style) {
   if (section.prominence == Prominence::folded)
     return render_notes({{section.title + "; --all lists them.", Tone::quiet}}, "", style);
-  const std::string_view indent = section.title.empty() ? "" : gutter;
-  std::string text = section.title.empty() ? "" : paint(printable(section.title), "1", style) + "\n";
-  text += render_notes(section.lead, indent, style);
+  const std::string_view indent = section.title.empty() || (section.title_last && section.tables.empty()) ? "" : gutter;
   std::vector<std::string> tables;
   for (const Table& table : section.tables) {
     if (!table.rows.empty()) tables.push_back(render_table(table, style));
   }
-  return text + join(tables, "\n") + render_notes(section.notes, indent, style);
+  const std::string body =
+      render_notes(section.lead, indent, style) + join(tables, "\n") + render_notes(section.notes, indent, style);
+  if (!section.title_last) return render_title(section, style) + body;
+  return body + (body.empty() ? "" : "\n") + render_title(section, style);
 }
 
 }  // namespace

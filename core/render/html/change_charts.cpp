@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/format.hpp"
+#include "model/labels.hpp"
 #include "render/comparison_sections.hpp"
 
 namespace cudaprobe {
@@ -30,6 +31,15 @@ std::vector<double> places_of(const std::vector<HistoryRun>& runs) {
   return times.size() == runs.size() && times.front() < times.back() ? times : steps;
 }
 
+// Two whole times do not fit under one chart.
+std::string tick_name(const HistoryRun& run, const HistoryRun& other_end) {
+  constexpr size_t date_length = 10;
+  const std::string name = run.name();
+  if (run.report->environment.label || !unix_seconds(name)) return name;
+  const std::string date = name.substr(0, date_length);
+  return other_end.name().starts_with(date) ? name.substr(std::min(name.size(), date_length + 1)) : date;
+}
+
 }  // namespace
 
 std::optional<Chart> plot_changes(const Comparison& comparison) {
@@ -43,7 +53,7 @@ std::optional<Chart> plot_changes(const Comparison& comparison) {
     return std::tuple(row->passed, row->verdict == Verdict::same,
                       -std::abs(*row->change) / std::max(least_tolerance, row->tolerance.value_or(0)));
   });
-  std::string note = "Left is a lower figure. For a time, that is faster.";
+  std::string note = "Left is worse and right is better.";
   constexpr size_t most_bars = 12;
   if (rows.size() > most_bars) {
     note += fmt::format(" These are the {} largest of {} changes, by their tolerances.", most_bars, rows.size());
@@ -53,22 +63,27 @@ std::optional<Chart> plot_changes(const Comparison& comparison) {
   for (const ComparedResult* row : rows) {
     const std::string gpu =
         comparison.current.gpus.size() > 1 && row->device ? fmt::format(" on GPU {}", *row->device) : "";
-    plot.groups.push_back({with_peer(row->id, peer_of(*row)) + gpu,
-                           {{verdict_words(*row), verdict_pen(*row), *row->change,
-                             fmt::format("{} in {}", format_change(*row->change), row->unit)}}});
+    const double gain = row->unit.ends_with("/s") ? *row->change : -*row->change;
+    plot.groups.push_back({label_of(row->id, peer_of(*row)) + gpu,
+                           {{verdict_words(*row), verdict_pen(*row), gain,
+                             format_percent(std::abs(gain)) + (gain < 0 ? " worse" : " better")}}});
   }
   return Chart{"Changes from the baseline", plot, note};
 }
 
-std::vector<Chart> plot_history(const RunHistory& history) {
+std::vector<Chart> plot_history(const RunHistory& history, bool changed) {
   const std::vector<HistoryRun>& runs = history.runs;
   const std::vector<double> places = places_of(runs);
-  const Axis across{.named_ticks = {{places.front(), runs.front().name()}, {places.back(), runs.back().name()}}};
+  const Axis across{.named_ticks = {{places.front(), tick_name(runs.front(), runs.back())},
+                                    {places.back(), tick_name(runs.back(), runs.front())}}};
   std::vector<Chart> charts;
-  std::vector<Chart> steady;
   for (const FigureHistory& figure : history.figures) {
+    const std::optional<Decline>& change = figure.decline ? figure.decline : figure.gain;
+    if (change.has_value() != changed) continue;
     constexpr size_t most_dots = 100;
-    Series series{.pen = figure.decline ? red_pen : Pen{},
+    Series series{.pen = figure.decline ? red_pen
+                         : figure.gain  ? green_pen
+                                        : Pen{},
                   .trace = runs.size() > most_dots ? Trace::line : Trace::line_and_dots};
     for (size_t run = 0; run < runs.size(); ++run) {
       if (const auto value = figure.values[run])
@@ -76,16 +91,13 @@ std::vector<Chart> plot_history(const RunHistory& history) {
             {places[run], *value, fmt::format("{}: {} {}", runs[run].name(), format_number(*value), figure.unit)});
     }
     XyPlot plot{.x = across, .y = {figure.unit}, .series = {series}, .is_over_time = true};
-    if (!figure.decline) {
-      steady.push_back({figure.label, plot});
-      continue;
+    std::string note;
+    if (change) {
+      plot.vertical_guides.push_back({places[change->began], ""});
+      note = fmt::format("A {} from {}", change->is_step ? "step" : "drift", runs[change->began].name());
     }
-    const size_t began = figure.decline->began;
-    plot.vertical_guides.push_back({places[began], ""});
-    charts.push_back({figure.label, plot,
-                      fmt::format("A {} from {}", figure.decline->is_step ? "step" : "drift", runs[began].name())});
+    charts.push_back({figure.label, plot, note});
   }
-  std::ranges::move(steady, std::back_inserter(charts));
   return charts;
 }
 

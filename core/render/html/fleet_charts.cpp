@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "model/labels.hpp"
 #include "render/fleet_sections.hpp"
 
 namespace cudaprobe {
@@ -29,7 +30,7 @@ HeatCell member_cell(const FleetMember& gpu) {
   std::string tooltip = describe_origin({gpu.host, gpu.rank, gpu.device});
   if (gpu.has_failed) tooltip += ", failed";
   if (!gpu.speed) return {gpu.has_failed ? "fail" : "-", tooltip, std::nullopt, gpu.has_failed};
-  tooltip += fmt::format(": {} of the median in {}", format_percent(*gpu.speed), gpu.slowest.value_or(""));
+  tooltip += fmt::format(": {} of the median in {}", format_percent(*gpu.speed), label_of(gpu.slowest.value_or("")));
   constexpr double palest_speed = 0.9;
   return {gpu.has_failed && !gpu.is_outlier ? "fail" : fmt::format("{:.0f}", *gpu.speed * 100), tooltip,
           (*gpu.speed - palest_speed) / (1 - palest_speed), gpu.has_failed || gpu.is_outlier};

@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "render/charts/plots.hpp"
 #include "render/html/page_parts.hpp"
 #include "render/html/style.hpp"
@@ -15,6 +16,7 @@
 #include "render/parts/cells.hpp"
 #include "render/parts/markup.hpp"
 #include "render/sections.hpp"
+#include "render/verdict.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -26,7 +28,14 @@ std::string page_title(const std::vector<Report>& reports) {
   }
   constexpr size_t most_named = 3;
   if (models.size() > most_named) return format_count(models.size(), "GPU model");
-  if (!models.empty()) return join_words({models.begin(), models.end()});
+  const Report& first = reports.front();
+  const auto& command = first.profile   ? first.profile->command
+                        : first.program ? first.program->command
+                                        : std::vector<std::string>{};
+  const std::string program = reports.size() == 1 && !command.empty()
+                                  ? std::filesystem::path(command.front()).filename().string() + " on "
+                                  : "";
+  if (!models.empty()) return program + join_words({models.begin(), models.end()});
   return "cudaprobe " + reports.front().environment.command.value_or("report");
 }
 
@@ -47,8 +56,7 @@ std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
   for (const Result& result : run.report->results) {
     if (result.device == run.device && is_failure(result.status)) failed.push_back(&result);
   }
-  for (const Note& note :
-       explain_statuses(failed, [](const Result& result) { return with_peer(result.id, result.peer); })) {
+  for (const Note& note : explain_statuses(failed, result_label)) {
     findings.push_back({.severity = Severity::error, .message = note.text, .device = run.device});
   }
   const bool has_many_probes = group_results(run.report->results).size() > 1;
@@ -65,10 +73,10 @@ std::vector<Finding> findings_of(const PlottedRun& run, bool leads_report) {
 }
 
 // Whether the figures are good is news too, so it is not left to the folded tables.
-std::string expectation_tables(const std::vector<PlottedRun>& runs) {
+std::string expectation_tables(const std::vector<PlottedRun>& runs, const Views& views) {
   const DeviceInfo* const device = runs.size() == 1 ? find_device(*runs.front().report, runs.front().device) : nullptr;
   if (device == nullptr) return "";
-  const Section section = expectation_section(*runs.front().report, *device);
+  const Section section = expectation_section(*runs.front().report, *device, views, /*all=*/false);
   return section.tables.empty() ? "" : html_section(section);
 }
 
@@ -115,14 +123,13 @@ std::string legend_of(const std::vector<PlottedRun>& runs) {
 
 // A few runs each have their colour and their figures.
 std::string overlaid_runs(const std::vector<PlottedRun>& runs, const Views& views, const std::string& sources) {
-  return headline_cards(runs, views) + legend_of(runs) + findings_list(runs) + sources + expectation_tables(runs) +
-         plot_grid("Plots", plot_results(runs, views));
+  return headline_cards(runs, views) + legend_of(runs) + findings_list(runs) + sources +
+         expectation_tables(runs, views) + plot_grid("Plots", plot_results(runs, views));
 }
 
 // Many have a row each, and distributions in place of bars.
 std::string surveyed_runs(const std::vector<const Report*>& reports, const std::vector<PlottedRun>& runs,
-                          const Views& views) {
-  const Fleet survey = views.survey(reports);
+                          const Fleet& survey, const Views& views) {
   const std::vector<Chart> distributions = plot_distributions(survey);
   // There are no more colours than this.
   constexpr size_t most_overlaid = 8;
@@ -151,47 +158,74 @@ bool needs_a_survey(const std::vector<PlottedRun>& runs) {
 }
 
 struct PageParts {
-  std::string verdicts;
+  std::string verdict;
+  std::string leads;
   std::string sources;
   std::string tables;
+  std::vector<Tone> tones;  // of the verdicts, where there are several reports
 };
+
+// The tables of one or two probes, or of a checkup, are what its reader came for.
+bool opens_tables(const Report& report) {
+  return !report.comparison && report.devices.size() == 1 &&
+         (report.checkup || group_results(report.results).size() <= 2);
+}
+
+// Of many runs, those with nothing wrong would push the others out of sight.
+bool is_quiet_verdict(const Section& section) {
+  return section.title_last && section.tables.empty() && section.tone <= Tone::good;
+}
 
 void add_report(const Report& report, bool is_one_of_several, const Views& views, bool all, PageParts& page) {
   const bool is_named = is_one_of_several && !report.file.empty();
-  const auto add_verdict = [&](Section section) {
-    if (is_named) section.title = report.file + ": " + section.title;
-    page.verdicts += html_section(section);
-  };
-  if (report.error) add_verdict(error_section(report));
+  Document document = lay_out(report, views, all ? Extent::all : Extent::tables);
+  if (report.error) {
+    const auto verdict = std::ranges::find(document, Prominence::verdict, &Section::prominence);
+    document.insert(verdict == document.end() ? verdict : verdict + 1, error_section(report));
+  }
+  for (Section& section : document) {
+    if (is_named && section.prominence == Prominence::lead && !section.title.empty())
+      section.title.insert(0, report.file + ": ");
+  }
+  if (is_one_of_several) page.tones.push_back(name_verdict(document, report.file));
   std::string own;
   std::string figures = report.profile ? profile_figures(*report.profile) : "";
-  for (const Section& section : lay_out(report, views, all ? Extent::all : Extent::tables)) {
+  for (const Section& section : document) {
     if (section.prominence == Prominence::verdict) {
-      add_verdict(section);
-      // They follow a profile's conclusion, which is its first section.
-      page.verdicts += std::exchange(figures, "");
+      page.verdict += html_section(section);
+    } else if (section.prominence == Prominence::lead && !is_quiet_verdict(section)) {
+      // The timelines go before a profile's first table.
+      if (!section.tables.empty()) page.leads += std::exchange(figures, "");
+      page.leads += html_section(section);
     } else if (section.page_only && !is_one_of_several) {
       page.sources += html_section(section);
     } else {
       own += html_section(section);
     }
   }
-  if (report.comparison) page.verdicts += lone_plot(plot_changes(*report.comparison));
+  page.leads += figures;
+  if (report.comparison) page.leads += lone_plot(plot_changes(*report.comparison));
   if (report.fleet) {
-    page.verdicts += lone_plot(plot_nodes(*report.fleet));
+    page.leads += lone_plot(plot_nodes(*report.fleet));
     own += plot_grid("Distributions", plot_distributions(*report.fleet));
   }
   page.tables += report.results.empty() || own.empty()
                      ? own
-                     : fmt::format("<details><summary>{}</summary>\n{}</details>\n",
+                     : fmt::format("<details{}><summary>{}</summary>\n{}</details>\n",
+                                   !is_one_of_several && opens_tables(report) ? " open" : "",
                                    escape_markup(is_named ? "Tables of " + report.file : "Tables"), own);
+}
+
+std::string history_html(const RunHistory& history, bool is_one_of_several, bool all) {
+  const auto [verdict, figures, steady] = history_sections(history, is_one_of_several, all);
+  return html_section(verdict) + html_section(figures) + plot_grid("", plot_history(history, /*changed=*/true)) +
+         html_section(steady, plot_grid("", plot_history(history, /*changed=*/false)));
 }
 
 std::string page_body(const std::vector<Report>& reports, const Views& views, bool all) {
   const std::vector<RunHistory> histories = views.histories(reports);
   std::string body;
-  for (const RunHistory& history : histories)
-    body += html_section(history_section(history)) + plot_grid("", plot_history(history));
+  for (const RunHistory& history : histories) body += history_html(history, histories.size() > 1, all);
   const std::vector<const Report*> shown = reports_beside(histories, reports);
   if (!histories.empty()) body += shown.size() == 1 ? "<h2>The last run</h2>\n" : "<h2>Single runs</h2>\n";
 
@@ -199,12 +233,16 @@ std::string page_body(const std::vector<Report>& reports, const Views& views, bo
   for (const Report* report : all ? reports_beside({}, reports) : shown)
     add_report(*report, reports.size() > 1, views, all, page);
   const std::vector<PlottedRun> runs = plotted_runs(shown);
-  if (!needs_a_survey(runs)) {
+  const bool is_surveyed = needs_a_survey(runs);
+  const Fleet survey = is_surveyed ? views.survey(shown) : Fleet{};
+  if (histories.empty() && !page.tones.empty())
+    page.verdict = html_section(closing_verdict(slow_gpus_verdict(survey).value_or(sum_up_verdicts(page.tones))));
+  if (!is_surveyed) {
     for (const PlottedRun& run : runs) body += run_line(run);
-    return body + page.verdicts + overlaid_runs(runs, views, page.sources) + page.tables;
+    return body + page.verdict + page.leads + overlaid_runs(runs, views, page.sources) + page.tables;
   }
   if (shown.size() == 1) body += html_notes({{describe_run(shown.front()->environment), Tone::quiet}});
-  return body + page.verdicts + surveyed_runs(shown, runs, views) + page.sources + page.tables;
+  return body + page.verdict + page.leads + surveyed_runs(shown, runs, survey, views) + page.sources + page.tables;
 }
 
 }  // namespace

@@ -66,20 +66,27 @@ std::string html_notes(const std::vector<Note>& notes) {
   return html;
 }
 
-std::string html_section(const Section& section) {
+std::string html_section(const Section& section, const std::string& more_html) {
   std::string body = html_notes(section.lead);
   for (const Table& table : section.tables) {
     if (!table.rows.empty()) body += html_table(table);
   }
-  body += html_notes(section.notes);
+  body += html_notes(section.notes) + more_html;
   const std::string title = escape_markup(section.title);
   if (section.prominence >= Prominence::detail) {
     return fmt::format("<details><summary>{}</summary>\n{}</details>\n", title, body);
   }
-  if (section.prominence == Prominence::verdict) {
-    return fmt::format("<section class=\"card\"><h2>{}</h2>\n{}</section>\n", title, body);
-  }
-  return title.empty() ? body : fmt::format("<h3>{}</h3>\n{}", title, body);
+  const char* const tone = tone_class(section.tone);
+  if (section.prominence == Prominence::verdict)
+    return fmt::format("<section class=\"card verdict\"><h2 class=\"{}\">{}</h2>\n{}</section>\n", tone, title, body);
+  const auto heading = [&](const char* tag) {
+    return title.empty() ? ""
+                         : fmt::format("<{0}{1}>{2}</{0}>\n", tag,
+                                       section.tone == Tone::plain ? "" : fmt::format(" class=\"{}\"", tone), title);
+  };
+  if (section.prominence == Prominence::lead)
+    return fmt::format("<section class=\"card\">{}{}</section>\n", heading("h2"), body);
+  return heading("h3") + body;
 }
 
 }  // namespace cudaprobe

@@ -39,11 +39,22 @@ p.quiet { font-size: 13px; }
 .card, figure { min-width: 0; margin: 0; padding: 10px 12px; border: 1px solid var(--rule); border-radius: 8px; background: var(--card); }
 section.card { margin: 12px 0; }
 .card h2 { margin: 2px 0; }
+.verdict { padding-left: 0; overflow: hidden; }
+.verdict > * { padding-left: 18px; }
+.verdict h2 { margin: -10px -12px 10px 0; padding: 12px; border-left: 6px solid; font-size: 20px; background: color-mix(in srgb, currentColor 8%, transparent); }
+.verdict h2:last-child { margin-bottom: -10px; }
+.verdict h2.plain { color: var(--c0); }
 .headlines, .plots { display: grid; gap: 10px; }
-.headlines { grid-template-columns: repeat(auto-fill, minmax(min(47%, 225px), 1fr)); margin: 12px 0 6px; }
+.headlines { grid-template-columns: repeat(auto-fill, minmax(min(47%, 260px), 1fr)); margin: 12px 0 6px; }
 .headlines h3 { margin: 0; font-size: 13px; font-weight: 400; color: var(--quiet); }
 .headlines p { margin: 2px 0; }
 .headlines b { font-size: 22px; }
+.headlines p.good, .headlines p.warning, .headlines p.bad { font-size: 13px; }
+.minor { columns: 360px; column-gap: 28px; margin: 10px 0 6px; }
+.minor > div { display: flex; justify-content: space-between; gap: 12px; padding: 3px 0; break-inside: avoid; }
+.minor h3, .minor p { margin: 0; font-size: 14px; font-weight: 400; }
+.minor h3 { flex: 1; color: var(--quiet); }
+.minor p { text-align: right; }
 .plots { grid-template-columns: repeat(auto-fill, minmax(min(100%, 370px), 1fr)); }
 .lone { max-width: 546px; margin: 10px 0; }
 .meter { min-width: 80px; height: 6px; border-radius: 3px; background: var(--rule); overflow: hidden; }
@@ -58,7 +69,9 @@ th { color: var(--quiet); font-weight: 400; }
 .right { text-align: right; }
 @media (max-width: 700px) {
   th, td { padding-right: 8px; font-size: 13px; }
-  td:first-child { min-width: 9em; white-space: normal; }
+  td:first-child { min-width: 7em; }
+  td.left { white-space: normal; overflow-wrap: break-word; }
+  .verdict h2 { font-size: 17px; }
 }
 .source th, .source td { min-width: 0; padding: 0 12px 0 0; border: 0; font-size: 13px; white-space: nowrap; }
 .source td:first-child { min-width: 0; white-space: nowrap; }

@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "model/labels.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -93,8 +94,9 @@ std::vector<Note> explain_statuses(const std::vector<const Result*>& results, co
   std::vector<Note> notes;
   for (const auto& [result, labels] : causes) {
     constexpr size_t most_named = 6;
+    const bool has_commas = join(labels, "").find(',') != std::string::npos;
     const std::string which = labels.size() <= most_named
-                                  ? join(labels, ", ")
+                                  ? join(labels, has_commas ? "; " : ", ")
                                   : fmt::format("{} rows from {} to {}", labels.size(), labels.front(), labels.back());
     notes.push_back(
         {fmt::format("{} {}: {}", which, name_of(result->status), result->reason.value_or("no reason given")),
@@ -120,6 +122,18 @@ std::vector<Note> finding_notes(const Finding& finding) {
   std::vector<Note> notes{{(severe ? "Problem: " : "Warning: ") + finding.message, severe ? Tone::bad : Tone::warning}};
   if (finding.advice) notes.push_back({*finding.advice});
   return notes;
+}
+
+std::string with_labels(std::string message, const std::vector<std::string>& ids) {
+  for (const std::string& id : ids) {
+    const size_t at = message.find(id);
+    if (at == std::string::npos) continue;
+    // One id may be the start of another.
+    const size_t end = at + id.size();
+    if (end == message.size() || message[end] == ' ' || message[end] == ':')
+      message.replace(at, id.size(), label_of(id));
+  }
+  return message;
 }
 
 std::string short_id(const Result& result) { return with_peer(result.id.substr(result.id.find('/') + 1), result.peer); }

@@ -37,6 +37,9 @@ Finding with_subject(Finding finding);
 // The message, followed by the advice.
 std::vector<Note> finding_notes(const Finding& finding);
 
+// A saved message names results by id, for scripts. This shows each of these ids in it as its label.
+std::string with_labels(std::string message, const std::vector<std::string>& ids);
+
 // The id without its probe: "h2d/bytes=4096/memory=pinned".
 std::string short_id(const Result& result);
 

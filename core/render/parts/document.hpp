@@ -38,9 +38,9 @@ struct Note {
   bool code = false;  // to be pasted, so never wrapped
 };
 
-// A page opens with its verdict and folds its detail away. A terminal shows everything in order, but only the
-// title of what is `folded`.
-enum class Prominence { verdict, normal, detail, folded };
+// A page opens with its verdict, whose title says it in one line. What leads comes next, and detail is folded away. A
+// terminal shows everything in order, but only the title of what is `folded`.
+enum class Prominence { verdict, lead, normal, detail, folded };
 
 struct Section {
   std::string title;
@@ -48,7 +48,10 @@ struct Section {
   std::vector<Table> tables;
   std::vector<Note> notes;
   Prominence prominence = Prominence::normal;
-  bool page_only = false;  // too long for a terminal, or said there in another place
+  bool page_only = false;        // too long for a terminal, or said there in another place
+  Tone tone = Tone::plain;       // of the title
+  bool title_last = false;       // in a terminal, where the last line is the one that is seen
+  bool title_unwrapped = false;  // since a script takes it as one line
 };
 
 using Document = std::vector<Section>;

@@ -69,7 +69,7 @@ std::optional<Section> verdict_section(const Report& report, const ResultGroup& 
   const std::set<std::string> codes{"memory_bound",    "compute_bound",        "latency_bound",
                                     "limiter_unknown", finding_code::headroom, finding_code::at_limit};
   Section section{
-      .title = "What limits " + sweep.results.front()->name, .prominence = Prominence::verdict, .page_only = true};
+      .title = "What limits " + sweep.results.front()->name, .prominence = Prominence::lead, .page_only = true};
   for (const Finding& finding : report.findings) {
     if (finding.device == sweep.device && finding.subject == sweep.subject && codes.contains(finding.code))
       section.lead.push_back({finding.message});

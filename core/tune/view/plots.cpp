@@ -6,6 +6,7 @@
 
 #include "base/format.hpp"
 #include "counters/counters.hpp"
+#include "model/labels.hpp"
 #include "tune/params.hpp"
 #include "tune/ranking.hpp"
 #include "tune/study_advice.hpp"
@@ -68,7 +69,7 @@ void sweep_plots(const PlottedRun& run, const ResultGroup& group, std::vector<Ch
     const bool study = is_study(*run.report, sweep);
     for (const Result* result : sweep.results) {
       if (study) {
-        add_titled_bar(charts, result->name, parameters_label(*result), run, *result);
+        add_titled_bar(charts, result->name, result_label(*result), run, *result);
       } else {
         plot_block(run, *result, charts);
       }

@@ -232,15 +232,8 @@ std::vector<Topic> sweep_tables(const Report& report, const ResultGroup& group, 
 std::vector<Headline> sweep_headlines(const Report& report, const ResultGroup& group) {
   std::vector<Headline> lines;
   for (const ResultGroup& sweep : split_group(group, sweep_group)) {
-    const auto ranked = fastest_first(sweep.results);
-    if (ranked.empty() || sweep_params(*ranked.front()).against) continue;
-    // Rows that were left unranked have no winner.
-    if (ranked.front()->sweep && !ranked.front()->sweep->rank) continue;
-    const ProgramKernel* const kernel = find_swept_kernel(report, ranked.front()->name);
-    const auto held = std::ranges::find_if(ranked, [&](const Result* row) {
-      return kernel != nullptr && kernel->saved_seconds && configuration_label(*row) == kernel->best;
-    });
-    const Result* const best = held == ranked.end() ? ranked.front() : *held;
+    const Result* const best = advised_row(report, sweep);
+    if (best == nullptr) continue;
     lines.push_back({"Kernel " + best->name, best, "block " + configuration_label(*best), "", sweep.subject});
   }
   return lines;
@@ -249,7 +242,11 @@ std::vector<Headline> sweep_headlines(const Report& report, const ResultGroup& g
 }  // namespace
 
 ProbeView sweep_view() {
-  return {.tables = sweep_tables, .headlines = sweep_headlines, .plots = sweep_plots, .roofline = sweep_roofs};
+  return {.tables = sweep_tables,
+          .headlines = sweep_headlines,
+          .plots = sweep_plots,
+          .roofline = sweep_roofs,
+          .answer = sweep_answer};
 }
 
 }  // namespace cudaprobe
