@@ -57,7 +57,7 @@ Section expectation_section(const Report& report, const DeviceInfo& device, cons
   Section section{"What is normal for this model", {}, {table}};
   if (all) section.tables.push_back(std::move(recorded));
   section.notes.push_back(
-      {"Normal reaches past the worst recorded run by as much as healthy GPUs differ.", Tone::quiet});
+      {"Each limit is the worst recorded run, widened by how far healthy GPUs differ.", Tone::quiet});
   if (any_of_host) section.notes.push_back({"(host) depends on the machine more than on the GPU.", Tone::quiet});
   return section;
 }

@@ -88,12 +88,12 @@ std::optional<Note> program_verdict(const ProgramRun& program) {
     const ProgramKernel& best = **std::ranges::max_element(faster, {}, &ProgramKernel::saved_share);
     const bool held_in_program = best.saved_seconds.has_value();
     return Note{
-        fmt::format("{} block {} for {}: {} as fast{}{}.",
+        fmt::format("{}{} block {} for {}: {} as fast{}.",
+                    faster.size() > 1 ? fmt::format("{} kernels gain. ", faster.size()) : "",
                     !held_in_program ? "Try"
                     : best.edit      ? "Rebuild with"
                                      : "Use",
-                    *best.best, name_of_kernel(best), times(*best.speedup), held_in_program ? "" : " in a replay",
-                    faster.size() > 1 ? fmt::format(", and {} more", faster.size() - 1) : ""),
+                    *best.best, name_of_kernel(best), times(*best.speedup), held_in_program ? "" : " in a replay"),
         held_in_program ? Tone::good : Tone::plain};
   }
   if (!swept.empty()) {
@@ -106,8 +106,8 @@ std::optional<Note> program_verdict(const ProgramRun& program) {
                   Tone::warning};
     const std::string which = swept.size() == 1
                                   ? fmt::format("block {} for {}", *swept.front()->best, name_of_kernel(*swept.front()))
-                                  : fmt::format("the blocks of the {} swept kernels", swept.size());
-    return Note{fmt::format("Keep {}: no other is right and faster.", which), Tone::good};
+                                  : fmt::format("the blocks of {} kernels", swept.size());
+    return Note{fmt::format("Keep {}: none proved faster.", which), Tone::good};
   }
   const auto captured = std::ranges::find_if(program.kernels, &ProgramKernel::captured);
   if (captured != program.kernels.end()) {

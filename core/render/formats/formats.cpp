@@ -48,7 +48,7 @@ const std::vector<Format>& format_table() {
          Document document = lay_out_all(reports, options);
          // A history's verdict would scroll out of sight, and leave that of its last run to stand for it.
          if (reports.size() > 1 && !document.empty() && document.front().prominence == Prominence::verdict)
-           document.push_back(Section(document.front()));
+           document.push_back(document.front());
          return render_text(document, options.style);
        }},
       {"json", {".json"}, [](const Reports& reports, const RenderOptions&) { return write_report_json(reports); }},

@@ -34,7 +34,7 @@ std::vector<double> places_of(const std::vector<HistoryRun>& runs) {
 // Two whole times do not fit under one chart.
 std::string tick_name(const HistoryRun& run, const HistoryRun& other_end) {
   constexpr size_t date_length = 10;
-  const std::string name = run.name();
+  std::string name = run.name();
   if (run.report->environment.label || !unix_seconds(name)) return name;
   const std::string date = name.substr(0, date_length);
   return other_end.name().starts_with(date) ? name.substr(std::min(name.size(), date_length + 1)) : date;
