@@ -69,12 +69,10 @@ th { color: var(--quiet); font-weight: 400; }
 .right { text-align: right; }
 @media (max-width: 700px) {
   th, td { padding-right: 8px; font-size: 13px; }
-  td:first-child { min-width: 7em; }
   td.left { white-space: normal; overflow-wrap: break-word; }
   .verdict h2 { font-size: 17px; }
 }
-.source th, .source td { min-width: 0; padding: 0 12px 0 0; border: 0; font-size: 13px; white-space: nowrap; }
-.source td:first-child { min-width: 0; white-space: nowrap; }
+.source th, .source td { padding: 0 12px 0 0; border: 0; font-size: 13px; white-space: nowrap; }
 .source code { white-space: pre; }
 
 figcaption { margin-bottom: 4px; font-weight: 600; }
