@@ -10,6 +10,7 @@
 #include "compile/compile_errors.hpp"
 #include "compile/declarations.hpp"
 #include "compile/preprocessed.hpp"
+#include "io/wheels.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -194,6 +195,8 @@ class PartialBuild {
   bool is_in_users_folders(const std::string& path) const {
     const std::filesystem::path beside = std::filesystem::path(toolchain_->file().path).parent_path();
     const auto holds_it = [&](const std::string& folder) { return path.starts_with(folder + "/"); };
+    // A project's folder often holds its virtual environment.
+    if (is_in_wheel(path)) return false;
     return holds_it(beside.empty() ? "." : beside) ||
            std::ranges::any_of(toolchain_->options().include_folders, holds_it);
   }

@@ -6,6 +6,8 @@
 #include "base/text.hpp"
 #include "compile/build_cache.hpp"
 #include "io/host.hpp"
+#include "io/python_folders.hpp"
+#include "io/wheels.hpp"
 #include "run/case.hpp"
 #include "run/process.hpp"
 
@@ -23,6 +25,14 @@ std::filesystem::path find_toolkit_program(const std::string& name) {
   std::vector<std::filesystem::path> folders;
   for (const auto& root : toolkit_roots()) folders.push_back(root / "bin");
   for (const std::string& folder : split(environment_variable("PATH").value_or(""), ":")) folders.emplace_back(folder);
+  // CUDA 12's wheel has only ptxas, whose code suits more drivers.
+  for (const auto& packages : {own_package_folders(), active_package_folders()}) {
+    for (const int major : {12, 13}) {
+      for (const auto& program : find_in_wheels(packages, "cuda-nvcc", major, "bin/" + name)) {
+        folders.push_back(program.parent_path());
+      }
+    }
+  }
   for (const auto& folder : folders) {
     if (folder.empty() || ::access((folder / name).c_str(), X_OK) != 0) continue;
     // nvcc finds its headers from the path that it is run by, so a link, such as conda's, is followed. One that leads

@@ -18,7 +18,7 @@ struct CompilerOutput {
   CUDAPROBE_FIELDS(succeeded, compiler, log, stamp)
 };
 
-// Looks in $CUDA_HOME and the other toolkit folders, and then on PATH. Throws a Refusal when it is not installed.
+// Looks in $CUDA_HOME and the other toolkit folders, on PATH, and in NVIDIA's wheels. Throws a Refusal without it.
 std::filesystem::path find_toolkit_program(const std::string& name);
 
 // Its temporary files go to `scratch`. Also throws a CaseFailure when it misses the deadline.

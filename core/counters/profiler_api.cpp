@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "cuda/driver.hpp"
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "hardware/architecture.hpp"
+#include "io/python_folders.hpp"
 
 #ifdef CUDAPROBE_HAS_PROFILER_API
 #include <cupti_profiler_target.h>
@@ -21,11 +22,11 @@ std::vector<int> cupti_majors_for(const DeviceInfo& device, std::vector<int> usa
 
 std::string start_profiler([[maybe_unused]] const DeviceInfo& device) {
 #ifdef CUDAPROBE_HAS_PROFILER_API
-  std::filesystem::path path = open_cupti(cupti_majors_for(device, usable_majors(driver_cuda_version())));
+  // An older CUPTI has the first calls but not the later ones.
+  std::filesystem::path path = open_cupti({cupti_majors_for(device, usable_majors(driver_cuda_version())),
+                                           own_package_folders(), "cuptiRangeProfilerEnable"});
   // CUPTI opens this by its bare name, which the loader may not find, or find in another version.
   const SharedLibrary metrics(path.replace_filename("libnvperf_host.so"));
-  // An older CUPTI has the first calls but not the later ones.
-  cupti_symbol("cuptiRangeProfilerEnable");
   auto start = CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, pPriv);
   CHECKED_CUPTI(cuptiProfilerInitialize, &start);
   auto chip = CUPTI_PARAMS(CUpti_Device_GetChipName_Params, pChipName);

@@ -4,7 +4,7 @@
 #include <cublas_v2.h>
 #include <fmt/format.h>
 
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "run/case.hpp"
 
 #define CUBLAS_CALL(function, ...) check_cublas(CUDAPROBE_REQUIRE(cublas_library(), function)(__VA_ARGS__), #function)

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
 #include "compile/build_cache.hpp"
 #include "compile/compiled.hpp"
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "io/files.hpp"
 #include "io/host.hpp"
+#include "io/wheels.hpp"
 #include "run/case.hpp"
 
 #if __has_include(<nvrtc.h>)
@@ -17,7 +20,11 @@ namespace cudaprobe {
 namespace {
 
 const SharedLibrary& nvrtc_library() {
-  static const SharedLibrary library = open_toolkit_library(toolkit_nvrtc);
+  static const SharedLibrary library = [] {
+    // NVRTC 12's wheel has an empty entry in its RUNPATH, so the loader would look for these in the current folder.
+    for (const char* name : {"libpthread.so.0", "librt.so.1", "libdl.so.2"}) const SharedLibrary part_of_glibc(name);
+    return open_toolkit_library(toolkit_nvrtc);
+  }();
   return library;
 }
 
@@ -29,16 +36,24 @@ void check_nvrtc(nvrtcResult result, const char* call) {
   throw CaseFailure(Status::failed, fmt::format("{}: {}", call, cause));
 }
 
-// NVRTC brings no headers. Those beside the library that was loaded match it best.
-std::vector<std::string> toolkit_include_options() {
+// NVRTC brings no headers. Those that came the same way as the library match it best.
+std::vector<std::string> toolkit_include_options(int major) {
   namespace fs = std::filesystem;
   std::error_code ignored;
-  std::vector<fs::path> roots = toolkit_roots();
-  roots.insert(roots.begin(), fs::canonical(nvrtc_library().path().value_or(""), ignored).parent_path().parent_path());
-  for (const fs::path& root : roots) {
-    if (!root.empty() && fs::exists(root / "include/cuda_fp16.h", ignored)) {
-      return {"-I" + (root / "include").string(), "-I" + (root / "include/cccl").string()};
+  const fs::path library = nvrtc_library().path().value_or("");
+  std::vector<std::vector<fs::path>> choices;
+  if (!is_in_wheel(library))
+    choices.push_back({fs::canonical(library, ignored).parent_path().parent_path() / "include"});
+  for (const fs::path& root : toolkit_roots()) choices.push_back({root / "include"});
+  choices.insert(is_in_wheel(library) ? choices.begin() : choices.end(), wheel_include_folders(major));
+  const auto has_headers = [&](const fs::path& folder) { return fs::exists(folder / "cuda_fp16.h", ignored); };
+  for (const std::vector<fs::path>& folders : choices) {
+    if (std::ranges::none_of(folders, has_headers)) continue;
+    std::vector<std::string> options;
+    for (const fs::path& folder : folders) {
+      options.insert(options.end(), {"-I" + folder.string(), "-I" + (folder / "cccl").string()});
     }
+    return options;
   }
   return {};
 }
@@ -50,7 +65,7 @@ CompilerOutput compile_with_nvrtc(const NvrtcRequest& request) {
   int minor = 0;
   NVRTC_CALL(nvrtcVersion, &major, &minor);
   std::vector<std::string> options = request.options;
-  for (std::string& option : toolkit_include_options()) options.push_back(std::move(option));
+  for (std::string& option : toolkit_include_options(major)) options.push_back(std::move(option));
   const bool only_preprocesses = !request.preprocessed_path.empty();
   // NVRTC has no option of its own for this, but its front end has.
   if (only_preprocesses)

@@ -47,25 +47,4 @@ class SharedLibrary {
   std::string load_error_;
 };
 
-// Opens cuBLAS or NVRTC from whichever toolkit this machine has.
-struct ToolkitLibrary {
-  const char* title;
-  const char* stem;     // its file's name, up to ".so"
-  const char* package;  // conda-forge's name, which NVIDIA's packages follow with a release
-};
-
-inline constexpr ToolkitLibrary toolkit_cublas{"cuBLAS", "libcublas", "libcublas"};
-inline constexpr ToolkitLibrary toolkit_nvrtc{"NVRTC", "libnvrtc", "cuda-nvrtc"};
-
-// The major versions and the files that will do, best first. `driver_version` is as from driver_cuda_version(), and 0
-// rules none out.
-std::vector<int> usable_majors(int driver_version);
-std::vector<std::string> file_names_of(const ToolkitLibrary& library, int driver_version = 0);
-
-// "libcublas-12-9 from NVIDIA, or libcublas with cuda-version=12.9 from conda-forge"
-std::string packages_of(const ToolkitLibrary& library);
-
-// Where none loads, using the result throws a Refusal that says what to install.
-SharedLibrary open_toolkit_library(const ToolkitLibrary& library);
-
 }  // namespace cudaprobe

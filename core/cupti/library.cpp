@@ -9,25 +9,51 @@
 #include "base/text.hpp"
 #include "io/files.hpp"
 #include "io/host.hpp"
+#include "io/python_folders.hpp"
+#include "io/wheels.hpp"
 
 namespace cudaprobe {
 namespace {
 
 void* cupti_handle = nullptr;
+int cupti_major = 0;
 
-// Where pip puts it, in each Python environment that the program has loaded something from.
-std::vector<std::string> python_cupti_folders(int major) {
-  std::set<std::string> environments;
+// The Python environments that this process has loaded something from.
+std::vector<std::filesystem::path> mapped_package_folders() {
+  std::set<std::filesystem::path> folders;
   for (const std::string& line : split(read_system_file("/proc/self/maps").value_or(""), "\n")) {
     const size_t path = line.find('/');
     const size_t end = line.rfind("-packages/");
-    if (path < end && end != std::string::npos) environments.insert(line.substr(path, end - path) + "-packages/");
+    if (path < end && end != std::string::npos) folders.insert(line.substr(path, end - path) + "-packages");
   }
-  std::vector<std::string> folders;
-  for (const std::string& root : environments) {
-    folders.insert(folders.end(), {root + fmt::format("nvidia/cu{}/lib", major), root + "nvidia/cuda_cupti/lib"});
+  return {folders.begin(), folders.end()};
+}
+
+struct CuptiFile {
+  int major = 0;
+  std::filesystem::path path;  // a bare name is left to the loader
+  int flags = 0;
+};
+
+std::vector<CuptiFile> cupti_files(const CuptiSearch& search) {
+  std::vector<CuptiFile> files;
+  const auto name = [](int major) { return fmt::format("libcupti.so.{}", major); };
+  const auto add_wheels = [&](const std::vector<std::filesystem::path>& packages, int major) {
+    for (const auto& path : find_in_wheels(packages, "cuda-cupti", major, "lib/" + name(major))) {
+      files.push_back({major, path});
+    }
+  };
+  for (const int major : search.majors) files.push_back({major, name(major), RTLD_NOLOAD});
+  const auto mapped = mapped_package_folders();
+  for (const int major : search.majors) add_wheels(mapped, major);
+  const auto active = active_package_folders();
+  for (const int major : search.majors) {
+    add_wheels(search.own_packages, major);
+    files.push_back({major, name(major)});
+    for (const auto& folder : toolkit_library_folders()) files.push_back({major, folder / name(major)});
+    add_wheels(active, major);
   }
-  return folders;
+  return files;
 }
 
 std::filesystem::path cupti_path() {
@@ -35,10 +61,16 @@ std::filesystem::path cupti_path() {
   return ::dlinfo(cupti_handle, RTLD_DI_LINKMAP, static_cast<void*>(&entry)) == 0 ? entry->l_name : "CUPTI";
 }
 
-CuptiError cupti_missing(const std::string& message) {
+CuptiError cupti_missing(const std::string& message, int major, const char* pip_options = "") {
   return CuptiError({"cupti_missing", message,
-                     "Install CUPTI 12.6 or later (cuda-cupti, from NVIDIA or conda-forge), and set CUDA_HOME to its "
-                     "toolkit. For a Python program, run 'pip install nvidia-cuda-cupti', with -cu12 for CUDA 12."});
+                     fmt::format("Install CUPTI 12.6 or later: run '{}{}', or install cuda-cupti from NVIDIA or "
+                                 "conda-forge and set CUDA_HOME to its toolkit.",
+                                 pip_command({"cuda-cupti"}, major), pip_options)});
+}
+
+CuptiError cupti_too_old(const char* symbol) {
+  return cupti_missing(fmt::format("{} is too old: it has no {}", cupti_path().string(), symbol), cupti_major,
+                       " --upgrade");
 }
 
 ErrorInfo explain_cupti_error(CUptiResult result, const char* call) {
@@ -80,26 +112,26 @@ ErrorInfo explain_cupti_error(CUptiResult result, const char* call) {
 
 }  // namespace
 
-std::filesystem::path open_cupti(const std::vector<int>& majors) {
-  const auto name = [](int major) { return fmt::format("libcupti.so.{}", major); };
-  const auto open = [](const std::filesystem::path& path, int flags = 0) {
-    if (cupti_handle == nullptr) cupti_handle = ::dlopen(path.c_str(), RTLD_LAZY | flags);
+std::filesystem::path open_cupti(const CuptiSearch& search) {
+  const auto will_do = [&] {
+    return cupti_handle != nullptr && (search.needed == nullptr || ::dlsym(cupti_handle, search.needed) != nullptr);
   };
-  for (const int major : majors) open(name(major), RTLD_NOLOAD);
-  for (const int major : majors) {
-    for (const std::filesystem::path folder : python_cupti_folders(major)) open(folder / name(major));
+  if (will_do()) return cupti_path();
+  for (const CuptiFile& file : cupti_files(search)) {
+    // One that is too old stays loaded, which does no harm while nothing calls it.
+    void* const handle = ::dlopen(file.path.c_str(), RTLD_LAZY | file.flags);
+    if (handle == nullptr) continue;
+    cupti_handle = handle;
+    cupti_major = file.major;
+    if (will_do()) return cupti_path();
   }
-  for (const int major : majors) {
-    open(name(major));
-    for (const std::filesystem::path& folder : toolkit_library_folders()) open(folder / name(major));
-  }
-  if (cupti_handle == nullptr) throw cupti_missing(name(majors.at(0)) + " was not found");
-  return cupti_path();
+  if (cupti_handle != nullptr) throw cupti_too_old(search.needed);
+  throw cupti_missing(fmt::format("libcupti.so.{} was not found", search.majors.at(0)), search.majors.at(0));
 }
 
 void* cupti_symbol(const char* name) {
   if (void* const address = ::dlsym(cupti_handle, name)) return address;
-  throw cupti_missing(fmt::format("{} is too old: it has no {}", cupti_path().string(), name));
+  throw cupti_too_old(name);
 }
 
 void check_cupti(CUptiResult result, const char* call) {

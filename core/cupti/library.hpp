@@ -21,9 +21,16 @@ class CuptiError : public Error {
   explicit CuptiError(ErrorInfo info) : Error(ErrorCategory::measurement, std::move(info)) {}
 };
 
-// Takes the first of these major versions that it finds. A copy that the process has loaded, or that lies in its
-// Python environment, comes before all others, since two in one process do not work. Returns the file's path.
-std::filesystem::path open_cupti(const std::vector<int>& majors);
+struct CuptiSearch {
+  std::vector<int> majors;                          // best first
+  std::vector<std::filesystem::path> own_packages;  // as own_package_folders() gives them in cudaprobe itself
+  const char* needed = nullptr;                     // a copy without this function is passed over
+};
+
+// A copy that the process has loaded, or that lies in its Python environment, comes before all others, since two in
+// one process do not work. Then, for each major version, come our own wheels, the toolkits and the active
+// environment's wheels. Returns the file's path.
+std::filesystem::path open_cupti(const CuptiSearch& search);
 
 // Each throws a CuptiError.
 void* cupti_symbol(const char* name);

@@ -4,9 +4,9 @@
 
 #include "compile/toolkit_program.hpp"
 #include "cuda/shared_library.hpp"
-#include "doctor/python.hpp"
 #include "io/host.hpp"
 #include "io/log.hpp"
+#include "io/python_folders.hpp"
 #include "run/case.hpp"
 
 namespace cudaprobe {

@@ -16,9 +16,6 @@ PythonEnvironment read_python_folders(std::string interpreter, const std::vector
 // The activated environment, or else that of the python3 on PATH. Starts no process.
 std::optional<PythonEnvironment> read_active_python();
 
-// Nothing when no folder of PATH has it.
-std::optional<std::filesystem::path> find_on_path(const std::string& name);
-
 // Asks the interpreter where its packages are, and imports none of them. It may be a path, a name on PATH or an
 // environment's folder. Throws a bad_input error unless it answers as a Python.
 PythonEnvironment ask_python(const std::string& interpreter, double timeout_seconds);

@@ -1,7 +1,5 @@
 #include "doctor/python.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
@@ -9,21 +7,12 @@
 #include "base/text.hpp"
 #include "io/files.hpp"
 #include "io/host.hpp"
+#include "io/python_folders.hpp"
 
 namespace cudaprobe {
 namespace {
 
 namespace fs = std::filesystem;
-
-// In order of name, and none where the folder cannot be read.
-std::vector<fs::path> entries_of(const fs::path& folder) {
-  std::vector<fs::path> entries;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator(); entry.increment(error))
-    entries.push_back(entry->path());
-  std::ranges::sort(entries);
-  return entries;
-}
 
 bool is_there(const fs::path& path) {
   std::error_code ignored;
@@ -50,16 +39,6 @@ Distributions find_distributions(const std::vector<fs::path>& folders) {
     }
   }
   return found;
-}
-
-// The value in a line such as "cuda: Optional[str] = '12.8'" or "home = /usr/bin".
-std::optional<std::string> assigned_value(const fs::path& file, std::string_view name) {
-  for (const std::string& line : split(read_system_file(file).value_or(""), "\n")) {
-    const size_t equals = line.find('=');
-    if (equals == std::string::npos || split(line.substr(0, equals), ":").front() != name) continue;
-    return trim(replace_all(replace_all(line.substr(equals + 1), "'", ""), "\"", ""));
-  }
-  return std::nullopt;
 }
 
 // Such as cupy-cuda12x, with the "12". Of several, the newest CUDA's.
@@ -123,36 +102,7 @@ void find_hiding_libraries(const std::vector<fs::path>& folders, PythonEnvironme
   if (!python.hiding_libraries.empty()) python.library_path_without_them = join(harmless, ":");
 }
 
-// `version` is as "python3.12", or empty for any. Debian keeps some packages for every version.
-void add_site_folders(const fs::path& prefix, const std::string& version, std::vector<fs::path>& folders) {
-  for (const char* libraries : {"local/lib", "lib", "lib64"}) {
-    for (const fs::path& folder : entries_of(prefix / libraries)) {
-      const std::string name = folder.filename();
-      if (!name.starts_with("python3") || (!version.empty() && name != version && name != "python3")) continue;
-      folders.insert(folders.end(), {folder / "site-packages", folder / "dist-packages"});
-    }
-  }
-}
-
-std::optional<fs::path> active_interpreter() {
-  for (const char* variable : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
-    const fs::path environment = environment_variable(variable).value_or("");
-    if (!environment.empty() && is_there(environment / "bin/python")) return environment / "bin/python";
-  }
-  return find_on_path("python3");
-}
-
 }  // namespace
-
-std::optional<fs::path> find_on_path(const std::string& name) {
-  for (const std::string& folder : split(environment_variable("PATH").value_or(""), ":")) {
-    fs::path program = fs::path(folder) / name;
-    if (std::error_code ignored;
-        !folder.empty() && fs::is_regular_file(program, ignored) && ::access(program.c_str(), X_OK) == 0)
-      return program;
-  }
-  return std::nullopt;
-}
 
 PythonEnvironment read_python_folders(std::string interpreter, const std::vector<fs::path>& folders) {
   PythonEnvironment python{.interpreter = std::move(interpreter)};
@@ -173,24 +123,7 @@ PythonEnvironment read_python_folders(std::string interpreter, const std::vector
 std::optional<PythonEnvironment> read_active_python() {
   const auto interpreter = active_interpreter();
   if (!interpreter) return std::nullopt;
-  std::error_code ignored;
-  const fs::path program = fs::canonical(*interpreter, ignored);
-  const std::string version = program.filename().string().starts_with("python3.") ? program.filename() : "";
-  const fs::path environment = interpreter->parent_path().parent_path();
-  const auto sees_system = assigned_value(environment / "pyvenv.cfg", "include-system-site-packages");
-
-  std::vector<fs::path> folders;
-  for (const std::string& folder : split(environment_variable("PYTHONPATH").value_or(""), ":")) {
-    if (!folder.empty()) folders.emplace_back(folder);
-  }
-  if (sees_system) add_site_folders(environment, version, folders);
-  if (sees_system != "false") {
-    const auto home = environment_variable("HOME");
-    if (home && !version.empty() && !environment_variable("PYTHONNOUSERSITE"))
-      add_site_folders(*home + "/.local", version, folders);
-    add_site_folders(program.parent_path().parent_path(), version, folders);
-  }
-  return read_python_folders(*interpreter, folders);
+  return read_python_folders(*interpreter, package_folders_of(*interpreter));
 }
 
 }  // namespace cudaprobe

@@ -12,6 +12,7 @@
 #include "io/descriptor.hpp"
 #include "io/files.hpp"
 #include "io/log.hpp"
+#include "io/python_folders.hpp"
 #include "run/process.hpp"
 
 namespace cudaprobe {

@@ -31,7 +31,7 @@ void inject(const std::filesystem::path& folder) {
   CHECKED_DRIVER(cuDriverGetVersion, &driver_version);
   std::vector<int> majors;
   for (int major = driver_version / 1000; major >= 12; --major) majors.push_back(major);
-  open_cupti(majors);
+  open_cupti({majors, {config.own_packages.begin(), config.own_packages.end()}});
   if (config.profiles) return record_calls(process_trace(), began);
   static Interceptor* const interceptor = make_launch_interceptor(config, process_trace()).release();
   intercept_calls(*interceptor, process_trace());

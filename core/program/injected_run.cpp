@@ -5,6 +5,7 @@
 
 #include "base/json.hpp"
 #include "io/host.hpp"
+#include "io/python_folders.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -31,7 +32,9 @@ Injector::Injector(const std::vector<std::string>& command, bool runs_twice)
 
 std::map<std::string, std::string> Injector::variables_for(const InjectionConfig& config,
                                                            const TemporaryFolder& traces) const {
-  write_file_atomically(traces.path() / injection_config_file, compact_json(to_json(config)));
+  InjectionConfig whole = config;
+  for (const std::filesystem::path& folder : own_package_folders()) whole.own_packages.push_back(folder);
+  write_file_atomically(traces.path() / injection_config_file, compact_json(to_json(whole)));
   const std::string library = folder_.path() / injected_library_file;
   std::map<std::string, std::string> variables{{injection_variable, library},
                                                {injection_folder_variable, traces.path()}};

@@ -36,8 +36,10 @@ struct InjectionConfig {
   // How many later launches to keep of each captured kernel. They go beside its file, as FILE.0 and so on.
   int64_t later_launches = 0;
   std::vector<WantedCheck> checks;  // in a run that captures nothing
+  // Where pip installed cudaprobe, and so perhaps CUPTI. The Injector fills it in.
+  std::vector<std::string> own_packages;
   CUDAPROBE_FIELDS(profiles, launches, pattern, launch, most_matches, captures_folder, most_bytes, later_launches,
-                   checks)
+                   checks, own_packages)
 };
 
 enum class NameMatch { none, part, whole };

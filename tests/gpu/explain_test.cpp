@@ -116,20 +116,16 @@ TEST_F(SweepExplain, ALaunchOfTwoKernelsIsNotExplainedByItsFirst) {
 using SweepWithoutCounters = WithGpu;
 
 TEST_F(SweepWithoutCounters, StillFinishesAndSaysWhatToDo) {
-  // The stand-in for the driver has none of CUPTI's functions, like a CUPTI that is too old.
-  for (const auto& [library, advice] :
-       {std::pair{"standins/cupti/libcupti.so.1", "NVreg_RestrictProfilingToAdminUsers=0"},
-        {"standins/libcuda.so.1", "Install CUPTI"}}) {
-    const Scratch scratch;
-    std::filesystem::create_symlink(build_path(library),
-                                    scratch.path("libcupti.so." + std::to_string(CUDA_VERSION / 1000)));
-    const std::string search = scratch.path() + ":" + environment_variable("LD_LIBRARY_PATH").value_or("");
-    const Report report = succeed({"sweep", "vecadd", "--size", "1e6,2e6", "--block", "128,256", "--explain"},
-                                  {{"LD_LIBRARY_PATH", search}});
-    expect_all_verified(report.results, 4);
-    EXPECT_THAT(diagnosis_codes(report), ::testing::StartsWith("counters_unavailable estimated_work"));
-    EXPECT_THAT(finding_text(report, "counters_unavailable"), HasSubstr(CUDA_VERSION >= 12060 ? advice : "12.6"));
-  }
+  const Scratch scratch;
+  std::filesystem::create_symlink(build_path("standins/cupti/libcupti.so.1"),
+                                  scratch.path("libcupti.so." + std::to_string(CUDA_VERSION / 1000)));
+  const std::string search = scratch.path() + ":" + environment_variable("LD_LIBRARY_PATH").value_or("");
+  const Report report = succeed({"sweep", "vecadd", "--size", "1e6,2e6", "--block", "128,256", "--explain"},
+                                {{"LD_LIBRARY_PATH", search}});
+  expect_all_verified(report.results, 4);
+  EXPECT_THAT(diagnosis_codes(report), ::testing::StartsWith("counters_unavailable estimated_work"));
+  EXPECT_THAT(finding_text(report, "counters_unavailable"),
+              HasSubstr(CUDA_VERSION >= 12060 ? "NVreg_RestrictProfilingToAdminUsers=0" : "12.6"));
 }
 
 }  // namespace

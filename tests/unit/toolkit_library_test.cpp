@@ -1,4 +1,4 @@
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 
 #include <cuda_runtime_api.h>
 #include <gmock/gmock.h>
@@ -15,12 +15,12 @@ using ::testing::HasSubstr;
 
 TEST(ToolkitLibrary, ALaterToolkitServesWhereTheDriverRunsIt) {
   if (CUDART_VERSION >= 13000) {
-    EXPECT_THAT(file_names_of(toolkit_cublas, 14000), ElementsAre("libcublas.so.13"));
+    EXPECT_THAT(usable_majors(14000), ElementsAre(13));
     return;
   }
-  EXPECT_THAT(file_names_of(toolkit_cublas, 12090), ElementsAre("libcublas.so.12"));
+  EXPECT_THAT(usable_majors(12090), ElementsAre(12));
   for (const int driver_version : {0, 13000, 14000}) {
-    EXPECT_THAT(file_names_of(toolkit_cublas, driver_version), ElementsAre("libcublas.so.12", "libcublas.so.13"));
+    EXPECT_THAT(usable_majors(driver_version), ElementsAre(12, 13));
   }
 }
 
@@ -42,6 +42,14 @@ TEST(ToolkitLibrary, RefusalNamesEachFileTheOneThatIsBrokenAndWhatToInstall) {
   EXPECT_THAT([&] { library.require<void()>("call"); },
               ::testing::ThrowsMessage<Refusal>(
                   AllOf(HasSubstr("libpart.so.1 or libpart.so.2"), HasSubstr(broken), HasSubstr("; install it"))));
+}
+
+TEST(ToolkitLibrary, AMissingOneIsNamedWithItsPipCommand) {
+  const SharedLibrary library = open_toolkit_library({"Part", "libpart", "libpart-more", "cuda-part", "cuda-part"});
+  const char* const command =
+      CUDART_VERSION < 13000 ? "'pip install nvidia-cuda-part-cu12'" : "'pip install nvidia-cuda-part~=13.0'";
+  EXPECT_THAT([&] { library.require<void()>("call"); },
+              ::testing::ThrowsMessage<Refusal>(AllOf(HasSubstr("libpart.so.1"), HasSubstr(command))));
 }
 
 }  // namespace

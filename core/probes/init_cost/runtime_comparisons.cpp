@@ -6,7 +6,7 @@
 
 #include "cuda/check.hpp"
 #include "cuda/handles.hpp"
-#include "cuda/shared_library.hpp"
+#include "cuda/toolkit_library.hpp"
 #include "kernels/random.hpp"
 #include "probes/init_cost/scenario.hpp"
 
