@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Builds a tarball, a .deb and an RPM for other machines, into dist/. A second run rebuilds only what changed.
+# Builds a wheel, a tarball, a .deb and an RPM for other machines, into dist/. A second run rebuilds only what changed.
 #
 #   scripts/package.sh [--cuda 12|13]
 #
-#   --cuda  12, the default, runs with drivers from 525. 13 needs 580, and leaves out Pascal and Volta.
+#   --cuda  12, the default, runs with drivers from 525. 13 needs 580, leaves out Pascal and Volta, and makes no wheel.
 #
 # The compilers and libraries come from conda-forge, into .deps/, since the system's would need the system's glibc.
 set -euo pipefail
@@ -70,3 +70,5 @@ for package in "$folder"/packages/cudaprobe-*; do
   mv "$package" "$root/dist"
   echo "$root/dist/${package##*/}"
 done
+# A wheel's name cannot tell the two builds apart, and CUDA 12's also works with CUDA 13's libraries.
+[[ $toolkit != 12.* ]] || "$root/scripts/make-wheel.sh" "$folder" "$CUDAPROBE_GLIBC" "$root/dist"

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "io/python_folders.hpp"
 #include "support/expectations.hpp"
 #include "support/program.hpp"
 
@@ -33,6 +34,32 @@ class Package : public ::testing::Test {
     output_of({CUDAPROBE_CPACK, "--config", build_path("CPackConfig.cmake"), "-G", generator, "-B", scratch.path(),
                "-D", "CPACK_PACKAGE_FILE_NAME=packed"});
     return scratch.path(generator == "DEB" ? "packed.deb" : "packed.tar.gz");
+  }
+
+  // Returns the virtual environment that pip has installed it into.
+  std::string install_wheel(const std::string& python) const {
+    const std::string wheel = trim(
+        output_of({source_path("scripts/make-wheel.sh"), build_path(""), ::gnu_get_libc_version(), scratch.path()}));
+    std::string environment = scratch.path("my env");
+    output_of({python, "-m", "venv", environment});
+    output_of({environment + "/bin/python", "-m", "pip", "--isolated", "install", "--no-index", wheel});
+    return environment;
+  }
+
+  // Puts the toolkit's NVRTC where pip would, with a header that only this copy has.
+  void add_nvrtc_wheel(const std::string& environment) const {
+    namespace fs = std::filesystem;
+    const std::string major = std::to_string(CUDAPROBE_TOOLKIT_VERSION / 100);
+    const fs::path site =
+        trim(output_of({environment + "/bin/python", "-c", "import site; print(site.getsitepackages()[0])"}));
+    const auto folder_of = [&](const char* part) { return site / "nvidia" / (major == "12" ? part : "cu" + major); };
+    scratch.write(folder_of("cuda_runtime") / "include/cuda_fp16.h", "#define FROM_THE_WHEEL 1\n");
+    fs::create_directories(folder_of("cuda_nvrtc") / "lib");
+    for (const fs::path& file : entries_of(fs::path(CUDAPROBE_NVRTC).parent_path())) {
+      if (file.filename().string().starts_with("libnvrtc")) {
+        fs::create_symlink(file, folder_of("cuda_nvrtc") / "lib" / file.filename());
+      }
+    }
   }
 
   static void check_installed(const std::string& prefix, const std::string& zsh_folder = "site-functions") {
@@ -153,6 +180,33 @@ TEST_F(Package, DebHoldsTheSameAndDependsOnLibcAlone) {
   EXPECT_THAT(output_of({dpkg_deb, "--field", deb, "Depends"}), ::testing::MatchesRegex("libc6[^,]*"));
   output_of({dpkg_deb, "--extract", deb, scratch.path("root")});
   check_installed(scratch.path("root/usr"), "vendor-completions");
+}
+
+TEST_F(Package, WheelInstallsWithPipAndCompilesWithTheWheelsBesideIt) {
+  TOOL_OR_SKIP(python, "python3");
+  const std::string environment = install_wheel(python);
+  check_installed(environment);
+
+  add_nvrtc_wheel(environment);
+  const auto sweep_with = [&](const std::string& header, const std::string& value) {
+    const std::string source =
+        "#include <" + header + ">\n__global__ void fill(int* out, int n) { *out = " + value + "; }\n";
+    return Running({environment + "/bin/cudaprobe", "sweep", scratch.write("fill.cu", source), "--dry-run", "--arch",
+                    "sm_90", "--compiler", "nvrtc"})
+        .finish();
+  };
+  const Finished found = sweep_with("cuda_fp16.h", "FROM_THE_WHEEL");
+  EXPECT_EQ(found.status, 0) << found.err;
+  const Finished missing = sweep_with("cooperative_groups.h", "cooperative_groups::this_thread_block().size()");
+  EXPECT_EQ(missing.status, 2);
+  EXPECT_THAT(missing.err, AllOf(HasSubstr("cooperative_groups.h was not found"), HasSubstr("nvidia-cuda-cccl")));
+}
+
+TEST_F(Package, WheelIsNotMadeForAGlibcThatTheProgramOutgrows) {
+  const Finished run = Running({source_path("scripts/make-wheel.sh"), build_path(""), "2.5", scratch.path()}).finish();
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, HasSubstr("only glibc 2.5"));
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
 }
 
 }  // namespace
