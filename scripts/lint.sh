@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks formatting, runs clang-tidy on all C++ and shellcheck on the scripts.
+# Checks formatting, runs clang-tidy on all C++, shellcheck on the scripts and actionlint on the workflows.
 #
 #   scripts/lint.sh [BUILD_FOLDER]
 #
@@ -15,6 +15,7 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 # The sample kernels stand for users' files, and keep their own style.
 files '*.cpp' '*.hpp' '*.cu' '*.cuh' ':!examples' ':!tests/data' | xargs -0 clang-format-14 --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck --external-sources
+files '.github/workflows/*.yml' | xargs -0 actionlint
 
 # The build's own translation units, which between them include every C++ file. clang-tidy cannot parse CUDA 13, so
 # nvcc's warnings cover the .cu files. From version 22 it skips library headers, which makes it five times faster.

@@ -5,7 +5,7 @@
 #
 #   --preset      one of CMakePresets.json. release, the default, builds into build/, and the others into build-NAME/
 #   --cuda        the toolkit to build with, such as 12.9, in place of the one that suits this machine's GPUs and driver
-#   --lint        also installs clang-format, clang-tidy and shellcheck
+#   --lint        also installs clang-format, clang-tidy, shellcheck and actionlint
 #   --test-tools  also installs the programs that some tests check our output with, and are skipped without
 #
 # Debian's or Ubuntu's packages are used where this user can install them. The rest comes from conda-forge, into .deps/.
@@ -123,6 +123,7 @@ install_test_tools() {
   command -v zsh >/dev/null || packages+=(zsh)
   command -v fish >/dev/null || packages+=(fish)
   command -v mandoc >/dev/null || packages+=(mandoc)
+  python3 -c 'import ensurepip' 2>/dev/null || packages+=(python3-venv)
   jsonschema --version >/dev/null 2>&1 || packages+=(python3-jsonschema)
   if ((${#packages[@]} > 0)); then
     { can_use_apt && apt_install "${packages[@]}"; } || say "warning: going on without ${packages[*]}"
@@ -134,7 +135,7 @@ install_test_tools() {
 # install_linter PROGRAM APT_PACKAGE CONDA_PACKAGE. From conda-forge each gets a prefix, as their LLVMs conflict.
 install_linter() {
   local own_prefix=$root/.deps/lint/$1
-  command -v "$1" >/dev/null || [[ -x $own_prefix/bin/$1 ]] || { can_use_apt && apt_install "$2"; } ||
+  command -v "$1" >/dev/null || [[ -x $own_prefix/bin/$1 ]] || { [[ -n $2 ]] && can_use_apt && apt_install "$2"; } ||
     conda_install "$own_prefix" "$3" || fail "could not install $1. Install it yourself, or put micromamba on PATH."
 }
 
@@ -142,6 +143,8 @@ install_linters() {
   install_linter clang-format-14 clang-format-14 clang-format-14
   install_linter clang-tidy-22 clang-tidy-22 clang-tools=22
   install_linter shellcheck shellcheck shellcheck
+  # Debian has none.
+  install_linter actionlint '' actionlint
 }
 
 has_clang_sanitizers() { clang++-22 -fsanitize=address -x c++ -o /dev/null - <<<'int main() {}' 2>/dev/null; }
