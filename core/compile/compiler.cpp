@@ -10,7 +10,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "io/host.hpp"
-#include "io/wheels.hpp"
 #include "run/case.hpp"
 #include "run/worker.hpp"
 
@@ -114,9 +113,7 @@ Compiled Compiler::compile_unit(WorkerSlot& worker, const ReflectionQuery& query
   if (!clearest) {
     throw Error(error_code::measurement_failed,
                 fmt::format("cannot compile {}: {}", file_.path, join({obstacles.begin(), obstacles.end()}, "; ")),
-                fmt::format("Install the CUDA Toolkit, or set CUDA_HOME to it. With driver 580 or later, '{}' also "
-                            "gives nvcc and ptxas. A .cubin needs no compiler.",
-                            pip_command({"cuda-nvcc"}, 13)));
+                "Install the CUDA Toolkit, or set CUDA_HOME to it. A .cubin needs no compiler.");
   }
   for (const std::string& obstacle : obstacles) clearest->log += "\nThe other compiler could not try: " + obstacle;
   return std::move(*clearest);

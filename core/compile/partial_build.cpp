@@ -10,6 +10,7 @@
 #include "compile/compile_errors.hpp"
 #include "compile/declarations.hpp"
 #include "compile/preprocessed.hpp"
+#include "compile/standard_names.hpp"
 #include "io/wheels.hpp"
 
 namespace cudaprobe {
@@ -28,7 +29,7 @@ constexpr const char* common_headers = R"(#ifndef __CUDACC_RTC__
 
 StandIns stand_ins_for(const Omissions& omissions, const std::vector<std::string>& defined = {}) {
   std::string text = common_headers;
-  for (const std::string& header : omissions.substitutes) text += fmt::format("#include <{}>\n", header);
+  for (const std::string& line : omissions.substitutes) text += line + "\n";
   // A value that no default is likely to have.
   for (const std::string& macro : defined) text += fmt::format("#ifndef {0}\n#define {0} 7919\n#endif\n", macro);
   StandIns stand_ins;
@@ -41,8 +42,9 @@ bool add_substitutes(const Compiled& compiled, Omissions& omissions) {
   const size_t before = omissions.substitutes.size();
   for (const std::string& name : compiled.undefined_names()) {
     if (omissions.headers.empty()) break;
-    if (name.find("half") != std::string::npos) omissions.substitutes.insert("cuda_fp16.h");
-    if (name.find("bfloat16") != std::string::npos) omissions.substitutes.insert("cuda_bf16.h");
+    if (name.find("half") != std::string::npos) omissions.substitutes.insert("#include <cuda_fp16.h>");
+    if (name.find("bfloat16") != std::string::npos) omissions.substitutes.insert("#include <cuda_bf16.h>");
+    if (const auto definition = standard_definition_of(name)) omissions.substitutes.insert(*definition);
   }
   return omissions.substitutes.size() > before;
 }

@@ -11,7 +11,7 @@ namespace cudaprobe {
 
 struct Omissions {
   std::set<std::string> headers;
-  std::set<std::string> substitutes;  // the toolkit's headers that those must have included
+  std::set<std::string> substitutes;  // lines that give what those must have brought, such as an #include
   std::set<SourcePlace> places;
   bool is_checked = false;        // for macros that the headers may define
   bool skips_frameworks = false;  // some of the headers exist, and are left out for speed

@@ -54,6 +54,22 @@ case "$*" in *-cubin*) mv cfg.h old.h; cp saved.h cfg.h; trap 'mv old.h cfg.h' E
   EXPECT_EQ(project.sweep("--compiler nvcc", variables), "100 cached");
 }
 
+TEST(WithoutNvcc, CommonStandardNamesHaveTheirUsualValues) {
+  const CachedProject project(R"(#include <cfloat>
+#include <climits>
+#include <cmath>
+#include <cstdint>
+constexpr bool are_right = int8_t(-1) < 0 && uint8_t(-1) == 255 && sizeof(int16_t) == 2 && uint16_t(-1) == 65535 &&
+    sizeof(int32_t) == 4 && uint32_t(-1) == UINT_MAX && uint(-1) == UINT_MAX && sizeof(int64_t) == 8 &&
+    uint64_t(-1) > UINT_MAX && sizeof(intptr_t) == 8 && uintptr_t(-1) > UINT_MAX && INT_MAX == 0x7fffffff &&
+    INT_MIN + INT_MAX == -1 && FLT_MAX == 0x1.fffffep127f && FLT_MIN == 0x1p-126f && FLT_EPSILON == 0x1p-23f &&
+    DBL_MAX == 0x1.fffffffffffffp1023 && DBL_MIN == 0x1p-1022 && DBL_EPSILON == 0x1p-52 && INFINITY > DBL_MAX &&
+    NAN != NAN && M_PI == 0x1.921fb54442d18p1;
+constexpr int N = are_right ? 100 : 200;)");
+  for (const std::string compiler : {"nvrtc", "nvcc"})
+    EXPECT_EQ(project.sweep("--compiler " + compiler), "100 compiled");
+}
+
 TEST(BuildCache, HeadersAreFoundWhereNvccFindsThem) {
   for (const std::string compiler : {"nvrtc", "nvcc"}) {
     // Neither <> nor another folder's header looks beside the source.
