@@ -56,16 +56,16 @@ std::string advise_on_names(const KernelFile& file, const Compiled& compiled) {
 }
 
 // NVRTC has no headers of its own, and PyTorch's wheels bring only some of the toolkit's.
-std::optional<std::string> advise_on_toolkit_headers(const Compiled& compiled) {
-  if (compiled.route.kind != CompilerKind::nvrtc) return std::nullopt;
+std::string advise_on_toolkit_headers(const Compiled& compiled) {
+  if (compiled.route.kind != CompilerKind::nvrtc) return "";
   std::vector<std::string> missing = compiled.headers_left_out;
   if (const auto header = missing_header_in(compiled.log)) missing.push_back(*header);
   const auto header = std::ranges::find_if(missing, is_toolkit_header);
   // "NVRTC 12.9"
   const auto major = to_integer(split(split(compiled.compiler, " ").back(), ".").front());
-  if (header == missing.end() || !major) return std::nullopt;
+  if (header == missing.end() || !major) return "";
   // All three, since the headers of each include the others'.
-  return fmt::format("CUDA's header {} was not found. Run '{}', or set CUDA_HOME to a toolkit.", *header,
+  return fmt::format(" CUDA's header {} was not found. Run '{}', or set CUDA_HOME to a toolkit.", *header,
                      pip_command({"cuda-runtime", "cuda-cccl", "cuda-crt"}, static_cast<int>(*major)));
 }
 
@@ -87,12 +87,12 @@ Error compile_error(const KernelFile& file, const Macros& macros, const Compiled
   if (compiled.status == Status::timed_out) {
     return {error_code::measurement_failed, fmt::format("{}: {}", path, compiled.log), "Raise --compile-timeout."};
   }
-  const auto header_advice = advise_on_toolkit_headers(compiled);
   if (const auto& macro = compiled.doubtful_macro) {
-    return input_error(fmt::format("the kernel in {} depends on the macro {}, which a missing header may define: {}",
-                                   path, *macro, join_words(compiled.headers_left_out, "or")),
-                       header_advice.value_or(fmt::format(
-                           "Give the header's folder with -I, or settle it with -D {0}=VALUE or -U{0}.", *macro)));
+    return input_error(
+        fmt::format("the kernel in {} depends on the macro {}, which a missing header may define: {}", path, *macro,
+                    join_words(compiled.headers_left_out, "or")),
+        fmt::format("Give the header's folder with -I, or settle it with -D {0}=VALUE or -U{0}.", *macro) +
+            advise_on_toolkit_headers(compiled));
   }
   if (const auto clash = find_clash(file, macros, compiled, false)) {
     return input_error(fmt::format("{} does not compile: {}", path, *clash),
@@ -109,7 +109,7 @@ Error compile_error(const KernelFile& file, const Macros& macros, const Compiled
   }
   return input_error(
       fmt::format("{} does not compile{} ({}):\n{}", path, with_settings(macros), compiled.compiler, compiled.errors()),
-      header_advice.value_or(advice));
+      advice + advise_on_toolkit_headers(compiled));
 }
 
 }  // namespace cudaprobe

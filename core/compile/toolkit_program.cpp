@@ -41,7 +41,10 @@ std::filesystem::path find_toolkit_program(const std::string& name) {
     const std::filesystem::path target = std::filesystem::canonical(folder / name, ignored);
     return target.filename() == name ? target : folder / name;
   }
-  throw Refusal(Status::skipped, name + " was not found");
+  const bool has_wheel = name == "nvcc" || name == "ptxas" || name == "nvlink";
+  throw Refusal(Status::skipped,
+                name + " was not found" +
+                    (has_wheel ? fmt::format(" ('{}' brings CUDA 13's)", pip_command({"cuda-nvcc"}, 13)) : ""));
 }
 
 CompilerOutput run_toolkit_program(const std::string& name, std::vector<std::string> arguments,
