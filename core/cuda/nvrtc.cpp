@@ -43,7 +43,7 @@ std::vector<std::string> toolkit_include_options(int major) {
   const fs::path library = nvrtc_library().path().value_or("");
   std::vector<std::vector<fs::path>> choices;
   if (!is_in_wheel(library))
-    choices.push_back({fs::canonical(library, ignored).parent_path().parent_path() / "include"});
+    choices.push_back({fs::weakly_canonical(library, ignored).parent_path().parent_path() / "include"});
   for (const fs::path& root : toolkit_roots()) choices.push_back({root / "include"});
   choices.insert(is_in_wheel(library) ? choices.begin() : choices.end(), wheel_include_folders(major));
   const auto has_headers = [&](const fs::path& folder) { return fs::exists(folder / "cuda_fp16.h", ignored); };

@@ -62,11 +62,9 @@ bool is_in_wheel(const std::filesystem::path& path) {
 }
 
 bool is_toolkit_header(const std::string& header) {
-  constexpr std::array starts{"cooperative_groups", "crt/",    "cub/",          "cuComplex.h",
-
-                              "cuda_bf16.h",        "cuda_fp", "cuda_pipeline", "cuda_runtime",
-                              "math_constants.h",   "mma.h",   "nv/",           "thrust/",
-                              "vector_types.h"};
+  constexpr std::array starts{
+      "cooperative_groups", "crt/",  "cub/", "cuComplex.h", "cuda_bf16.h",   "cuda_fp", "cuda_pipeline", "cuda_runtime",
+      "math_constants.h",   "mma.h", "nv/",  "thrust/",     "vector_types.h"};
   // A project may have a folder of this name too, but libcu++'s headers have no extension.
   if (header.starts_with("cuda/")) return header.find('.') == std::string::npos;
   return std::ranges::any_of(starts, [&](const char* start) { return header.starts_with(start); });
