@@ -38,23 +38,38 @@ void CUPTIAPI on_callback(void* trace, CUpti_CallbackDomain domain, CUpti_Callba
   is_own_work = was_own_work;
 }
 
+void enable_callbacks(CUpti_SubscriberHandle subscriber, Interceptor& interceptor) {
+  bool has_enabled_one = false;
+  for (CUpti_CallbackId call = 1; call < most_driver_calls; ++call) {
+    const char* name = nullptr;
+    if (CUPTI(cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, call, &name) != CUPTI_SUCCESS || name == nullptr)
+      continue;
+    if (!interceptor.wants(call, name)) continue;
+    const CUptiResult result = CUPTI(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call);
+    // A CUPTI that is newer than the driver also names calls that the driver lacks. They come last.
+    if (result == CUPTI_ERROR_INVALID_PARAMETER && has_enabled_one) continue;
+    check_cupti(result, "cuptiEnableCallback");
+    has_enabled_one = true;
+  }
+  // An older CUPTI refuses this, and has no such error to report.
+  static_cast<void>(CUPTI(cuptiEnableCallback)(1, subscriber, state_domain, fatal_error_callback));
+  if (interceptor.wants_modules()) {
+    CHECKED_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  }
+}
+
 }  // namespace
 
 void intercept_calls(Interceptor& interceptor, TraceWriter& trace) {
   process_interceptor = &interceptor;
   CUpti_SubscriberHandle subscriber = nullptr;
   CHECKED_CUPTI(cuptiSubscribe, &subscriber, on_callback, &trace);
-  for (CUpti_CallbackId call = 1; call < most_driver_calls; ++call) {
-    const char* name = nullptr;
-    if (CUPTI(cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, call, &name) != CUPTI_SUCCESS || name == nullptr)
-      continue;
-    if (interceptor.wants(call, name))
-      CHECKED_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, call);
-  }
-  // An older CUPTI refuses this, and has no such error to report.
-  static_cast<void>(CUPTI(cuptiEnableCallback)(1, subscriber, state_domain, fatal_error_callback));
-  if (interceptor.wants_modules()) {
-    CHECKED_CUPTI(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED);
+  try {
+    enable_callbacks(subscriber, interceptor);
+  } catch (const CuptiError&) {
+    // The rest of the recording will not be set up, and a callback would crash the program without it.
+    static_cast<void>(CUPTI(cuptiUnsubscribe)(subscriber));
+    throw;
   }
 }
 
