@@ -15,8 +15,9 @@
 namespace cudaprobe {
 
 std::vector<int> cupti_majors_for(const DeviceInfo& device, std::vector<int> usable) {
-  // A process can hold only one CUPTI, so there is no second try. CUPTI 12 lacks some Blackwell chips.
-  if (sm_version(device) >= 100) std::ranges::reverse(usable);
+  // A process can hold only one CUPTI, so there is no second try. CUPTI 12 lacks some Blackwell chips, and
+  // counts no kernel under a CUDA 13 driver. CUPTI 13 starts at Turing.
+  if (sm_version(device) >= 75) std::ranges::reverse(usable);
   return usable;
 }
 

@@ -1,12 +1,17 @@
 #include "counters/range_profiler.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 
+#include "cuda/driver.hpp"
+#include "io/wheels.hpp"
 #include "run/case.hpp"
 
 #ifdef CUDAPROBE_HAS_PROFILER_API
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
+#include <cupti_version.h>
 #endif
 
 namespace cudaprobe {
@@ -85,11 +90,24 @@ std::vector<uint8_t> room_for_counts(CUpti_RangeProfiler_Object* profiler, std::
   return counts;
 }
 
+// Seen with CUPTI 12.9 and driver 580, where every call succeeds and no range is made.
+void blame_cupti_12_under_a_later_driver() {
+  constexpr uint32_t first_of_cupti_13 = 130000;
+  uint32_t version = 0;
+  CHECKED_CUPTI(cuptiGetVersion, &version);
+  const int driver_major = driver_cuda_version() / 1000;
+  if (version >= first_of_cupti_13 || driver_major < 13) return;
+  throw CuptiError({"cupti_missing", fmt::format("CUPTI 12 counts no kernel under a CUDA {} driver", driver_major),
+                    fmt::format("On Turing or later, run '{}', or set CUDA_HOME to a CUDA 13 toolkit.",
+                                pip_command({"cuda-cupti"}, 13))});
+}
+
 void require_one_kernel(const std::vector<uint8_t>& counts, size_t earlier_ranges) {
   auto info = CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, numTotalRanges);
   info.pCounterDataImage = counts.data();
   info.counterDataImageSize = counts.size();
   CHECKED_CUPTI(cuptiRangeProfilerGetCounterDataInfo, &info);
+  if (info.numTotalRanges == 0) blame_cupti_12_under_a_later_driver();
   if (info.numTotalRanges <= earlier_ranges) throw Refusal(Status::failed, "the profiler saw no kernel");
   if (info.numTotalRanges > earlier_ranges + 1) throw Refusal(Status::skipped, "its time is that of several kernels");
 }

@@ -117,8 +117,9 @@ using SweepWithoutCounters = WithGpu;
 
 TEST_F(SweepWithoutCounters, StillFinishesAndSaysWhatToDo) {
   const Scratch scratch;
-  std::filesystem::create_symlink(build_path("standins/cupti/libcupti.so.1"),
-                                  scratch.path("libcupti.so." + std::to_string(CUDA_VERSION / 1000)));
+  for (const char* name : {"libcupti.so.12", "libcupti.so.13"}) {
+    std::filesystem::create_symlink(build_path("standins/cupti/libcupti.so.1"), scratch.path(name));
+  }
   const std::string search = scratch.path() + ":" + environment_variable("LD_LIBRARY_PATH").value_or("");
   const Report report = succeed({"sweep", "vecadd", "--size", "1e6,2e6", "--block", "128,256", "--explain"},
                                 {{"LD_LIBRARY_PATH", search}});

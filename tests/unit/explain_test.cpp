@@ -248,10 +248,11 @@ TEST(Explain, EachAccumulatorHasItsPeakAndBlackwellsTypesAreCounted) {
   EXPECT_EQ(main_type("NVIDIA B200", packed).flops, 4 + 8);
 }
 
-TEST(Explain, BlackwellTakesTheNewestCupti) {
+TEST(Explain, TuringAndLaterTakeTheNewestCupti) {
   DeviceInfo device = counted_gpus().front();
+  device.compute_capability = "7.0";
   EXPECT_EQ(cupti_majors_for(device, {12, 13}), (std::vector{12, 13}));
-  device.compute_capability = "10.3";
+  device.compute_capability = "7.5";
   EXPECT_EQ(cupti_majors_for(device, {12, 13}), (std::vector{13, 12}));
 }
 
