@@ -68,8 +68,8 @@ CuptiError cupti_missing(const std::string& message, int major, const char* pip_
                                  pip_command({"cuda-cupti"}, major), pip_options)});
 }
 
-CuptiError cupti_too_old(const char* symbol) {
-  return cupti_missing(fmt::format("{} is too old: it has no {}", cupti_path().string(), symbol), cupti_major,
+CuptiError cupti_too_old(const char* symbol, int major_to_install) {
+  return cupti_missing(fmt::format("{} is too old: it has no {}", cupti_path().string(), symbol), major_to_install,
                        " --upgrade");
 }
 
@@ -125,13 +125,13 @@ std::filesystem::path open_cupti(const CuptiSearch& search) {
     cupti_major = file.major;
     if (will_do()) return cupti_path();
   }
-  if (cupti_handle != nullptr) throw cupti_too_old(search.needed);
+  if (cupti_handle != nullptr) throw cupti_too_old(search.needed, search.majors.at(0));
   throw cupti_missing(fmt::format("libcupti.so.{} was not found", search.majors.at(0)), search.majors.at(0));
 }
 
 void* cupti_symbol(const char* name) {
   if (void* const address = ::dlsym(cupti_handle, name)) return address;
-  throw cupti_too_old(name);
+  throw cupti_too_old(name, cupti_major);
 }
 
 void check_cupti(CUptiResult result, const char* call) {

@@ -187,7 +187,7 @@ TEST_F(Wheels, CuptiIsOursOrAToolkitsOrTheActiveEnvironments) {
 }
 
 TEST_F(Wheels, ACuptiThatIsTooOldIsPassedOverOrNamed) {
-  const std::string old = add_cupti(site("own") + "/nvidia/cu99/lib", 99, true);
+  const std::string old = add_cupti(site("own") + "/nvidia/cu98/lib", 98, true);
   expect_cupti(AllOf(HasSubstr(old + " is too old"), HasSubstr("nvidia-cuda-cupti~=99.0 --upgrade")));
   set("CUDA_HOME", scratch.path("toolkit"));
   expect_cupti(AllOf(HasSubstr(add_cupti("toolkit/lib64", 98)), Not(HasSubstr("too old"))));
