@@ -10,6 +10,8 @@
 #include "compile/compile_errors.hpp"
 #include "compile/declarations.hpp"
 #include "compile/preprocessed.hpp"
+#include "compile/standard_names.hpp"
+#include "io/wheels.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -27,7 +29,7 @@ constexpr const char* common_headers = R"(#ifndef __CUDACC_RTC__
 
 StandIns stand_ins_for(const Omissions& omissions, const std::vector<std::string>& defined = {}) {
   std::string text = common_headers;
-  for (const std::string& header : omissions.substitutes) text += fmt::format("#include <{}>\n", header);
+  for (const std::string& line : omissions.substitutes) text += line + "\n";
   // A value that no default is likely to have.
   for (const std::string& macro : defined) text += fmt::format("#ifndef {0}\n#define {0} 7919\n#endif\n", macro);
   StandIns stand_ins;
@@ -40,8 +42,9 @@ bool add_substitutes(const Compiled& compiled, Omissions& omissions) {
   const size_t before = omissions.substitutes.size();
   for (const std::string& name : compiled.undefined_names()) {
     if (omissions.headers.empty()) break;
-    if (name.find("half") != std::string::npos) omissions.substitutes.insert("cuda_fp16.h");
-    if (name.find("bfloat16") != std::string::npos) omissions.substitutes.insert("cuda_bf16.h");
+    if (name.find("half") != std::string::npos) omissions.substitutes.insert("#include <cuda_fp16.h>");
+    if (name.find("bfloat16") != std::string::npos) omissions.substitutes.insert("#include <cuda_bf16.h>");
+    if (const auto definition = standard_definition_of(name)) omissions.substitutes.insert(*definition);
   }
   return omissions.substitutes.size() > before;
 }
@@ -194,6 +197,8 @@ class PartialBuild {
   bool is_in_users_folders(const std::string& path) const {
     const std::filesystem::path beside = std::filesystem::path(toolchain_->file().path).parent_path();
     const auto holds_it = [&](const std::string& folder) { return path.starts_with(folder + "/"); };
+    // A project's folder often holds its virtual environment.
+    if (is_in_wheel(path)) return false;
     return holds_it(beside.empty() ? "." : beside) ||
            std::ranges::any_of(toolchain_->options().include_folders, holds_it);
   }
