@@ -30,7 +30,10 @@ Interrupted. Finished results are kept.
 .SH ENVIRONMENT
 .TP
 .B CUDA_HOME, CUDA_PATH
-The toolkit in which to look for nvcc, NVRTC and cuBLAS.
+The toolkit in which to look for nvcc, NVRTC, CUPTI and cuBLAS.
+.TP
+.B VIRTUAL_ENV, CONDA_PREFIX
+The Python environment in which to look for NVIDIA's wheels of those.
 .TP
 .B NO_COLOR
 Turns colour off.

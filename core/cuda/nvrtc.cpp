@@ -66,6 +66,8 @@ CompilerOutput compile_with_nvrtc(const NvrtcRequest& request) {
   NVRTC_CALL(nvrtcVersion, &major, &minor);
   std::vector<std::string> options = request.options;
   for (std::string& option : toolkit_include_options(major)) options.push_back(std::move(option));
+  // Its own cache would load the driver, and without one NVRTC 12.9's wheel would look for that in the current folder.
+  if (std::pair(major, minor) >= std::pair(12, 9)) options.emplace_back("-no-cache");
   const bool only_preprocesses = !request.preprocessed_path.empty();
   // NVRTC has no option of its own for this, but its front end has.
   if (only_preprocesses)

@@ -30,6 +30,24 @@ bool holds_our_wheel(const fs::path& folder) {
   });
 }
 
+std::vector<fs::path> site_folders_of(const fs::path& interpreter) {
+  std::error_code ignored;
+  const fs::path program = fs::canonical(interpreter, ignored);
+  const std::string version = program.filename().string().starts_with("python3.") ? program.filename() : "";
+  const fs::path environment = interpreter.parent_path().parent_path();
+  const auto sees_system = assigned_value(environment / "pyvenv.cfg", "include-system-site-packages");
+
+  std::vector<fs::path> folders;
+  if (sees_system) add_site_folders(environment, version, folders);
+  if (sees_system != "false") {
+    const auto home = environment_variable("HOME");
+    if (home && !version.empty() && !environment_variable("PYTHONNOUSERSITE"))
+      add_site_folders(*home + "/.local", version, folders);
+    add_site_folders(program.parent_path().parent_path(), version, folders);
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::vector<fs::path> entries_of(const fs::path& folder) {
@@ -70,23 +88,11 @@ std::optional<fs::path> active_interpreter() {
 }
 
 std::vector<fs::path> package_folders_of(const fs::path& interpreter) {
-  std::error_code ignored;
-  const fs::path program = fs::canonical(interpreter, ignored);
-  const std::string version = program.filename().string().starts_with("python3.") ? program.filename() : "";
-  const fs::path environment = interpreter.parent_path().parent_path();
-  const auto sees_system = assigned_value(environment / "pyvenv.cfg", "include-system-site-packages");
-
   std::vector<fs::path> folders;
   for (const std::string& folder : split(environment_variable("PYTHONPATH").value_or(""), ":")) {
     if (!folder.empty()) folders.emplace_back(folder);
   }
-  if (sees_system) add_site_folders(environment, version, folders);
-  if (sees_system != "false") {
-    const auto home = environment_variable("HOME");
-    if (home && !version.empty() && !environment_variable("PYTHONNOUSERSITE"))
-      add_site_folders(*home + "/.local", version, folders);
-    add_site_folders(program.parent_path().parent_path(), version, folders);
-  }
+  std::ranges::copy(site_folders_of(interpreter), std::back_inserter(folders));
   return folders;
 }
 
@@ -101,7 +107,7 @@ std::vector<fs::path> own_package_folders(const fs::path& program) {
   const auto home = std::ranges::find_if(of_any_version, holds_our_wheel);
   if (home == of_any_version.end()) return {};
   // A virtual environment may also see the system's packages.
-  if (fs::exists(prefix / "pyvenv.cfg", ignored)) return package_folders_of(bin / "python");
+  if (fs::exists(prefix / "pyvenv.cfg", ignored)) return site_folders_of(bin / "python");
   std::vector<fs::path> folders;
   add_site_folders(prefix, home->parent_path().filename(), folders);
   return folders;

@@ -19,18 +19,24 @@ bool is_trusted_owner(uid_t owner) {
   return owner == 0 || owner == ::geteuid() || (::stat("/proc/self/exe", &program) == 0 && owner == program.st_uid);
 }
 
-}  // namespace
-
-bool is_safe_to_load(std::filesystem::path path) {
-  if (!path.is_absolute() || ::access(path.c_str(), F_OK) != 0) return false;
+bool could_be_planted(std::filesystem::path path) {
   for (; path.has_relative_path(); path = path.parent_path()) {
     struct stat entry {};
     struct stat folder {};
-    if (::lstat(path.c_str(), &entry) != 0 || ::stat(path.parent_path().c_str(), &folder) != 0) return false;
+    if (::lstat(path.c_str(), &entry) != 0 || ::stat(path.parent_path().c_str(), &folder) != 0) return true;
+    if (S_ISREG(entry.st_mode) && (entry.st_mode & S_IWOTH) != 0) return true;
     // Anyone may add to a folder that all can write, so there the entry's owner decides.
-    if ((folder.st_mode & S_IWOTH) != 0 && !is_trusted_owner(entry.st_uid)) return false;
+    if ((folder.st_mode & S_IWOTH) != 0 && !is_trusted_owner(entry.st_uid)) return true;
   }
-  return true;
+  return false;
+}
+
+}  // namespace
+
+bool is_safe_to_load(const std::filesystem::path& path) {
+  std::error_code missing;
+  const std::filesystem::path target = std::filesystem::canonical(path, missing);
+  return path.is_absolute() && !missing && !could_be_planted(path) && !could_be_planted(target);
 }
 
 std::vector<std::filesystem::path> find_in_wheels(const std::vector<std::filesystem::path>& packages,

@@ -8,7 +8,7 @@
 namespace cudaprobe {
 
 // It exists, does not depend on the current folder, and was not put in a shared folder such as /tmp by another user.
-bool is_safe_to_load(std::filesystem::path path);
+bool is_safe_to_load(const std::filesystem::path& path);
 
 // `packages` are folders such as site-packages. A `part` is a wheel's name without "nvidia-" and "-cu12", such as
 // "cuda-cupti", and `relative` is a path inside it, such as "lib/libcupti.so.12". Returns those that are safe to load.

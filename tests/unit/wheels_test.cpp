@@ -103,6 +103,9 @@ TEST_F(Wheels, OurOwnEnvironmentIsFoundThroughAToolsLink) {
   std::filesystem::create_symlink(install_ourselves("tool"), scratch.path("cudaprobe"));
   const Path library = add_cublas("tool");
   add_cublas("home/.local");
+  // As a cluster's `module load` sets it.
+  add_cublas("module");
+  set("PYTHONPATH", site("module"));
   EXPECT_THAT(cublas_in(own_package_folders(scratch.path("cudaprobe"))), ElementsAre(library));
 }
 
@@ -155,8 +158,12 @@ TEST_F(Wheels, NothingIsTakenThatAnotherUserPutInASharedFolder) {
   std::filesystem::permissions(scratch.path("shared"),
                                std::filesystem::perms::all | std::filesystem::perms::sticky_bit);
   EXPECT_THAT(cublas_in({site("shared")}), IsEmpty());
+  std::filesystem::create_symlink(library, scratch.path("own-link"));
+  EXPECT_FALSE(is_safe_to_load(scratch.path("own-link")));
   ASSERT_EQ(::chown(scratch.path("shared/lib").c_str(), ::geteuid(), stranger), 0);
   EXPECT_TRUE(is_safe_to_load(library));
+  std::filesystem::permissions(library, std::filesystem::perms::others_write, std::filesystem::perm_options::add);
+  EXPECT_FALSE(is_safe_to_load(library));
 }
 
 TEST_F(Wheels, Cuda12sHeadersAreSpreadOverThree) {
