@@ -53,13 +53,17 @@ void measure_prediction(const std::string& fix, benchmark::UserCounters& counter
 
 void measure_long_run(const std::string& scenario, benchmark::UserCounters& counters) {
   constexpr double launches = 1e7;
-  const ProfiledRun profiled = profile_run(scenario);
-  rusage usage{};
-  ::getrusage(RUSAGE_CHILDREN, &usage);
-  const TimedRun plain = time_run({WASTEFUL_PROGRAM, scenario, "wasteful", "10"});
-  counters["us_added_to_a_launch"] = (profiled.own_seconds - 10 * plain.own_seconds) / launches * 1e6;
   // Of the largest process so far: cudaprobe, a worker or the program.
-  counters["peak_MiB"] = static_cast<double>(usage.ru_maxrss) / 1024;
+  const auto peak_mib = [] {
+    rusage usage{};
+    ::getrusage(RUSAGE_CHILDREN, &usage);
+    return static_cast<double>(usage.ru_maxrss) / 1024;
+  };
+  const TimedRun plain = time_run({WASTEFUL_PROGRAM, scenario, "wasteful", "10"});
+  counters["plain_peak_MiB"] = peak_mib();
+  const ProfiledRun profiled = profile_run(scenario);
+  counters["us_added_to_a_launch"] = (profiled.own_seconds - 10 * plain.own_seconds) / launches * 1e6;
+  counters["peak_MiB"] = peak_mib();
   counters["page_MB"] = profiled.page_bytes / 1e6;
   counters["after_the_program_s"] = profiled.wall_seconds - profiled.profile.wall_seconds;
 }
