@@ -271,6 +271,14 @@ std::string KernelSource::describe_constants() const {
   return join_words(parts);
 }
 
+std::optional<SourcePlace> KernelSource::place_of_constants() const {
+  for (const auto& [constant, value] : own_values_) {
+    const SourcePlace& place = copy_->constants()[constant].place;
+    if (place.path != build_flags_name) return place;
+  }
+  return std::nullopt;
+}
+
 std::string KernelSource::describe_edit(const ConstantValues& values) const {
   std::vector<std::string> parts;
   for (const size_t constant : changed_by(values)) {

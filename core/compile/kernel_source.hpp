@@ -43,6 +43,8 @@ class KernelSource {
   std::string name_of(size_t constant) const;
   // "WIDTH at halve.cu:4"
   std::string describe_constants() const;
+  // Of the first of them that is in a file.
+  std::optional<SourcePlace> place_of_constants() const;
   // "set WIDTH to 256 at halve.cu:4"
   std::string describe_edit(const ConstantValues& values) const;
 

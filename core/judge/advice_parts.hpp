@@ -42,6 +42,13 @@ inline std::string times(double ratio) {
   return fmt::format("{:.{}f} times", ratio, ratio < 1.95 ? 2 : ratio < 9.95 ? 1 : 0);
 }
 
+// A block is recommended only if it was right on every launch that was checked.
+inline std::string right_on_launches(int64_t checked, int64_t launches) {
+  if (checked >= launches) return fmt::format("right on {0} of {0} launches", checked);
+  return fmt::format("right on the {} {} checked, of {}", checked,
+                     checked == 1 ? "launch that was" : "launches that were", launches);
+}
+
 // Differences within 5% come and go between runs.
 inline bool differs(const Result& a, const Result& b) { return std::abs(std::log(*a.value / *b.value)) > 0.05; }
 

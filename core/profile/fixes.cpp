@@ -275,8 +275,8 @@ class FixRules {
       saving.add(kernel.call, std::min(kernel.waited, kernel.seconds - then), 1);
       const std::string name = shorten_name(parse_function_name(demangle(kernel.symbol)).name, 28);
       propose(fix_code::slow_kernel, saving, "A larger block for " + name,
-              fmt::format("It runs as long as the GPU needs to start its blocks of {:.0f} threads. The saving is less "
-                          "if a thread moves more than {:.0f} bytes.",
+              fmt::format("Its time goes into starting its many blocks of {:.0f} threads. The saving assumes that each "
+                          "thread moves at most {:.0f} bytes.",
                           block, bytes_for_each_thread));
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "base/format.hpp"
@@ -75,7 +76,7 @@ Section kernel_list_section(const ProgramRun& program, bool all) {
   return section;
 }
 
-std::optional<Note> program_verdict(const ProgramRun& program) {
+std::optional<Note> program_verdict(const ProgramRun& program, const std::vector<Finding>& findings) {
   if (program.kernels.empty()) return std::nullopt;
   const auto name_of_kernel = [](const ProgramKernel& kernel) { return shorten_name(kernel.name, 24); };
   std::vector<const ProgramKernel*> swept;
@@ -104,6 +105,12 @@ std::optional<Note> program_verdict(const ProgramRun& program) {
     if (open != swept.end())
       return Note{fmt::format("No other block was shown to be right and faster for {}.", name_of_kernel(**open)),
                   Tone::warning};
+    const auto slow_line =
+        std::ranges::find_if(findings, [](const Finding& one) { return one.line_text && one.file && one.line; });
+    if (slow_line != findings.end()) {
+      return Note{fmt::format("No other block proved faster. Look at {}:{} first.",
+                              std::filesystem::path(*slow_line->file).filename().string(), *slow_line->line)};
+    }
     const std::string which = swept.size() == 1
                                   ? fmt::format("block {} for {}", *swept.front()->best, name_of_kernel(*swept.front()))
                                   : fmt::format("the blocks of {} kernels", swept.size());
@@ -139,8 +146,8 @@ std::optional<Section> gains_section(const ProgramRun& program) {
       section.notes.push_back({"Saves is a share of the GPU's time, and Wall of the whole run at most.", Tone::quiet});
     const int64_t checked = kernel.launches_checked.value_or(1);
     section.notes.push_back(
-        {fmt::format("{}: right on {} of {} launches{}.", shorten_name(kernel.name), checked,
-                     std::max(checked, kernel.calls), kernel.changes_bits ? ", with other rounding" : ""),
+        {fmt::format("{}: {}{}.", shorten_name(kernel.name), right_on_launches(checked, kernel.calls),
+                     kernel.changes_bits ? ", with other rounding" : ""),
          Tone::quiet});
   }
   std::set<std::string> edits;

@@ -64,7 +64,7 @@ Section kernel_list_section(const ProgramRun& program, bool all);
 std::optional<Section> gains_section(const ProgramRun& program);
 
 // What the program's sweeps gain, or else which kernel takes its time. Nothing if it has no kernel.
-std::optional<Note> program_verdict(const ProgramRun& program);
+std::optional<Note> program_verdict(const ProgramRun& program, const std::vector<Finding>& findings);
 
 // A row for each GPU in the reports, marked where `survey`, which is of those reports, found it slow.
 Section overview_section(const std::vector<const Report*>& reports, const Fleet& survey, const Views& views);

@@ -86,7 +86,7 @@ std::optional<Note> own_answer(const Report& report, const std::vector<ResultGro
   if (!groups.empty() && std::ranges::none_of(groups, is_other_probe)) {
     if (auto answer = views.probes.of(groups.front().probe).answer(report)) return answer;
   }
-  return report.program ? program_verdict(*report.program) : std::nullopt;
+  return report.program ? program_verdict(*report.program, report.findings) : std::nullopt;
 }
 
 }  // namespace

@@ -51,7 +51,7 @@ std::string faster_than(const Result& chosen, const Result& other) {
 
 std::string compare_with_customary(const std::vector<const Result*>& ranked, const Result& chosen) {
   if (const Result* const original = original_among(ranked)) {
-    if (original == &chosen) return " Nothing that was shown right is measurably faster, so keep it.";
+    if (original == &chosen) return " No block that gave the right output is measurably faster, so keep it.";
     return fmt::format(" It is {} the program's {}.", faster_than(chosen, *original), configuration_label(*original));
   }
   const Result* const customary = fastest_with_threads(ranked, customary_threads);

@@ -184,6 +184,10 @@ TEST_F(InProgram, ABlockInAMacroIsRebuiltAndItsLineIsNamed) {
   EXPECT_THAT(kernel.edit.value(), ::testing::MatchesRegex("set WIDTH to (128|256|512) at .*macro_block.cu:4"));
   EXPECT_GT(kernel.speedup, 2);
   EXPECT_EQ(kernel.launches_checked, 11);
+  const auto compiled_in = std::ranges::find(report.findings, "block_compiled_in", &Finding::code);
+  ASSERT_NE(compiled_in, report.findings.end());
+  EXPECT_THAT(compiled_in->file.value(), ::testing::EndsWith("macro_block.cu"));
+  EXPECT_EQ(compiled_in->line, 4);
 }
 
 TEST_F(InProgram, ASourceThatGivesAnotherOutputIsNotSwept) {

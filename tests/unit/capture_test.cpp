@@ -5,6 +5,7 @@
 #include "launch/captured_inputs.hpp"
 #include "program/kernel_list.hpp"
 #include "render/formats/formats.hpp"
+#include "render/sections.hpp"
 #include "scripted_workers.hpp"
 #include "support/hand_made_capture.hpp"
 #include "support/hand_made_trace.hpp"
@@ -152,10 +153,20 @@ class ScriptedReplay : public ::testing::Test {
 };
 
 TEST_F(ScriptedReplay, EndsWithTheGainAndItsWorthToTheProgram) {
-  EXPECT_THAT(sweep(),
-              ::testing::ContainsRegex(
-                  "increment +128 +512 +2.00x +25.0% +-\n.*\n.*right on 1 of 2 launches.\n\nTry block 512[^\n]*\n$"));
+  EXPECT_THAT(sweep(), ::testing::ContainsRegex("increment +128 +512 +2.00x +25.0% +-\n.*\n.*right on the 1 launch "
+                                                "that was checked, of 2.\n\nTry block 512[^\n]*\n$"));
   EXPECT_EQ(std::tuple(kernel().best, kernel().speedup, kernel().saved_share), std::tuple("512", 2.0, 0.25));
+}
+
+TEST(ProgramVerdict, PointsToTheSlowLineWhenNoBlockHelps) {
+  ProgramRun program;
+  ProgramKernel& kernel = program.kernels.emplace_back();
+  kernel.name = kernel.sweep.emplace("blur");
+  kernel.best = "256";
+  EXPECT_EQ(program_verdict(program, {}).value().text, "Keep block 256 for blur: none proved faster.");
+  const Finding slow_line{.file = "/src/blur.cu", .line = 14, .line_text = "sum += in[8 * i];"};
+  EXPECT_EQ(program_verdict(program, {slow_line}).value().text,
+            "No other block proved faster. Look at blur.cu:14 first.");
 }
 
 TEST_F(ScriptedReplay, ALaterLaunchCountsAsChecked) {

@@ -167,8 +167,8 @@ std::optional<Finding> describe_headroom(const KernelProfile& profile, const Lim
     const TimeFloor floor = find_floor(profile, limiter);
     return Finding{
         finding_code::headroom, Severity::info,
-        trim(fmt::format("It could be at most {} as fast: {} takes {} of its {}. {}", times(*bound), floor.reason,
-                         format_seconds(floor.seconds), format_seconds(profile.seconds), shown))};
+        trim(fmt::format("The kernel could be at most {} as fast: {} takes {} of its {}. {}", times(*bound),
+                         floor.reason, format_seconds(floor.seconds), format_seconds(profile.seconds), shown))};
   }
   const std::string rest = fmt::format("peak itself would be at most {} faster.", format_percent(*bound - 1, 0));
   if (faster != nullptr) return Finding{finding_code::headroom, Severity::info, shown + " The " + rest};

@@ -216,10 +216,10 @@ class NominationVerdict {
     const CandidateOutcome& held = candidate(best);
     const ProgramRun& program = *report_->program;
     note_gain(*kernel_, label(best), held);
-    std::string message =
-        fmt::format("Use block {}. In the program it is {} as fast as {}, and was right on {} of {} launches, {}.",
-                    label(best), times(*held.speedup), configuration_label(*own_), held.launches_right,
-                    outcome_.launches, held.changes_bits ? "though some bits differ by rounding" : "bit for bit");
+    std::string message = fmt::format("Use block {}. In the program it is {} as fast as {}, and was {}, {}.",
+                                      label(best), times(*held.speedup), configuration_label(*own_),
+                                      right_on_launches(held.launches_right, outcome_.launches),
+                                      held.changes_bits ? "though some bits differ by rounding" : "bit for bit");
     if (const int64_t others = kernel_->calls - outcome_.launches; others > 0) {
       message += fmt::format(" Leave the {} with another shape, which were not checked.", others);
     }

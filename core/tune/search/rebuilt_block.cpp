@@ -249,6 +249,10 @@ std::vector<Finding> RebuiltBlock::findings(const std::vector<const Result*>& ro
           (planned_->own
                ? " With the program's value, the source gives other machine code, so their outputs are compared first."
                : " With the program's value, the source gives the program's machine code.")}};
+  if (const auto place = source_->place_of_constants()) {
+    findings.front().file = place->path;
+    findings.front().line = place->line;
+  }
   const auto faster = faster_than_original(ranked);
   if (const auto doubt = faster.empty() ? std::nullopt : doubt_about(*faster.front(), *original)) {
     const Result& row = *faster.front();

@@ -219,7 +219,7 @@ void CaptureCheck::try_each(std::vector<Case>& cases) {
       set_failure(result, Status::wrong_result, "differs from the program's output: " + *outcome->mismatch);
     if (!is_failure(result.status) || original_->tries_all) continue;
     log::debug(fmt::format("{}: {} {}", result.id, name_of(result.status), result.reason.value_or("")));
-    set_failure(result, Status::skipped, "not shown to give the program's output");
+    set_failure(result, Status::skipped, "did not give the program's output");
   }
 }
 
@@ -231,7 +231,7 @@ void CaptureCheck::skip_unsuitable_blocks(std::vector<Case>& cases) const {
     const bool counts = original_->tries_all || planned_block(one) == own_block || result.status == Status::failed;
     if (counts || !is_failure(result.status)) continue;
     log::debug(fmt::format("{}: {} {}", result.id, name_of(result.status), result.reason.value_or("")));
-    set_failure(result, Status::skipped, "not shown to give the program's output");
+    set_failure(result, Status::skipped, "did not give the program's output");
   }
 }
 

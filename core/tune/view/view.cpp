@@ -152,6 +152,10 @@ Section sweep_section(const ResultGroup& group, bool study, bool all) {
   if (!ranked.empty() && ranked.front()->method.cache == cache_state::flushed) {
     section.lead.push_back({"L2 is flushed before each run.", Tone::quiet});
   }
+  if (std::ranges::any_of(shown,
+                          [](const Result* row) { return find_param<std::string>(row->params, "grid") == "kept"; }))
+    section.lead.push_back(
+        {"Rows with grid=kept have the program's grid. The others scale it to as many threads.", Tone::quiet});
   if (auto written = written_note(group.results)) section.lead.push_back(std::move(*written));
   return section;
 }
