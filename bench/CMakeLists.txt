@@ -3,6 +3,10 @@ find_package(benchmark 1.6 REQUIRED)
 add_executable(cudaprobe-bench main.cpp)
 target_link_libraries(cudaprobe-bench PRIVATE cudaprobe_app benchmark::benchmark cudaprobe_warnings)
 
+add_executable(cudaprobe-matmul-bench matmul.cpp matmul_fit.cpp)
+target_link_libraries(cudaprobe-matmul-bench PRIVATE cudaprobe_app CLI11::CLI11)
+cudaprobe_self_contained(cudaprobe-matmul-bench)
+
 add_executable(cudaprobe-fleet-bench fleet.cpp)
 target_link_libraries(cudaprobe-fleet-bench PRIVATE cudaprobe_run benchmark::benchmark cudaprobe_warnings)
 target_compile_definitions(cudaprobe-fleet-bench PRIVATE

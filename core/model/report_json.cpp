@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/json_reader.hpp"
+#include "base/text.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -52,6 +53,11 @@ void migrate(const Json& document, Report& report) {
   if (const auto only = document.find("swept_file"); report.swept_files.empty() && only != document.end()) {
     SweptFile& file = report.swept_files.emplace_back(json_detail::read_child<SweptFile>(*only, "swept_file"));
     file.name = file.kernel;
+  }
+  // Before 0.3.0, matmul's `tuned` always ran the cost model's first choice.
+  for (Result& result : report.results) {
+    if (auto& variant = result.method.variant)
+      *variant = replace_all(*variant, ", as in tuned", ", the model's first choice");
   }
 }
 

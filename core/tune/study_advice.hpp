@@ -11,8 +11,8 @@ namespace cudaprobe {
 inline constexpr std::string_view tile_study_prefix = "matmul-";
 inline bool is_tile_study_name(const std::string& name) { return name.starts_with(tile_study_prefix); }
 
-// In a saved report, `method.variant` ends with this for the tile that `matmul` would pick.
-inline constexpr std::string_view chosen_mark = ", as in tuned";
+// In a saved report, `method.variant` ends with this for the tile that the cost model of `matmul` ranks first.
+inline constexpr std::string_view chosen_mark = ", the model's first choice";
 // The row of that tile, or null.
 const Result* cost_models_choice(const std::vector<const Result*>& rows);
 

@@ -176,7 +176,7 @@ class KTileLoader {
   float4 b_held_[T::b_loads] = {};
 };
 
-// A block does one worK tile, and a thread thread_rows x thread_columns elements of it. `aligned` requires N and K to
+// A block does one work tile, and a thread thread_rows x thread_columns elements of it. `aligned` requires N and K to
 // be multiples of 4, and leaves out the code for rows that do not start on 16 bytes.
 template <class T, bool aligned>
 __global__ void __launch_bounds__(T::threads, T::blocks_per_sm) ffma_kernel(MatmulOperands p, TileSchedule schedule) {

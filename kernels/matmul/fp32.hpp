@@ -38,14 +38,16 @@ struct Fp32Tile {
   constexpr int threads() const { return rows / thread_rows * (columns / thread_columns); }
 };
 
-inline constexpr std::array<Fp32Tile, 8> fp32_tiles{{{128, 128, 8, 8, 16, 4, 2},
-                                                     {64, 128, 16, 8, 8, 8, 3},
-                                                     {128, 64, 8, 8, 8, 4, 3},
-                                                     {64, 64, 16, 8, 4, 8, 4},
-                                                     {32, 128, 16, 8, 4, 8, 4},
-                                                     {32, 64, 32, 4, 4, 8, 4},
-                                                     {16, 128, 32, 4, 4, 8, 4},
-                                                     {128, 16, 32, 4, 4, 4, 4}}};
+inline constexpr std::array<Fp32Tile, 10> fp32_tiles{{{128, 128, 8, 8, 16, 4, 2},
+                                                      {64, 128, 16, 8, 8, 8, 3},
+                                                      {128, 64, 8, 8, 8, 4, 3},
+                                                      {64, 64, 16, 8, 4, 8, 4},
+                                                      {32, 128, 8, 8, 8, 8, 6},
+                                                      {128, 32, 8, 8, 8, 4, 6},
+                                                      {32, 64, 32, 4, 4, 8, 4},
+                                                      {64, 32, 8, 8, 8, 4, 12},
+                                                      {16, 128, 32, 4, 4, 8, 4},
+                                                      {128, 16, 32, 4, 4, 4, 4}}};
 
 // `tile` is an index into fp32_tiles.
 Launch matmul_ffma(const MatmulOperands& operands, int tile, const TileSchedule& schedule);

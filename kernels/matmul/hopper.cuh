@@ -38,14 +38,38 @@ __device__ inline void wait_for_phase(uint32_t barrier, int parity) {
   }
 }
 
-// It orders no memory but what publish_barriers() has published.
+// These order no memory but what publish_barriers() has published.
+__device__ inline void arrive_in_cluster() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+__device__ inline void wait_for_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 __device__ inline void sync_cluster() {
-  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  arrive_in_cluster();
+  wait_for_cluster();
+}
+
+// The same place in the shared memory of another block of the cluster.
+__device__ inline uint32_t address_in_block(uint32_t address, int block) {
+  uint32_t twin;
+  asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(twin) : "r"(address), "r"(block));
+  return twin;
+}
+
+// Writes four values to another block, and counts their bytes at a barrier there.
+__device__ inline void send_to_block(uint32_t to, const float* values, uint32_t barrier) {
+  asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];"
+               :
+               : "r"(to), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3]), "r"(barrier)
+               : "memory");
 }
 
 // Between two warpgroups, of which only one waits.
 __device__ inline void signal_other_warpgroup() { asm volatile("bar.arrive 1, 256;" ::: "memory"); }
 __device__ inline void wait_for_other_warpgroup() { asm volatile("bar.sync 1, 256;" ::: "memory"); }
+
+__device__ inline void sync_first_warps(int warps) { asm volatile("bar.sync 1, %0;" ::"r"(warps * 32) : "memory"); }
+
+__device__ inline void sync_warpgroup(int warpgroup) {
+  asm volatile("bar.sync %0, 128;" ::"r"(2 + warpgroup) : "memory");
+}
 
 // True in one lane of the warp. The compiler knows that, and keeps TMA's operands in uniform registers.
 __device__ inline bool elect_one_lane() {
@@ -102,6 +126,30 @@ __device__ inline void store_matrices(uint32_t row_address, const uint32_t* pair
                : "memory");
 }
 
+__device__ inline void store_matrices_transposed(uint32_t row_address, const uint32_t* pairs) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};"
+               :
+               : "r"(row_address), "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
+               : "memory");
+}
+
+__device__ inline uint4 read_chunk(uint32_t address) {
+  uint4 chunk;
+  asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(chunk.x), "=r"(chunk.y), "=r"(chunk.z), "=r"(chunk.w)
+               : "r"(address)
+               : "memory");
+  return chunk;
+}
+
+// Written plainly, the compiler may split it into four stores.
+__device__ inline void write_chunk(void* global, uint4 chunk) {
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(global), "r"(chunk.x), "r"(chunk.y), "r"(chunk.z), "r"(chunk.w)
+               : "memory");
+}
+
 __device__ inline uint16_t read_element(uint32_t address) {
   uint16_t bits;
   asm volatile("ld.shared.b16 %0, [%1];" : "=h"(bits) : "r"(address) : "memory");
@@ -119,74 +167,5 @@ template <int count>
 __device__ void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count));
 }
-
-// Tensor cores.
-
-// Describes swizzled rows of 128 bytes, in groups of eight that lie 1024 bytes apart.
-__device__ inline uint64_t describe_operand(uint32_t address) {
-  constexpr uint64_t swizzle_128 = uint64_t{1} << 62;
-  constexpr uint64_t group_stride = uint64_t{1024 / 16} << 32;
-  return swizzle_128 | group_stride | (address & 0x3FFFF) / 16;
-}
-
-__device__ inline void begin_multiplies() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
-__device__ inline void commit_multiplies() { asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory"); }
-
-// Until all but the latest `pending` commits are complete.
-template <int pending>
-__device__ void wait_for_multiplies() {
-  asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory");
-}
-
-// Keeps the compiler from reading the sums before this point: it does not know that they arrive late.
-template <int count>
-__device__ void hold_until_here(float (&sums)[count]) {
-#pragma unroll
-  for (float& sum : sums) asm volatile("" : "+f"(sum)::"memory");
-}
-
-// PTX wants each of the sums spelt out, and the operands after them numbered.
-// clang-format off
-#define LIST_16 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
-#define LIST_32 LIST_16 \
-  ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
-#define LIST_64 LIST_32 \
-  ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
-  ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
-#define LIST_72 LIST_64 ", %64, %65, %66, %67, %68, %69, %70, %71"
-#define LIST_96 LIST_72 \
-  ", %72, %73, %74, %75, %76, %77, %78, %79" \
-  ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95"
-#define LIST_128 LIST_96 \
-  ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
-  ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define FOUR(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define SIXTEEN(i) FOUR(i), FOUR(i + 4), FOUR(i + 8), FOUR(i + 12)
-#define SUMS_16 SIXTEEN(0)
-#define SUMS_32 SUMS_16, SIXTEEN(16)
-#define SUMS_64 SUMS_32, SIXTEEN(32), SIXTEEN(48)
-#define SUMS_72 SUMS_64, FOUR(64), FOUR(68)
-#define SUMS_96 SUMS_64, SIXTEEN(64), SIXTEEN(80)
-#define SUMS_128 SUMS_96, SIXTEEN(96), SIXTEEN(112)
-#define WGMMA(count, shape, a_and_b, flag, layouts) \
-  asm volatile("{ .reg .pred add; setp.ne.b32 add, " flag ", 0; wgmma.mma_async.sync.aligned." shape \
-               " {" LIST_##count "}, " a_and_b ", add, 1, 1" layouts "; }" \
-               : SUMS_##count : "l"(a), "l"(b), "r"(int{add}))
-#define MULTIPLY_ASYNC(count, shape, a_and_b, flag) \
-  template <Dtype type> \
-  __device__ void multiply_async(float (&sums)[count], uint64_t a, uint64_t b, bool add) { \
-    if constexpr (type == Dtype::bf16) WGMMA(count, shape "k16.f32.bf16.bf16", a_and_b, flag, ", 0, 0"); \
-    if constexpr (type == Dtype::fp16) WGMMA(count, shape "k16.f32.f16.f16", a_and_b, flag, ", 0, 0"); \
-    if constexpr (type == Dtype::fp8) WGMMA(count, shape "k32.f32.e4m3.e4m3", a_and_b, flag, ""); \
-  }
-
-// A warpgroup starts a product of 64 rows over 32 bytes of K, which adds to the sums or replaces them.
-MULTIPLY_ASYNC(16, "m64n32", "%16, %17", "%18")
-MULTIPLY_ASYNC(32, "m64n64", "%32, %33", "%34")
-MULTIPLY_ASYNC(64, "m64n128", "%64, %65", "%66")
-MULTIPLY_ASYNC(72, "m64n144", "%72, %73", "%74")
-MULTIPLY_ASYNC(96, "m64n192", "%96, %97", "%98")
-MULTIPLY_ASYNC(128, "m64n256", "%128, %129", "%130")
-// clang-format on
 
 }  // namespace cudaprobe::kernels::hopper

@@ -114,7 +114,7 @@ __device__ void store_pair(uint16_t* to, uint32_t pair, int inside, bool aligned
   }
 }
 
-// A block does one worK tile, and each of its four warps a quarter of the tile.
+// A block does one work tile, and each of its four warps a quarter of the tile.
 template <Dtype type, int tile_side>
 __global__ void __launch_bounds__(block_threads) mma_kernel(TensorOperands p, TileSchedule schedule) {
   constexpr int warp_side = tile_side / 2;

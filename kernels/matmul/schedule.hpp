@@ -1,4 +1,4 @@
-// How a product is cut into worK tiles, each of which is one tile of C over all or part of K.
+// How a product is cut into work tiles, each of which is one tile of C over all or part of K.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -24,7 +24,7 @@ struct TileSchedule {
   int whole_tiles;
   int splits;
   int k_tiles_per_split;
-  float* partials;         // a row-major tile for each worK tile that is not whole
+  float* partials;         // a row-major tile for each work tile that is not whole
   int raster_group;        // the height in tiles of the raster groups in which tiles are numbered
   bool starts_next_early;  // whether the next kernel may take its SMs while this product ends
   int backward_parity;     // of the raster groups that run from right to left

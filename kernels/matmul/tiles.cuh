@@ -17,19 +17,22 @@ struct Corner {
   int64_t left;
 };
 
-// The first element of a worK tile's tile. Tiles are numbered down the columns of raster groups, so that those in work
+// The first element of a tile. Tiles are numbered down the columns of raster groups, so that those in work
 // at one time form a patch whose parts of A and B fit in L2. Every other raster group runs backwards, and starts on
 // columns that are still cached.
-__device__ inline Corner corner_of(const TileSchedule& s, int work_tile) {
+__device__ inline Corner corner_of_tile(const TileSchedule& s, unsigned tile) {
   const unsigned raster_group = s.raster_group;
-  const unsigned tile =
-      work_tile < s.whole_tiles ? work_tile : s.whole_tiles + unsigned(work_tile - s.whole_tiles) % s.split_tiles();
   const unsigned group_index = tile / (raster_group * s.tiles_n);
   const unsigned top = group_index * raster_group;
   const unsigned height = min(raster_group, s.tiles_m - top);
   const unsigned inside = tile - top * s.tiles_n;
   const unsigned column = group_index % 2 != s.backward_parity ? inside / height : s.tiles_n - 1 - inside / height;
   return {int64_t{top + inside % height} * s.rows, int64_t{column} * s.columns};
+}
+
+__device__ inline Corner corner_of(const TileSchedule& s, int work_tile) {
+  return corner_of_tile(
+      s, work_tile < s.whole_tiles ? work_tile : s.whole_tiles + unsigned(work_tile - s.whole_tiles) % s.split_tiles());
 }
 
 struct KTileRange {
@@ -43,7 +46,7 @@ __device__ inline KTileRange k_tiles_of(const TileSchedule& s, int work_tile) {
   return {first, min(s.k_tiles_per_split, s.k_tiles - first)};
 }
 
-// Requires a worK tile that is not a whole tile.
+// Requires a work tile that is not a whole tile.
 __device__ inline float* partial_of(const TileSchedule& s, int work_tile) {
   return s.partials + int64_t{work_tile - s.whole_tiles} * (s.rows * s.columns);
 }
@@ -84,8 +87,12 @@ Launch bind_overlapping(void (*kernel)(Parameters...), OverlappingLaunch shape, 
   const bool waits = built.ptxVersion >= 90;
   const auto enqueue = [=](cudaStream_t stream) {
     cudaLaunchAttribute attributes[2]{};
-    cudaLaunchConfig_t config{
-        dim3(shape.blocks), dim3(shape.threads), size_t(shape.shared_bytes), stream, attributes, 0};
+    cudaLaunchConfig_t config{dim3(shape.blocks),
+                              dim3(shape.threads),
+                              size_t(shape.shared_bytes),
+                              stream,
+                              attributes,
+                              0};
     if (waits) {
       attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
@@ -96,9 +103,7 @@ Launch bind_overlapping(void (*kernel)(Parameters...), OverlappingLaunch shape, 
     }
     return loaded == cudaSuccess ? cudaLaunchKernelEx(&config, kernel, arguments...) : loaded;
   };
-  return {reinterpret_cast<const void*>(kernel),
-          {{shape.blocks, 1, 1}, {shape.threads, 1, 1}, shape.shared_bytes},
-          enqueue};
+  return {reinterpret_cast<const void*>(kernel), {{shape.blocks, 1, 1}, {shape.threads, 1, 1}, shape.shared_bytes}, enqueue};
 }
 
 // Calls `bind` with an index below `count` as a compile-time constant.

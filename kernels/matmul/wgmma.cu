@@ -1,10 +1,11 @@
-// The bf16, fp16 and fp8 kernel for Hopper. A block stays on its SM and works through the worK tiles of a schedule.
+// The bf16, fp16 and fp8 kernel for Hopper. A block stays on its SM and works through the work tiles of a schedule.
 //
 // One thread, the producer, has TMA fill a ring of stages with K tiles of A and B. One or two consumer warpgroups
 // multiply them, 64 rows each. A stage has a `full` mbarrier and an `empty` one, so neither side waits for the other
 // until the ring runs dry or fills up.
 #include "kernels/matmul/hopper.cuh"
 #include "kernels/matmul/tensor.hpp"
+#include "kernels/matmul/wgmma_instructions.cuh"
 
 namespace cudaprobe::kernels {
 namespace {
@@ -13,7 +14,6 @@ using namespace hopper;
 
 constexpr int producer_warps = 4;  // registers are handed over by whole warpgroups
 constexpr int most_stages = 16;
-constexpr int most_shared_bytes = 227 * 1024;
 constexpr int output_box_columns = k_tile_bytes / 2;
 constexpr int output_box_bytes = wgmma_output_box_rows * k_tile_bytes;
 
@@ -47,10 +47,10 @@ struct Task {
   int n;
   uint16_t* c;
 
-  // Clusters take the worK tiles in turn.
+  // Clusters take the work tiles in turn.
   __device__ int first_work_tile() const { return blockIdx.x >> (cluster.blocks() - 1); }
   __device__ int work_tile_stride() const { return gridDim.x >> (cluster.blocks() - 1); }
-  // After its worK tiles, a cluster may have one narrow tile.
+  // After its work tiles, a cluster may have one narrow tile.
   __device__ bool has_narrow_tile() const { return first_work_tile() < schedule.narrow_tiles; }
   // This block's place in its cluster.
   __device__ int row_in_cluster() const { return blockIdx.x & (cluster.m - 1); }
@@ -199,19 +199,6 @@ struct FinishedRows {
   }
 };
 
-// Starts the products of one K tile. 32 bytes further along K are two 16-byte units further in a descriptor.
-template <Dtype type, int count>
-__device__ void start_k_tile(float (&sums)[count], uint32_t a, uint32_t b, bool add) {
-  const uint64_t a_operand = describe_operand(a);
-  const uint64_t b_operand = describe_operand(b);
-  begin_multiplies();
-#pragma unroll
-  for (int i = 0; i < k_tile_bytes / 32; ++i) {
-    multiply_async<type>(sums, a_operand + 2 * i, b_operand + 2 * i, add || i > 0);
-  }
-  commit_multiplies();
-}
-
 template <class T>
 __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, int warp) {
   const int lane = threadIdx.x % 32;
@@ -322,7 +309,7 @@ __device__ void consume(const CUtensorMap& c, const Task& task, Ring<T> ring, in
   if (lane == 0) wait_for_stores<0>();
 }
 
-// Requires no more clusters than there are worK tiles.
+// Requires no more clusters than there are work tiles.
 template <class T>
 __global__ void __launch_bounds__(T::threads, 1)
     wgmma_kernel(const __grid_constant__ TensorMaps maps, const __grid_constant__ Task task) {
@@ -360,7 +347,7 @@ __global__ void __launch_bounds__(T::threads, 1)
 template <class T>
 Launch bind_wgmma(const TensorOperands& p, const TensorMaps& maps, Cluster cluster, const TileSchedule& schedule,
                   int64_t sm_count) {
-  const int stages = std::min(most_stages, (most_shared_bytes - T::stages_at) / T::stage_bytes);
+  const int stages = std::min(most_stages, (wgmma_most_shared_bytes - T::stages_at) / T::stage_bytes);
   const Task task{schedule,
                   cluster,
                   stages,
@@ -373,9 +360,12 @@ Launch bind_wgmma(const TensorOperands& p, const TensorMaps& maps, Cluster clust
   // The fewest clusters that need no further round: more would finish no sooner, and share less in L2.
   if (schedule.split_tiles() == 0)
     clusters = blocks_for(schedule.work_tiles(), blocks_for(schedule.work_tiles(), clusters));
-  return bind_overlapping(
-      wgmma_kernel<T>,
-      {clusters * cluster.blocks(), T::threads, T::stages_at + stages * T::stage_bytes, cluster.blocks()}, maps, task);
+  return bind_overlapping(wgmma_kernel<T>,
+                          {clusters * cluster.blocks(),
+                           T::threads,
+                           T::stages_at + stages * T::stage_bytes,
+                           cluster.blocks()},
+                          maps, task);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "fixtures.hpp"
 #include "kernels/matmul/reference.hpp"
 #include "kernels/random.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/plan.hpp"
 #include "probes/matmul/problem.hpp"
 #include "probes/matmul/tiled_product.hpp"
@@ -22,7 +23,7 @@ using ::testing::StartsWith;
 
 class SmallRunsOfTilings : public OnGpu {
  protected:
-  // Each tile and cluster, whole and split, as planned for a GPU so small that a block takes several worK tiles of each
+  // Each tile and cluster, whole and split, as planned for a GPU so small that a block takes several work tiles of each
   // kind.
   void expect_every_tiling_right(TiledKernel kernel, Dtype type) {
     if (kernel == TiledKernel::mma && sm_version(device()) < 80) GTEST_SKIP() << "needs compute capability 8.0";
@@ -42,13 +43,40 @@ class SmallRunsOfTilings : public OnGpu {
     }
   }
 
+  // One of each kind of flexible tiling that `is_wanted`, and of each tile.
+  void expect_flex_right(const std::function<bool(const Tiling&)>& is_wanted) {
+    if (sm_version(device()) != 90) GTEST_SKIP() << "needs compute capability 9.0";
+    int tried = 0;
+    // Ragged edges with more K tiles than stages; several tiles for each block, of three K tiles; rows that are padded;
+    // and fewer rows than a warp's.
+    for (const auto& [m, n, k] : {Dim3{533, 776, 1096}, Dim3{3100, 1416, 136}, Dim3{70, 136, 1029}, Dim3{5, 8, 200}}) {
+      const Product product{m, n, k, m == 70 ? Dtype::fp16 : Dtype::bf16};
+      std::set<std::tuple<int, int, int64_t, bool>> kinds;
+      std::set<std::pair<int, bool>> tiles;
+      for (const Tiling& tiling :
+           rank_tilings(candidate_tilings(TiledKernel::wgmma_flex, product, device()), product, device())) {
+        if (!is_wanted(tiling)) continue;
+        const bool is_new_kind =
+            kinds.emplace(tiling.cluster.m, tiling.cluster.n, tiling.splits, tiling.transposed).second;
+        if (!tiles.emplace(tiling.tile, tiling.transposed).second && !is_new_kind) continue;
+        expect_right(tiling, product, device());
+        ++tried;
+      }
+    }
+    EXPECT_GT(tried, 50);
+  }
+
+  Check run_on_poison(const MatmulProblem& problem, const TiledProduct& tiled, size_t tiling) {
+    tiled.poison(gpu().stream());
+    CUDA_CHECK(cudaMemsetAsync(problem.product().data(), 0xFF, problem.product().bytes(), gpu().stream()));
+    gpu().enqueue(tiled.launch(tiling));
+    return problem.verify(gpu());
+  }
+
   void expect_right(const Tiling& tiling, const Product& product, const DeviceInfo& planned_for) {
     const auto problem = MatmulProblem::shared(gpu(), product.m, product.n, product.k, product.type);
     const TiledProduct tiled(planned_for, problem->tensor_operands(), tiling);
-    tiled.poison(gpu().stream());
-    CUDA_CHECK(cudaMemsetAsync(problem->product().data(), 0xFF, problem->product().bytes(), gpu().stream()));
-    gpu().enqueue(tiled.launch());
-    const Check check = problem->verify(gpu());
+    const Check check = run_on_poison(*problem, tiled, 0);
     EXPECT_EQ(check.verified, true) << describe_tiling(tiling, product, planned_for) << " at " << product.m << "x"
                                     << product.n << ": " << check.reason;
   }
@@ -60,6 +88,41 @@ TEST_F(SmallRunsOfTilings, MmaInFp16) { expect_every_tiling_right(TiledKernel::m
 TEST_F(SmallRunsOfTilings, WgmmaInBf16) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::bf16); }
 TEST_F(SmallRunsOfTilings, WgmmaInFp16) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::fp16); }
 TEST_F(SmallRunsOfTilings, WgmmaInFp8) { expect_every_tiling_right(TiledKernel::wgmma, Dtype::fp8); }
+
+TEST_F(SmallRunsOfTilings, FlexInSingleBlocks) {
+  expect_flex_right([](const Tiling& tiling) { return blocks_in_cluster(tiling) == 1; });
+}
+
+TEST_F(SmallRunsOfTilings, FlexSharingAOrB) {
+  expect_flex_right([](const Tiling& tiling) { return tiling.cluster.blocks() > 1 && tiling.splits == 1; });
+}
+
+TEST_F(SmallRunsOfTilings, FlexSplittingK) {
+  if (!kernels::flex_can_split({64, 64}, false)) GTEST_SKIP() << "needs a build with CUDA 12.1";
+  expect_flex_right([](const Tiling& tiling) { return tiling.splits > 1; });
+}
+
+// Short enough for racecheck.
+TEST_F(SmallRunsOfTilings, FlexOnceOnEachPath) {
+  if (sm_version(device()) != 90) GTEST_SKIP() << "needs compute capability 9.0";
+  std::set<std::tuple<bool, bool, bool, bool, int>> paths;
+  for (const auto& [m, n, k] : {Dim3{250, 280, 456}, Dim3{1100, 1040, 72}}) {
+    const Product product{m, n, k, Dtype::bf16};
+    for (const Tiling& tiling :
+         rank_tilings(candidate_tilings(TiledKernel::wgmma_flex, product, device()), product, device())) {
+      const TileFacts tile = tile_facts(tiling, product.type, device());
+      const Waves waves = count_waves(tiling, product, device());
+      const int bands = kernels::flex_bands({static_cast<int>(tile.rows), static_cast<int>(tile.columns)});
+      const int store = tile.columns < kernels::flex_box_columns ? 0 : bands;
+      if (paths
+              .emplace(tiling.cluster.blocks() > 1, tiling.splits > 1, tiling.transposed, waves.tiles() > waves.width,
+                       store)
+              .second)
+        expect_right(tiling, product, device());
+    }
+  }
+  EXPECT_GE(paths.size(), 20U);
+}
 
 TEST_F(SmallRunsOfTilings, WgmmaWithANarrowLastWave) {
   if (sm_version(device()) != 90) GTEST_SKIP() << "needs compute capability 9.0";
@@ -75,6 +138,20 @@ TEST_F(SmallRunsOfTilings, WgmmaWithANarrowLastWave) {
       EXPECT_THAT(tilings, Not(IsEmpty())) << m << "x" << n;
       for (const Tiling& tiling : tilings) expect_right(tiling, product, small);
     }
+  }
+}
+
+TEST_F(SmallRunsOfTilings, AShortlistSharesOneWorkspace) {
+  // Rows that must be padded, and a K long enough to be split in several ways.
+  for (const Dtype type : {Dtype::fp32, Dtype::bf16}) {
+    const Product product{130, 200, 4099, type};
+    const std::vector<Tiling> tilings = row_tilings("tuned", product, device());
+    if (type != Dtype::fp32 && sm_version(device()) < 80) continue;
+    ASSERT_GT(tilings.size(), 1U);
+    const auto problem = MatmulProblem::shared(gpu(), product.m, product.n, product.k, type);
+    const TiledProduct tiled(device(), problem->tensor_operands(), tilings);
+    for (size_t i = 0; i < tilings.size(); ++i)
+      EXPECT_EQ(run_on_poison(*problem, tiled, i).verified, true) << describe_tiling(tilings[i], product, device());
   }
 }
 

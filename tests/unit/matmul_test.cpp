@@ -1,18 +1,20 @@
 #include <algorithm>
+#include <set>
 
 #include "app/catalog.hpp"
 #include "base/parse.hpp"
 #include "kernels/matmul/reference.hpp"
 #include "plans.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/plan.hpp"
 #include "probes/matmul/pretiming.hpp"
-#include "probes/matmul/tiling.hpp"
 #include "probes/sweep/builtin.hpp"
 #include "probes/sweep/kernel_table.hpp"
 #include "render/formats/formats.hpp"
 #include "support/edits.hpp"
 #include "support/expectations.hpp"
 #include "support/paths.hpp"
+#include "tune/study_advice.hpp"
 
 namespace cudaprobe::test {
 namespace {
@@ -93,7 +95,7 @@ TEST(MatmulPlan, BeforeAmpereBenchAsksForFp16AndNoPlainKernelIsCalledTuned) {
 }
 
 TEST(CostModel, FitsTheTilingToTheShape) {
-  EXPECT_EQ(tuned_variant("bf16", {4096, 4096, 4096}), "wgmma 128x256");
+  EXPECT_EQ(tuned_variant("bf16", {4096, 4096, 4096}), "wgmma 128x256, cluster 2x1");
   EXPECT_EQ(tuned_variant("fp32", {4096, 4096, 4096}), "ffma 128x128");
   // A small C with a long K, and a last wave of one tile.
   EXPECT_THAT(tuned_variant("bf16", {192, 192, 50000}), HasSubstr("split-K"));
@@ -109,6 +111,54 @@ TEST(CostModel, FitsTheTilingToTheShape) {
 TEST(CostModel, NarrowsALastWaveThatWouldBeHalfEmpty) {
   EXPECT_EQ(tuned_variant("bf16", {8192, 8192, 8192}), "wgmma 128x256, cluster 2x1, last wave 128x144");
   EXPECT_THAT(tuned_variant("fp8", {8192, 8192, 8192}), Not(HasSubstr("last wave")));
+}
+
+TEST(CostModel, ShortlistsSeveralTilesWithItsOwnChoiceFirst) {
+  const DeviceInfo device = with_capability("9.0");
+  for (const kernels::Dtype type : {kernels::Dtype::fp32, kernels::Dtype::bf16}) {
+    const Product product{1104, 384, 5168, type};
+    const auto estimate = [&](const Tiling& tiling) { return estimate_seconds(tiling, product, device); };
+    const std::vector<Tiling> shortlist = row_tilings("tuned", product, device);
+    const std::vector<Tiling> all = tuned_tilings(product, device);
+    EXPECT_EQ(estimate(shortlist.at(0)), estimate(std::ranges::min(all, {}, estimate)));
+    EXPECT_LE(shortlist.size(), 16U);
+    std::set<std::pair<int64_t, int64_t>> tiles;
+    for (const Tiling& tiling : shortlist) {
+      const TileFacts tile = tile_facts(tiling, type, device);
+      tiles.emplace(tile.rows, tile.columns);
+    }
+    EXPECT_GE(tiles.size(), 3U);
+  }
+  EXPECT_THAT(row_tilings("cublas", {1104, 384, 5168, kernels::Dtype::bf16}, device), IsEmpty());
+}
+
+// Each rival adds to the time that `bench` and `doctor` take.
+TEST(CostModel, ShortlistsFewRivalsForALongProduct) {
+  const auto count = [](int64_t side, kernels::Dtype type) {
+    return row_tilings("tuned", {side, side, side, type}, with_capability("9.0")).size();
+  };
+  EXPECT_EQ(count(4096, kernels::Dtype::fp32), 1U);
+  EXPECT_THAT(count(8192, kernels::Dtype::bf16), AllOf(::testing::Gt(1U), ::testing::Le(4U)));
+}
+
+TEST(FlexTilings, FitTheHardwareAndLeaveNoPartEmpty) {
+  const DeviceInfo device = with_capability("9.0");
+  for (const auto& [m, n, k] : {Dim3{1, 8, 8}, Dim3{336, 6048, 2424}, Dim3{70, 136, 100000}, Dim3{4096, 4096, 64}}) {
+    const Product product{m, n, k, kernels::Dtype::bf16};
+    const std::vector<Tiling> tilings = candidate_tilings(TiledKernel::wgmma_flex, product, device);
+    EXPECT_THAT(tilings, Not(IsEmpty()));
+    for (const Tiling& tiling : tilings) {
+      const kernels::TileSchedule s = make_schedule(tiling, product, device);
+      ASSERT_GE(s.tiles_m * s.rows, tiling.transposed ? n : m);
+      ASSERT_GE(s.tiles_n * s.columns, tiling.transposed ? m : n);
+      ASSERT_EQ(s.splits, tiling.splits);
+      ASSERT_LE(blocks_in_cluster(tiling), kernels::flex_largest_cluster);
+      ASSERT_TRUE(s.splits == 1 || blocks_in_cluster(tiling) * s.tiles_m * s.tiles_n <= device.sm_count);
+    }
+  }
+  // Rows of C that do not start on 16 bytes, and a type that it lacks.
+  EXPECT_THAT(candidate_tilings(TiledKernel::wgmma_flex, {64, 63, 64, kernels::Dtype::bf16}, device), IsEmpty());
+  EXPECT_THAT(candidate_tilings(TiledKernel::wgmma_flex, {64, 64, 64, kernels::Dtype::fp8}, device), IsEmpty());
 }
 
 TEST(TileSchedule, CountsTheNarrowTilesThatCoverWhatIsLeft) {
@@ -213,7 +263,7 @@ TEST(TileStudy, HasEveryTileAndTheOneThatTunedRuns) {
   // Made-up times, in which the model's choice is a quarter slower than the first row.
   ResultGroup sweep;
   for (Result& result : results) {
-    const bool chosen = result.method.variant == tuned_variant("bf16", size) + ", as in tuned";
+    const bool chosen = result.method.variant == tuned_variant("bf16", size) + ", the model's first choice";
     set_samples(result, std::vector(3, sweep.results.empty() ? 1e-5 : chosen ? 1.25e-5 : 2e-5));
     sweep.results.push_back(&result);
   }
@@ -221,10 +271,18 @@ TEST(TileStudy, HasEveryTileAndTheOneThatTunedRuns) {
               ::testing::MatchesRegex("Use tile 128x256 .* picks .* split_k=.*, which takes 25.0% longer."));
 }
 
+TEST(TileStudy, FindsTheModelsChoiceInAReportOfTheLastRelease) {
+  Report report = recorded_bench();
+  result_to_edit(report, tuned_id).method.variant = "ffma 128x128, as in tuned";
+  const Scratch scratch;
+  Report opened = load_reports(scratch.write("old.json", format_named("json").render({report}, {probe_views()}))).at(0);
+  EXPECT_NE(cost_models_choice({&result_to_edit(opened, tuned_id)}), nullptr);
+}
+
 TEST(TileStudy, SaysWhyATileCannotRun) {
   const auto cases = plan_builtin_sweep("matmul-fp32", {.blocks = parse_block_list("128x128,48x48")}, recorded_h100());
   EXPECT_EQ(cases.front().result.status, Status::ok);
-  EXPECT_THAT(cases.back().result.reason.value(), HasSubstr("tiles are 128x128, 64x128"));
+  EXPECT_THAT(cases.back().result.reason.value(), HasSubstr("worth trying are 128x128, 64x128"));
   EXPECT_THAT(plan_builtin_sweep("matmul-fp8", {}, with_capability("8.9")).front().result.reason.value(),
               HasSubstr("needs compute capability 9.0"));
   EXPECT_THAT(error_from([] {

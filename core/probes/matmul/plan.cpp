@@ -5,9 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "hardware/architecture.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/problem.hpp"
-#include "probes/matmul/tiling.hpp"
 
 namespace cudaprobe {
 namespace {
@@ -72,8 +72,9 @@ Case plan_multiplication(const std::string& kernel, const std::string& dtype, co
     set_failure(result, Status::skipped, std::move(*reason));
   } else {
     result.peak = matmul_peak(is_plain_kernel(kernel) ? Dtype::fp32 : type, device);
-    if (const auto tiling = row_tiling(kernel, product, device)) {
-      result.method.variant = describe_tiling(*tiling, product, device);
+    // The worker replaces it if it times another tiling faster.
+    if (const auto tilings = row_tilings(kernel, product, device); !tilings.empty()) {
+      result.method.variant = describe_tiling(tilings.front(), product, device);
     }
   }
   return {result, matmul_budget(kernel, product)};

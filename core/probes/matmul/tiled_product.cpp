@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "cuda/check.hpp"
 #include "cuda/driver.hpp"
 #include "kernels/matmul/fp32.hpp"
@@ -32,6 +34,10 @@ Buffer allocate_workspace(int64_t bytes) {
   return Buffer::device(bytes);
 }
 
+int64_t partials_bytes(const kernels::TileSchedule& schedule) {
+  return int64_t{schedule.work_tiles() - schedule.whole_tiles} * schedule.rows * schedule.columns * 4;
+}
+
 kernels::Launch bind_main_kernel(const DeviceInfo& device, const kernels::TensorOperands& p, const Tiling& tiling,
                                  const kernels::TileSchedule& schedule) {
   if (tiling.kernel == TiledKernel::ffma) {
@@ -52,6 +58,23 @@ kernels::Launch bind_main_kernel(const DeviceInfo& device, const kernels::Tensor
   return launch;
 }
 
+std::optional<kernels::Launch> bind_flex(const DeviceInfo& device, const kernels::TensorOperands& p,
+                                         const Tiling& tiling) {
+  const TileFacts facts = tile_facts(tiling, p.type, device);
+  const kernels::TensorTile tile{static_cast<int>(facts.rows), static_cast<int>(facts.columns)};
+  const auto encode = [&](CUtensorMap& map, bool of_a, int side) {
+    const int64_t rows = of_a ? p.m : p.n;
+    encode_tensor_map(map, of_a ? p.a : p.b, p.type, rows, p.k, kernels::wgmma_input_box_rows(side, 1, rows));
+  };
+  kernels::TensorMaps maps{};
+  encode(maps.a, !tiling.transposed, tile.rows);
+  encode(maps.b, tiling.transposed, tile.columns);
+  encode_tensor_map(maps.c, p.c, p.type, p.m, p.n,
+                    tiling.transposed ? kernels::flex_box_columns : kernels::wgmma_output_box_rows);
+  return kernels::matmul_wgmma_flex(p, maps, {tiling.transposed, tiling.cluster},
+                                    make_schedule(tiling, {p.m, p.n, p.k, p.type}, device));
+}
+
 }  // namespace
 
 kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& p, const Tiling& tiling) {
@@ -65,28 +88,47 @@ kernels::TensorMaps make_tensor_maps(const kernels::TensorOperands& p, const Til
   return maps;
 }
 
-TiledProduct::TiledProduct(const DeviceInfo& device, const kernels::TensorOperands& operands, const Tiling& tiling) {
-  std::vector<kernels::Launch> passes;
+TiledProduct::TiledProduct(const DeviceInfo& device, const kernels::TensorOperands& operands,
+                           const std::vector<Tiling>& tilings) {
+  const Product product{operands.m, operands.n, operands.k, operands.type};
+  std::vector<kernels::Launch> first_passes;
   kernels::TensorOperands inputs = operands;
-  if (const auto pitch = padded_pitch_bytes({operands.m, operands.n, operands.k, operands.type})) {
+  if (const auto pitch = padded_pitch_bytes(product)) {
     padded_inputs_ = allocate_workspace((operands.m + operands.n) * *pitch);
     std::byte* const a = padded_inputs_.data();
     std::byte* const b = a + operands.m * *pitch;
-    passes.push_back(kernels::pad_rows(operands, a, b, *pitch));
+    first_passes.push_back(kernels::pad_rows(operands, a, b, *pitch));
     // The zeros add nothing to any sum, and no K tile to K.
     inputs.a = a;
     inputs.b = b;
     inputs.k = *pitch / element_bytes(operands.type);
   }
 
-  kernels::TileSchedule schedule = make_schedule(tiling, {operands.m, operands.n, operands.k, operands.type}, device);
-  const int64_t parts = schedule.work_tiles() - schedule.whole_tiles;
-  if (parts > 0) partials_ = allocate_workspace(parts * schedule.rows * schedule.columns * 4);
-  schedule.partials = partials_.data<float>();
-  launch_ = passes.emplace_back(bind_main_kernel(device, inputs, tiling, schedule));
-  allow_shared_memory(launch_);
-  if (parts > 0) passes.push_back(kernels::add_partials(operands, schedule));
-  launch_.enqueue = kernels::in_turn(std::move(passes));
+  int64_t most_bytes = 0;
+  for (const Tiling& tiling : tilings) {
+    if (tiling.kernel != TiledKernel::wgmma_flex)
+      most_bytes = std::max(most_bytes, partials_bytes(make_schedule(tiling, product, device)));
+  }
+  if (most_bytes > 0) partials_ = allocate_workspace(most_bytes);
+
+  for (const Tiling& tiling : tilings) {
+    std::vector<kernels::Launch> passes = first_passes;
+    if (tiling.kernel == TiledKernel::wgmma_flex) {
+      const auto flex = bind_flex(device, inputs, tiling);
+      if (!flex) continue;
+      passes.push_back(*flex);
+    } else {
+      kernels::TileSchedule schedule = make_schedule(tiling, product, device);
+      schedule.partials = partials_.data<float>();
+      allow_shared_memory(passes.emplace_back(bind_main_kernel(device, inputs, tiling, schedule)));
+      if (partials_bytes(schedule) > 0) passes.push_back(kernels::add_partials(operands, schedule));
+    }
+    kernels::Launch launch = passes.at(first_passes.size());
+    launch.enqueue = kernels::in_turn(std::move(passes));
+    launches_.push_back(std::move(launch));
+    tilings_.push_back(tiling);
+  }
+  if (tilings_.empty()) throw Refusal(Status::skipped, "this GPU has no room for a cluster of that many blocks");
 }
 
 void TiledProduct::poison(cudaStream_t stream) const {

@@ -20,10 +20,12 @@ struct Product {
 };
 
 // Our tiled kernels, each named after the instruction that multiplies.
-enum class TiledKernel { ffma, mma, wgmma };
-constexpr std::array<std::string_view, 3> enum_names(TiledKernel /*tag*/) { return {"ffma", "mma", "wgmma"}; }
+enum class TiledKernel { ffma, mma, wgmma, wgmma_flex };
+constexpr std::array<std::string_view, 4> enum_names(TiledKernel /*tag*/) {
+  return {"ffma", "mma", "wgmma", "wgmma-flex"};
+}
 
-// The one that `tuned` runs. Nothing where none of them takes this type on this GPU.
+// The one that `tuned` runs, or nothing where none takes this type on this GPU. For wgmma, it also tries wgmma_flex.
 std::optional<TiledKernel> tuned_kernel(const Product& product, const DeviceInfo& device);
 std::optional<std::string> why_no_tuned_kernel(const Product& product, const DeviceInfo& device);
 
@@ -40,10 +42,14 @@ struct Tiling {
   TiledKernel kernel;
   int tile = 0;  // an index into the kernel's tiles
   kernels::Cluster cluster;
-  int64_t splits = 1;    // along K, of the tiles that are left over after the last full wave
-  bool narrows = false;  // those into one wave of narrower tiles instead
+  int64_t splits = 1;    // along K, of the tiles that are left over after the last full wave, or in wgmma_flex of all
+  bool narrows = false;  // the tiles that are left over go into one wave of narrower ones instead
+  bool transposed = false;  // only in wgmma_flex: a tile's rows lie along N
+
+  bool operator==(const Tiling&) const = default;
 };
 
+int64_t blocks_in_cluster(const Tiling& tiling);
 size_t tile_count(TiledKernel kernel);
 TileFacts tile_facts(const Tiling& tiling, kernels::Dtype type, const DeviceInfo& device);
 
@@ -52,7 +58,7 @@ struct Waves {
   int64_t tiles_m;
   int64_t tiles_n;
   int64_t k_tiles;
-  int64_t width;  // SMs, or pairs of them
+  int64_t width;  // SMs, or clusters
   int64_t slots;  // the tiles that can be in work at one time
 
   int64_t tiles() const { return volume(std::array{tiles_m, tiles_n}); }
@@ -67,6 +73,9 @@ std::optional<int64_t> count_narrow_tiles(const Tiling& tiling, const Product& p
 // Every tile, with each cluster and last wave that could be the fastest.
 std::vector<Tiling> candidate_tilings(TiledKernel kernel, const Product& product, const DeviceInfo& device);
 
+// Those of every kernel that `tuned` may run.
+std::vector<Tiling> tuned_tilings(const Product& product, const DeviceInfo& device);
+
 // Without its partials. Requires a product that fits in memory.
 kernels::TileSchedule make_schedule(const Tiling& tiling, const Product& product, const DeviceInfo& device);
 
@@ -75,14 +84,5 @@ std::optional<int64_t> padded_pitch_bytes(const Product& product);
 
 // "wgmma 128x256, cluster 2x1, split-K 5, padded"
 std::string describe_tiling(const Tiling& tiling, const Product& product, const DeviceInfo& device);
-
-// For ranking the tilings of one product, so it leaves out what they all pay, such as reading device memory.
-double estimate_seconds(const Tiling& tiling, const Product& product, const DeviceInfo& device);
-
-// The candidate with the lowest estimate.
-Tiling choose_tiling(TiledKernel kernel, const Product& product, const DeviceInfo& device);
-
-// What the row called `mma` or `tuned` runs. Nothing for other rows, and for a `tuned` that has no kernel.
-std::optional<Tiling> row_tiling(const std::string& name, const Product& product, const DeviceInfo& device);
 
 }  // namespace cudaprobe

@@ -6,21 +6,27 @@
 #include "cuda/cublas.hpp"
 #include "io/host.hpp"
 #include "probes/matmul/clocked_stopwatch.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/params.hpp"
 #include "probes/matmul/pretiming.hpp"
 #include "probes/matmul/problem.hpp"
 #include "probes/matmul/tiled_product.hpp"
-#include "probes/matmul/tiling.hpp"
 #include "run/sampler.hpp"
 
 namespace cudaprobe {
 namespace {
 
-struct Multiplier {
-  std::vector<std::function<void()>> ways;  // to start the product; only cuBLAS has several
+// One of cuBLAS's kernels, or of our tilings.
+struct Way {
+  std::function<void()> start;
   std::optional<std::string> variant;
+};
+
+struct Multiplier {
+  std::vector<Way> ways;  // one for the plain kernels
   std::shared_ptr<const TiledProduct> tiled;
   std::shared_ptr<const Cublas> cublas;
+  bool first_holds_under_load = false;  // if it also wins the burst
 };
 
 class Multiplication : public GpuWorkload {
@@ -28,7 +34,7 @@ class Multiplication : public GpuWorkload {
   Multiplication(Gpu& gpu, std::shared_ptr<MatmulProblem> problem, Multiplier multiplier)
       : GpuWorkload(gpu), problem_(std::move(problem)), multiplier_(std::move(multiplier)) {}
 
-  void run() override { multiplier_.ways[way_](); }
+  void run() override { multiplier_.ways[way_].start(); }
   Check verify() override { return problem_->verify(gpu()); }
   OutputBytes output() const override { return OutputBytes::of(problem_->product()); }
   Stopwatch& stopwatch() override { return clocked_ ? *clocked_ : GpuWorkload::stopwatch(); }
@@ -52,11 +58,13 @@ class Multiplication : public GpuWorkload {
       measure_burst();
     }
     // fp32 seldom reaches the power limit.
-    if (!bursts || problem_->tensor_operands().type != kernels::Dtype::fp32) choose_way(loaded_trial_seconds);
+    const bool is_settled =
+        problem_->tensor_operands().type == kernels::Dtype::fp32 || (multiplier_.first_holds_under_load && way_ == 0);
+    if (!bursts || !is_settled) choose_way(loaded_trial_seconds);
   }
 
   void describe(Result& result) const override {
-    result.method.variant = multiplier_.variant;
+    result.method.variant = multiplier_.ways[way_].variant;
     if (!clocked_ || !is_measured(result)) return;
     if (burst_check_.verified == false) return set_failure(result, Status::wrong_result, burst_check_.reason);
     if (const auto mhz = clocked_->sm_clock_mhz(result.seconds.size())) result.metrics[sustained_clock_metric] = *mhz;
@@ -69,7 +77,9 @@ class Multiplication : public GpuWorkload {
     const int64_t runs = runs_to_fill(0.0007, run_seconds_);
     way_ = find_fastest(multiplier_.ways.size(), trial_seconds, [&](size_t way) {
       way_ = way;
-      return time_runs(*this, GpuWorkload::stopwatch(), runs);
+      // At the power limit these short timings scatter, so the cost model's first choice wins a near tie.
+      const double handicap = multiplier_.tiled && way > 0 ? 1.015 : 1;
+      return handicap * time_runs(*this, GpuWorkload::stopwatch(), runs);
     });
   }
 
@@ -82,6 +92,9 @@ class Multiplication : public GpuWorkload {
     rest_gpu();
     for (double& one : seconds) one = time_runs(*this, *clocked_, runs) / static_cast<double>(runs);
     burst_check_ = verify();
+    // The sustained rate may come from another way.
+    if (burst_check_.verified == false)
+      burst_check_.reason += ", in a burst of " + multiplier_.ways[way_].variant.value_or("this kernel");
     burst_seconds_ = median(seconds);
     burst_clock_mhz_ = clocked_->sm_clock_mhz(seconds.size());
   }
@@ -101,7 +114,9 @@ Multiplier cublas_multiplier(const Gpu& gpu, const kernels::TensorOperands& oper
     throw Refusal(Status::skipped, "NVIDIA_TF32_OVERRIDE=0 would make cuBLAS compute this in fp32");
   }
   const auto cublas = std::make_shared<const Cublas>(gpu.stream());
-  return {.ways = cublas->candidates(operands), .variant = cublas->version(), .cublas = cublas};
+  Multiplier multiplier{.cublas = cublas};
+  for (auto& start : cublas->candidates(operands)) multiplier.ways.push_back({std::move(start), cublas->version()});
+  return multiplier;
 }
 
 Multiplier plain_multiplier(Gpu& gpu, const MatmulProblem& problem, const std::string& name) {
@@ -114,16 +129,21 @@ Multiplier plain_multiplier(Gpu& gpu, const MatmulProblem& problem, const std::s
   } else {
     launch = naive ? kernels::matmul_naive(operands) : kernels::matmul_tiled(operands);
   }
-  return {.ways = {[&gpu, launch] { gpu.enqueue(launch); }}};
+  return {.ways = {{.start = [&gpu, launch] { gpu.enqueue(launch); }}}};
 }
 
 Multiplier tiled_multiplier(Gpu& gpu, const kernels::TensorOperands& operands, const std::string& name) {
   const Product product{operands.m, operands.n, operands.k, operands.type};
-  const Tiling tiling = row_tiling(name, product, gpu.device()).value();
-  const auto tiled = std::make_shared<const TiledProduct>(gpu.device(), operands, tiling);
-  return {.ways = {[&gpu, tiled] { gpu.enqueue(tiled->launch()); }},
-          .variant = describe_tiling(tiling, product, gpu.device()),
-          .tiled = tiled};
+  const auto tiled =
+      std::make_shared<const TiledProduct>(gpu.device(), operands, row_tilings(name, product, gpu.device()));
+  const std::vector<Tiling>& tilings = tiled->tilings();
+  // wgmma_flex often leaves SMs idle, which gains clock in a burst and not at the power limit.
+  Multiplier multiplier{.tiled = tiled, .first_holds_under_load = tilings.front().kernel != TiledKernel::wgmma_flex};
+  for (size_t i = 0; i < tilings.size(); ++i) {
+    multiplier.ways.push_back(
+        {[&gpu, tiled, i] { gpu.enqueue(tiled->launch(i)); }, describe_tiling(tilings[i], product, gpu.device())});
+  }
+  return multiplier;
 }
 
 Multiplier make_multiplier(Gpu& gpu, const MatmulProblem& problem, const std::string& name) {

@@ -6,10 +6,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "probes/matmul/cost_model.hpp"
 #include "probes/matmul/plan.hpp"
 #include "probes/matmul/problem.hpp"
 #include "probes/matmul/tiled_product.hpp"
-#include "probes/matmul/tiling.hpp"
 #include "tune/params.hpp"
 
 namespace cudaprobe {
@@ -33,16 +33,20 @@ Dim3 tile_of(const Tiling& tiling, const Product& product, const DeviceInfo& dev
 
 // The candidates with this tile, those with the lowest estimates first.
 std::vector<Tiling> tilings_with(const Dim3& tile, const Product& product, const DeviceInfo& device) {
-  std::vector<Tiling> tilings = candidate_tilings(tuned_kernel(product, device).value(), product, device);
+  std::vector<Tiling> tilings = tuned_tilings(product, device);
   std::erase_if(tilings, [&](const Tiling& tiling) { return tile_of(tiling, product, device) != tile; });
-  std::ranges::stable_sort(tilings, {},
-                           [&](const Tiling& tiling) { return estimate_seconds(tiling, product, device); });
-  return tilings;
+  return rank_tilings(tilings, product, device);
 }
 
-std::vector<Dim3> every_tile(TiledKernel kernel, const Product& product, const DeviceInfo& device) {
+// Every tile of the kernel, and those of wgmma_flex's many that `tuned` would time.
+std::vector<Dim3> default_tiles(TiledKernel kernel, const std::vector<Tiling>& shortlist, const Product& product,
+                                const DeviceInfo& device) {
   std::vector<Dim3> tiles(tile_count(kernel));
   for (size_t i = 0; i < tiles.size(); ++i) tiles[i] = tile_of({kernel, static_cast<int>(i)}, product, device);
+  for (const Tiling& tiling : shortlist) {
+    const Dim3 tile = tile_of(tiling, product, device);
+    if (std::ranges::count(tiles, tile) == 0) tiles.push_back(tile);
+  }
   return tiles;
 }
 
@@ -81,7 +85,8 @@ std::vector<Case> plan_tile_study(const std::string& name, const SweepOptions& o
   const SweepSubject subject{
       name, size, {bytes, MatmulProblem::flops(product.m, product.n, product.k)}, bytes, options.warm_cache};
   const auto kernel = tuned_kernel(product, device);
-  const std::vector<Dim3> known = every_tile(kernel.value_or(TiledKernel::wgmma), product, device);
+  const std::vector<Tiling> shortlist = row_tilings("tuned", product, device);
+  const std::vector<Dim3> known = default_tiles(kernel.value_or(TiledKernel::wgmma), shortlist, product, device);
 
   std::vector<Case> cases;
   const auto skip = [&](const Dim3& tile, const std::string& reason) {
@@ -89,7 +94,7 @@ std::vector<Case> plan_tile_study(const std::string& name, const SweepOptions& o
   };
   const auto add = [&](const Dim3& tile, const Tiling& tiling) {
     std::string variant = describe_tiling(tiling, product, device);
-    if (variant == describe_tiling(choose_tiling(*kernel, product, device), product, device)) variant += chosen_mark;
+    if (variant == describe_tiling(shortlist.front(), product, device)) variant += chosen_mark;
     cases.emplace_back(plan_tile(subject, tile, tiling.splits, device)).result.method.variant = variant;
   };
   for (const Dim3& tile : options.blocks.empty() ? known : options.blocks) {
@@ -102,7 +107,7 @@ std::vector<Case> plan_tile_study(const std::string& name, const SweepOptions& o
       std::vector<std::string> names(known.size());
       std::ranges::transform(known, names.begin(),
                              [](const Dim3& one) { return fmt::format("{}x{}", one[0], one[1]); });
-      skip(tile, "this kernel's tiles are " + join_words(names));
+      skip(tile, "for this size, the tiles worth trying are " + join_words(names));
       continue;
     }
     const Tiling& whole = *std::ranges::find(tilings, 1, &Tiling::splits);
