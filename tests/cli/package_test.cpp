@@ -151,7 +151,7 @@ TEST_F(Package, BinaryHoldsMachineCodeForEachFamilyAndPtx) {
   output_of({objcopy, "-O", "binary", "--only-section=.nv_fatbin", build_path("cudaprobe"), scratch.path("section")});
   const auto files = gpu_images_in(contents_of(scratch.path("section")));
   const std::set<std::string> wgmma_only{"sm_90"};
-  EXPECT_THAT(files, AllOf(Contains(expected), Contains(wgmma_only).Times(1)));
+  EXPECT_THAT(files, AllOf(Contains(expected), Contains(wgmma_only).Times(2)));
   EXPECT_THAT(files, ::testing::Each(::testing::AnyOf(expected, wgmma_only)));
 }
 
