@@ -87,12 +87,8 @@ Launch bind_overlapping(void (*kernel)(Parameters...), OverlappingLaunch shape, 
   const bool waits = built.ptxVersion >= 90;
   const auto enqueue = [=](cudaStream_t stream) {
     cudaLaunchAttribute attributes[2]{};
-    cudaLaunchConfig_t config{dim3(shape.blocks),
-                              dim3(shape.threads),
-                              size_t(shape.shared_bytes),
-                              stream,
-                              attributes,
-                              0};
+    cudaLaunchConfig_t config{
+        dim3(shape.blocks), dim3(shape.threads), size_t(shape.shared_bytes), stream, attributes, 0};
     if (waits) {
       attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
       attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
@@ -103,7 +99,9 @@ Launch bind_overlapping(void (*kernel)(Parameters...), OverlappingLaunch shape, 
     }
     return loaded == cudaSuccess ? cudaLaunchKernelEx(&config, kernel, arguments...) : loaded;
   };
-  return {reinterpret_cast<const void*>(kernel), {{shape.blocks, 1, 1}, {shape.threads, 1, 1}, shape.shared_bytes}, enqueue};
+  return {reinterpret_cast<const void*>(kernel),
+          {{shape.blocks, 1, 1}, {shape.threads, 1, 1}, shape.shared_bytes},
+          enqueue};
 }
 
 // Calls `bind` with an index below `count` as a compile-time constant.

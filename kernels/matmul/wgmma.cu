@@ -360,12 +360,9 @@ Launch bind_wgmma(const TensorOperands& p, const TensorMaps& maps, Cluster clust
   // The fewest clusters that need no further round: more would finish no sooner, and share less in L2.
   if (schedule.split_tiles() == 0)
     clusters = blocks_for(schedule.work_tiles(), blocks_for(schedule.work_tiles(), clusters));
-  return bind_overlapping(wgmma_kernel<T>,
-                          {clusters * cluster.blocks(),
-                           T::threads,
-                           T::stages_at + stages * T::stage_bytes,
-                           cluster.blocks()},
-                          maps, task);
+  return bind_overlapping(
+      wgmma_kernel<T>,
+      {clusters * cluster.blocks(), T::threads, T::stages_at + stages * T::stage_bytes, cluster.blocks()}, maps, task);
 }
 
 }  // namespace

@@ -6,7 +6,33 @@
 
 namespace cudaprobe {
 
-const MatmulCosts hopper_costs{.ffma = {.per_stage_byte = 0.0253, .k_tile_latency = 477, .per_tile = 77.4, .per_output = 0.108, .launch = 3540, .split = 3730, .per_partial = 0.165}, .wgmma = {.per_stage_byte = 0.0111, .k_tile_latency = 230, .per_tile = 160, .per_output = 0.108, .launch = 4220, .split = 2480, .per_partial = 0.266}, .wgmma_flex = {.per_stage_byte = 0.012, .k_tile_latency = 168, .per_tile = 170, .per_output = 0.145, .launch = 3570, .split = 308, .per_partial = 0.112}, .per_l2_byte = 0.0123, .off_line_factor = 1.71, .off_sector_factor = 2.4, .idle_gain = 0.33, .crowding = 0.222, .cluster = 216};
+const MatmulCosts hopper_costs{.ffma = {.per_stage_byte = 0.0253,
+                                        .k_tile_latency = 477,
+                                        .per_tile = 77.4,
+                                        .per_output = 0.108,
+                                        .launch = 3540,
+                                        .split = 3730,
+                                        .per_partial = 0.165},
+                               .wgmma = {.per_stage_byte = 0.0111,
+                                         .k_tile_latency = 230,
+                                         .per_tile = 160,
+                                         .per_output = 0.108,
+                                         .launch = 4220,
+                                         .split = 2480,
+                                         .per_partial = 0.266},
+                               .wgmma_flex = {.per_stage_byte = 0.012,
+                                              .k_tile_latency = 168,
+                                              .per_tile = 170,
+                                              .per_output = 0.145,
+                                              .launch = 3570,
+                                              .split = 308,
+                                              .per_partial = 0.112},
+                               .per_l2_byte = 0.0123,
+                               .off_line_factor = 1.71,
+                               .off_sector_factor = 2.4,
+                               .idle_gain = 0.33,
+                               .crowding = 0.222,
+                               .cluster = 216};
 
 namespace {
 
