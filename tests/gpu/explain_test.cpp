@@ -106,7 +106,7 @@ TEST_F(SweepExplain, CountedWorkIsTheStatedWork) {
 
 TEST_F(SweepExplain, ALaunchOfTwoKernelsIsNotExplainedByItsFirst) {
   const Report report =
-      succeed({"sweep", "matmul-bf16", "--size", "512x512x8192", "--block", "128x128", "--explain", "--all"});
+      succeed({"sweep", "matmul-fp32", "--size", "512x512x8192", "--block", "128x128", "--explain", "--all"});
   if (report.results.size() < 2) GTEST_SKIP() << "this GPU does not split that product along K";
   for (const Result& row : report.results)
     EXPECT_EQ(row.metrics.contains("dram_bytes"), row.id.find("split_k") == std::string::npos) << row.id;
