@@ -48,10 +48,10 @@ TEST(RepeatedRuns, RaiseNoAlarmOnABusyHost) {
   for (const ComparedResult& row : comparison.rows) EXPECT_TRUE(row.passed) << describe_row(row.id, row);
 }
 
-// The example's machine a minute later, when its host had slowed. Only that run's own comparison was removed.
+// One H200's runs a minute apart, while its host slowed. Only the second run's own comparison was removed.
 TEST(RepeatedRuns, ASlowedHostFailsOnlyWhatDependsOnIt) {
   const Comparison comparison =
-      compare_saved_run({load_reports(source_path("examples/h200.json")).at(0), {}},
+      compare_saved_run({load_reports(source_path("tests/data/slowed-host/h200-before.json")).at(0), {}},
                         load_reports(source_path("tests/data/slowed-host/h200.json")).at(0), probe_criteria());
   EXPECT_FALSE(comparison.passed);
   EXPECT_TRUE(comparison.only_host_slower);
